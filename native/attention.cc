@@ -1,0 +1,163 @@
+#include "dropout.h"
+#include "gemm.h"
+#include "kernels.h"
+
+namespace graphgroup {
+namespace {
+
+// Rows of weights are padded with zeros to this, on every instruction set, so that dropout masks agree.
+constexpr Index kRowAlignment = 16;
+
+// One head of one sentence.
+struct Head {
+  Index queries, keys, depth;
+  Index stride;             // of a row of weights
+  Index queryAt, keyAt;     // offsets into q and y, and into k and v
+  Index weightsAt;
+
+  Index weightCount() const { return queries * stride; }
+};
+
+class Heads {
+ public:
+  Heads(Floats q, Floats k, Floats v, Ints spans, Index width, Index heads)
+      : spans_(spans), sentences_(rowsOf(spans, 4)), width_(width), heads_(heads) {
+    const Index queryRows = rowsOf(q, width), keyRows = rowsOf(k, width);
+    require(heads > 0 && width % heads == 0, "the heads do not divide the width");
+    requireSize(k.size, {v});
+    Index nextQuery = 0, nextKey = 0;
+    for (const int32_t* span = spans.data; span < spans.data + spans.size; span += 4) {
+      require(span[0] == nextQuery && span[1] > 0, "the spans must cover the queries in order");
+      require(span[2] >= 0 && span[3] > 0 && Index(span[2]) + span[3] <= keyRows, "a span lies outside the keys");
+      nextQuery += span[1];
+      keysInOrder_ = keysInOrder_ && span[2] == nextKey;
+      nextKey += span[3];
+      weightCount_ += heads * span[1] * roundUp(span[3], kRowAlignment);
+    }
+    require(nextQuery == queryRows, "the spans must cover the queries in order");
+    keysInOrder_ = keysInOrder_ && nextKey == keyRows;
+  }
+
+  Index weightCount() const { return weightCount_; }
+  // Whether every key belongs to exactly one sentence.
+  bool keysInOrder() const { return keysInOrder_; }
+  float scale() const { return 1 / std::sqrt(float(width_ / heads_)); }
+
+  template <typename Body>
+  void each(Body body) const {
+    const Index depth = width_ / heads_;
+    Index weightsAt = 0;
+    for (Index s = 0; s < sentences_; s++) {
+      const int32_t* span = &spans_[4 * s];
+      for (Index column = 0; column < width_; column += depth) {
+        Head head{span[1], span[3], depth, roundUp(span[3], kRowAlignment), span[0] * width_ + column,
+                  span[2] * width_ + column, weightsAt};
+        body(head);
+        weightsAt += head.weightCount();
+      }
+    }
+  }
+
+ private:
+  Ints spans_;
+  Index sentences_, width_, heads_;
+  Index weightCount_ = 0;
+  bool keysInOrder_ = true;
+};
+
+// out[i, j] = left[i] . right[j], with zeros in the padding.
+void dotRows(const Head& head, const float* left, const float* right, Index width, float* out) {
+  thread_local Scratch home;
+  multiply(head.queries, {left, width}, pack(head.depth, head.keys, {right, width, true}, home), {out, head.stride});
+  for (Index i = 0; i < head.queries; i++) std::fill(out + i * head.stride + head.keys, out + (i + 1) * head.stride, 0.f);
+}
+
+// The softmax of scale * row[0..visible), followed by zeros up to the stride.
+GG_INLINE void softmaxRow(float* row, Index visible, Index stride, float scale) {
+  auto shown = [&](Index j) { return laneNumbers() < int32_t(visible - j); };
+  Vec largest = splat(-INFINITY), total{};
+  for (Index j = 0; j < visible; j += kLanes) largest = shown(j) ? max(largest, load(row + j)) : largest;
+  const float top = maxOf(largest);
+  for (Index j = 0; j < stride; j += kLanes) {
+    Vec e = shown(j) ? exp((load(row + j) - top) * scale) : Vec{};
+    store(row + j, e);
+    total += e;
+  }
+  const float inverse = 1 / sumOf(total);
+  for (Index j = 0; j < visible; j += kLanes) store(row + j, load(row + j) * inverse);
+}
+
+// The weights after dropout. They are `weights` itself where there is none.
+const float* dropWeights(const Head& head, const float* weights, const DropoutMask& mask) {
+  if (!mask.active()) return weights;
+  thread_local Scratch home;
+  float* out = home.reserve(head.weightCount());
+  for (Index i = 0; i < head.weightCount(); i += kLanes) store(out + i, mask.apply(load(weights + i), head.weightsAt + i));
+  return out;
+}
+
+}  // namespace
+
+void attention(Floats q, Floats k, Floats v, Floats y, Floats weights, Ints spans, Index width, Index heads,
+               bool causal, float dropout, uint32_t seed) {
+  const Heads all(q, k, v, spans, width, heads);
+  requireSize(q.size, {y});
+  requireSizeIfGiven(all.weightCount(), {weights});
+  const DropoutMask mask(dropout, seed);
+  const float scale = all.scale();
+
+  thread_local Scratch home;
+  all.each([&](const Head& head) {
+    float* scores = weights ? weights.data + head.weightsAt : home.reserve(head.weightCount());
+    dotRows(head, q.data + head.queryAt, k.data + head.keyAt, width, scores);
+    for (Index i = 0; i < head.queries; i++) {
+      softmaxRow(scores + i * head.stride, causal ? std::min(i + 1, head.keys) : head.keys, head.stride, scale);
+    }
+    multiply(head.queries, head.depth, head.keys, {dropWeights(head, scores, mask), head.stride},
+             {v.data + head.keyAt, width}, {y.data + head.queryAt, width});
+  });
+}
+
+void attentionBackward(Floats dy, Floats q, Floats k, Floats v, Floats weights, Floats dq, Floats dk, Floats dv,
+                       Ints spans, Index width, Index heads, float dropout, uint32_t seed) {
+  const Heads all(q, k, v, spans, width, heads);
+  requireSize(q.size, {dy, dq});
+  requireSize(k.size, {dk, dv});
+  requireSize(all.weightCount(), {weights});
+  const DropoutMask mask(dropout, seed);
+  const float scale = all.scale();
+
+  const bool accumulate = !all.keysInOrder();
+  if (accumulate) {
+    std::fill_n(dk.data, dk.size, 0.f);
+    std::fill_n(dv.data, dv.size, 0.f);
+  }
+  thread_local Scratch home;
+  all.each([&](const Head& head) {
+    const float* softmax = weights.data + head.weightsAt;
+    const Operand dOut{dy.data + head.queryAt, width};
+    multiply(head.keys, head.depth, head.queries, {dropWeights(head, softmax, mask), head.stride, true}, dOut,
+             {dv.data + head.keyAt, width, accumulate});
+
+    float* dScores = home.reserve(head.weightCount());
+    dotRows(head, dOut.data, v.data + head.keyAt, width, dScores);
+    for (Index row = 0; row < head.weightCount(); row += head.stride) {
+      Vec expected{};
+      for (Index j = row; j < row + head.stride; j += kLanes) {
+        Vec dWeight = mask.apply(load(dScores + j), head.weightsAt + j);
+        store(dScores + j, dWeight);
+        expected += dWeight * load(softmax + j);
+      }
+      const float mean = sumOf(expected);
+      for (Index j = row; j < row + head.stride; j += kLanes) {
+        store(dScores + j, (load(dScores + j) - mean) * load(softmax + j) * scale);
+      }
+    }
+    multiply(head.queries, head.depth, head.keys, {dScores, head.stride}, {k.data + head.keyAt, width},
+             {dq.data + head.queryAt, width});
+    multiply(head.keys, head.depth, head.queries, {dScores, head.stride, true}, {q.data + head.queryAt, width},
+             {dk.data + head.keyAt, width, accumulate});
+  });
+}
+
+}  // namespace graphgroup

@@ -1,0 +1,236 @@
+// A strip of A stays in the first-level cache while a block of B, packed in panels, streams past it
+// from the second. Each tile of C is summed in registers.
+#include "gemm.h"
+
+namespace graphgroup {
+namespace {
+
+constexpr int kTileRows = 6;
+constexpr int kTileVecs = 2;
+constexpr int kPanel = kTileVecs * kLanes;
+
+constexpr Index kMaxDepth = 320;           // of a strip of A
+constexpr Index kBlockFloats = 64 * 1024;  // of a block of B: half of a small second-level cache
+constexpr Index kGroupRows = 8 * kTileRows;  // of a transposed A, packed together to use whole cache lines
+constexpr Index kFewRows = 4 * kTileRows;    // with no more rows than this, packing B does not pay
+
+// Element (row, depth) is at data[row * rowStep + depth * depthStep].
+struct Strip {
+  const float* data;
+  Index rowStep, depthStep;
+};
+
+// Element (depth, column) is at data[column / kPanel * panelStep + depth * depthStep + column % kPanel].
+struct Panels {
+  const float* data;
+  Index panelStep, depthStep;
+};
+
+template <int Rows>
+GG_INLINE void sumTile(Index depth, Strip a, const float* b, Index bStep, Vec (&sums)[Rows][kTileVecs]) {
+  const float* column = a.data;
+#pragma GCC unroll 4
+  for (Index p = 0; p < depth; p++, column += a.depthStep, b += bStep) {
+    Vec right[kTileVecs];
+    for (int v = 0; v < kTileVecs; v++) right[v] = load(b + v * kLanes);
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; r++) {
+      Vec left = splat(column[r * a.rowStep]);
+      for (int v = 0; v < kTileVecs; v++) sums[r][v] += left * right[v];
+    }
+  }
+}
+
+// Multiplies one strip of A by n columns of B.
+template <int Rows>
+void multiplyStrip(Index n, Index depth, Strip a, Panels b, Result c) {
+  const float* start = c.accumulate ? c.data : c.bias;
+  const Index startStride = c.accumulate ? c.stride : 0;
+  const float* panel = b.data;
+  for (Index j = 0; j < n; j += kPanel, panel += b.panelStep) {
+    for (int r = 0; r < Rows; r++) __builtin_prefetch(c.data + r * c.stride + j + kPanel - 1, 1);
+    Vec sums[Rows][kTileVecs] = {};
+    sumTile<Rows>(depth, a, panel, b.depthStep, sums);
+
+    if (j + kPanel <= n) {
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; r++) {
+        for (int v = 0; v < kTileVecs; v++) {
+          const Index at = j + v * kLanes;
+          store(c.data + r * c.stride + at, start ? sums[r][v] + load(start + r * startStride + at) : sums[r][v]);
+        }
+      }
+    } else {
+      float tile[Rows][kPanel];
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; r++) {
+        for (int v = 0; v < kTileVecs; v++) store(tile[r] + v * kLanes, sums[r][v]);
+      }
+      for (int r = 0; r < Rows; r++) {
+        for (Index at = j; at < n; at++) {
+          c.data[r * c.stride + at] = tile[r][at - j] + (start ? start[r * startStride + at] : 0.f);
+        }
+      }
+    }
+  }
+}
+
+void multiplyStrip(Index rows, Index n, Index depth, Strip a, Panels b, Result c) {
+  using Kernel = void (*)(Index, Index, Strip, Panels, Result);
+  static constexpr Kernel byRows[kTileRows] = {multiplyStrip<1>, multiplyStrip<2>, multiplyStrip<3>,
+                                               multiplyStrip<4>, multiplyStrip<5>, multiplyStrip<6>};
+  byRows[std::min<Index>(rows, kTileRows) - 1](n, depth, a, b, c);
+}
+
+template <size_t Half, size_t... Lane>
+GG_INLINE Vec interleave(Vec a, Vec b, std::index_sequence<Lane...>) {
+  return Vec{(Lane % 2 ? b : a)[Half * kLanes / 2 + Lane / 2]...};
+}
+
+// Transposes a square of kLanes by kLanes floats.
+GG_INLINE void transposeSquare(const float* from, Index fromStride, float* to, Index toStride) {
+#if defined(__AVX2__)
+  // Loading halves from rows four apart leaves only shuffles that stay within a half, which are the fast ones.
+  for (int half = 0; half < 2; half++) {
+    __m256 rows[4];
+    for (int r = 0; r < 4; r++) {
+      rows[r] = _mm256_loadu2_m128(from + (r + 4) * fromStride + 4 * half, from + r * fromStride + 4 * half);
+    }
+    __m256 low01 = _mm256_unpacklo_ps(rows[0], rows[1]), high01 = _mm256_unpackhi_ps(rows[0], rows[1]);
+    __m256 low23 = _mm256_unpacklo_ps(rows[2], rows[3]), high23 = _mm256_unpackhi_ps(rows[2], rows[3]);
+    float* out = to + 4 * half * toStride;
+    store(out, _mm256_shuffle_ps(low01, low23, 0x44));
+    store(out + toStride, _mm256_shuffle_ps(low01, low23, 0xee));
+    store(out + 2 * toStride, _mm256_shuffle_ps(high01, high23, 0x44));
+    store(out + 3 * toStride, _mm256_shuffle_ps(high01, high23, 0xee));
+  }
+#else
+  // Interleaving the upper rows with the lower ones, log2(kLanes) times over, is a transposition.
+  Vec rows[kLanes], next[kLanes];
+  for (int r = 0; r < kLanes; r++) rows[r] = load(from + r * fromStride);
+  for (int round = 1; round < kLanes; round *= 2) {
+    for (int r = 0; r < kLanes / 2; r++) {
+      next[2 * r] = interleave<0>(rows[r], rows[r + kLanes / 2], std::make_index_sequence<kLanes>{});
+      next[2 * r + 1] = interleave<1>(rows[r], rows[r + kLanes / 2], std::make_index_sequence<kLanes>{});
+    }
+    for (int r = 0; r < kLanes; r++) rows[r] = next[r];
+  }
+  for (int r = 0; r < kLanes; r++) store(to + r * toStride, rows[r]);
+#endif
+}
+
+void packTransposed(Index depth, Index n, const float* from, Index stride, float* to) {
+  for (Index j = 0; j < roundUp(n, kPanel); j += kLanes) {
+    float* out = to + j / kPanel * kPanel * depth + j % kPanel;
+    const Index columns = std::clamp<Index>(n - j, 0, kLanes);
+    Index p = 0;
+    if (columns == kLanes) {
+      for (; p + kLanes <= depth; p += kLanes) transposeSquare(from + j * stride + p, stride, out + p * kPanel, kPanel);
+    }
+    for (; p < depth; p++) {
+      store(out + p * kPanel, Vec{});
+      for (Index lane = 0; lane < columns; lane++) out[p * kPanel + lane] = from[(j + lane) * stride + p];
+    }
+  }
+}
+
+void packStraight(Index depth, Index n, const float* from, Index stride, float* to) {
+  const Index whole = n / kPanel * kPanel;
+  // A few rows at a time: reads stay sequential, and each panel gets a run of lines.
+  for (Index first = 0; first < depth; first += 8) {
+    const Index end = std::min(depth, first + 8);
+    for (Index j = 0; j < whole; j += kPanel) {
+      for (Index p = first; p < end; p++) {
+        for (int v = 0; v < kPanel; v += kLanes) store(to + j * depth + p * kPanel + v, load(from + p * stride + j + v));
+      }
+    }
+  }
+  if (whole == n) return;
+  for (Index p = 0; p < depth; p++) {
+    float* out = to + whole * depth + p * kPanel;
+    for (Index j = 0; j < kPanel; j++) out[j] = whole + j < n ? from[p * stride + whole + j] : 0.f;
+  }
+}
+
+// Copies up to kGroupRows rows of a transposed A into strips of [depth][kTileRows].
+void packStrips(Index rows, Index depth, const float* from, Index stride, float* to) {
+  for (Index p = 0; p < depth; p++, from += stride) {
+    float* out = to + p * kTileRows;
+    Index r = 0;
+    for (; r + kTileRows <= rows; r += kTileRows) std::memcpy(out + r * depth, from + r, kTileRows * sizeof(float));
+    for (Index rest = r; rest < rows; rest++) out[r * depth + rest - r] = from[rest];
+  }
+}
+
+Result below(Result c, Index rows) {
+  c.data += rows * c.stride;
+  return c;
+}
+
+// Multiplies all m rows of A by one block of B.
+void multiplyBlock(Index m, Index n, Index depth, Operand a, Panels b, Result c) {
+  if (!a.transposed || m * depth <= kFewRows * kMaxDepth) {
+    const Index rowStep = a.transposed ? 1 : a.stride, depthStep = a.transposed ? a.stride : 1;
+    for (Index i = 0; i < m; i += kTileRows) {
+      multiplyStrip(m - i, n, depth, {a.at(i, 0), rowStep, depthStep}, b, below(c, i));
+    }
+    return;
+  }
+  thread_local Scratch home;
+  float* strips = home.reserve(kGroupRows * kMaxDepth);
+  for (Index first = 0; first < m; first += kGroupRows) {
+    const Index rows = std::min(kGroupRows, m - first);
+    packStrips(rows, depth, a.at(first, 0), a.stride, strips);
+    for (Index i = 0; i < rows; i += kTileRows) {
+      multiplyStrip(rows - i, n, depth, {strips + i * depth, 1, kTileRows}, b, below(c, first + i));
+    }
+  }
+}
+
+// The size of equal parts of `total`, each at most `limit` before it is rounded up to `step`.
+Index evenPart(Index total, Index limit, Index step) {
+  if (total <= limit) return std::max<Index>(total, 1);
+  const Index parts = (total + limit - 1) / limit;
+  return roundUp((total + parts - 1) / parts, step);
+}
+
+// Cuts B into blocks; blockOfB(first depth, first column, depth, columns) gives each as panels.
+template <typename BlockOfB>
+GG_INLINE void multiplyInBlocks(Index m, Index n, Index k, Operand a, Result c, BlockOfB blockOfB) {
+  const Index blockDepth = evenPart(k, kMaxDepth, 16);
+  const Index blockWidth = n * blockDepth <= kBlockFloats ? n : evenPart(n, kBlockFloats / blockDepth, kPanel);
+  for (Index j = 0; j < n; j += roundUp(blockWidth, kPanel)) {
+    const Index width = std::min(roundUp(blockWidth, kPanel), n - j);
+    Result block{c.data + j, c.stride, c.accumulate, c.bias ? c.bias + j : nullptr};
+    // An empty sum still takes one pass, which writes the bias or zeros.
+    for (Index p = 0; p == 0 || p < k; p += blockDepth, block.accumulate = true) {
+      const Index depth = std::min(blockDepth, k - p);
+      multiplyBlock(m, width, depth, {a.at(0, p), a.stride, a.transposed}, blockOfB(p, j, depth, width), block);
+    }
+  }
+}
+
+}  // namespace
+
+Packed pack(Index k, Index n, Operand b, Scratch& home) {
+  float* panels = home.reserve(k * roundUp(n, kPanel));
+  (b.transposed ? packTransposed : packStraight)(k, n, b.data, b.stride, panels);
+  return {panels, k, n};
+}
+
+void multiply(Index m, Index n, Index k, Operand a, Operand b, Result c) {
+  const bool inPlace = !b.transposed && m <= kFewRows && n % kPanel == 0;
+  multiplyInBlocks(m, n, k, a, c, [&](Index p, Index j, Index depth, Index width) -> Panels {
+    if (inPlace) return {b.at(p, j), kPanel, b.stride};
+    thread_local Scratch home;
+    return {pack(depth, width, {b.at(p, j), b.stride, b.transposed}, home).panels, depth * kPanel, kPanel};
+  });
+}
+
+void multiply(Index m, Operand a, Packed b, Result c) {
+  multiplyInBlocks(m, b.n, b.k, a, c, [&](Index p, Index j, Index, Index) -> Panels {
+    return {b.panels + j * b.k + p * kPanel, b.k * kPanel, kPanel};
+  });
+}
+
+}  // namespace graphgroup

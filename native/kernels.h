@@ -1,0 +1,62 @@
+// Every kernel that JavaScript can call; src/backends/native/addon.ts has their types.
+//
+// Matrices are row-major. A kernel checks all sizes and indices before it touches memory.
+// Gradients of weights are added to their arrays, and all other results overwrite theirs.
+#pragma once
+
+#include "span.h"
+
+namespace graphgroup {
+
+// c[m, n] = a[m, k] b[k, n], where a and b may be stored transposed.
+void matMul(Floats a, Floats b, Floats c, Index m, Index n, Index k, bool transposeA, bool transposeB);
+
+// y = dropout(activation(x w + bias)). With `transposed`, w is [outputs, inputs].
+// `preActivation` receives what the backward pass needs for swish and GELU.
+void linear(Floats x, Floats w, Floats bias, Floats y, Floats preActivation, Index inputs, bool transposed,
+            Index activation, float dropout, uint32_t seed);
+void linearBackward(Floats dy, Floats x, Floats w, Floats y, Floats preActivation, Floats dx, Floats dw, Floats dBias,
+                    Index inputs, bool transposed, Index activation, float dropout, uint32_t seed);
+
+// `spans` has four numbers a sentence: first query row, queries, first key row, keys.
+// `weights` receives the softmax for the backward pass: per sentence and head, rows padded to 16.
+void attention(Floats q, Floats k, Floats v, Floats y, Floats weights, Ints spans, Index width, Index heads,
+               bool causal, float dropout, uint32_t seed);
+void attentionBackward(Floats dy, Floats q, Floats k, Floats v, Floats weights, Floats dq, Floats dk, Floats dv,
+                       Ints spans, Index width, Index heads, float dropout, uint32_t seed);
+
+// y = norm(dropout(x) + residual). The residual is optional, and with no scale nothing is normalised.
+// `normalized` receives the rows before scale and bias, followed by each row's inverse deviation.
+void addNorm(Floats x, Floats residual, Floats scale, Floats bias, Floats y, Floats normalized, Index width,
+             bool centered, float dropout, uint32_t seed);
+void addNormBackward(Floats dy, Floats scale, Floats normalized, Floats dx, Floats dResidual, Floats dScale,
+                     Floats dBias, Index width, bool centered, float dropout, uint32_t seed);
+
+// y[i] = scale * table[ids[i]] + signal[positions[i]]. The id -1 stands for a row of zeros.
+void embed(Floats table, Ints ids, Floats signal, Ints positions, Floats y, Index width, float scale);
+void embedBackward(Floats dy, Ints ids, Floats dTable, Index width, float scale);
+
+// costs[i] is the label-smoothed cross-entropy of softmax(x[i] w' + bias) against labels[i].
+// When dx is given, dx, dw and dBias are overwritten with the gradients of the costs' weighted sum.
+void outputLoss(Floats x, Floats w, Floats bias, Ints labels, Floats labelWeights, Floats costs, Floats dx, Floats dw,
+                Floats dBias, Index width, float smoothing);
+
+void logSumExp(Floats x, Floats y, Index width);
+// The k largest values of each row in falling order; of equal ones, the first.
+void topK(Floats x, Floats values, Ints indices, Index width, Index k);
+
+// y = aScale * a + bScale * b. y may be a or b, and b may be left out.
+void combine(Floats a, float aScale, Floats b, float bScale, Floats y);
+// Copies row rows[i] of x, or with no `rows` row i, into row i of y from column `offset` on.
+void copyRows(Floats x, Ints rows, Floats y, Index xWidth, Index yWidth, Index offset);
+
+// Moves a gradient into an accumulator, and leaves zeros behind.
+void addAndClear(Floats accumulator, Floats gradient);
+double sumOfSquares(Floats x);
+
+// One pass over a shard: see ShardArrays and StepSettings in src/optimizers/kernels.ts.
+void applyStep(Index rule, Floats weights, Floats gradient, Floats momentum, Floats squares, Floats average,
+               Floats snapshot, float gradientScale, float rate, float beta1, float beta2, float epsilon,
+               float weightDecay, float correction1, float correction2, float smoothing, float lookahead);
+
+}  // namespace graphgroup

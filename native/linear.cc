@@ -1,0 +1,123 @@
+#include "dropout.h"
+#include "gemm.h"
+#include "kernels.h"
+
+namespace graphgroup {
+namespace {
+
+// In the order of ACTIVATIONS in src/backends/ops/linear.ts.
+enum Activation { kNone, kRelu, kSwish, kGelu, kActivations };
+
+// The standard normal distribution at x, by Abramowitz and Stegun's 7.1.26 (error below 2e-7).
+struct Normal {
+  Vec cumulative, density;
+};
+
+GG_INLINE Normal normalAt(Vec x) {
+  Vec t = 1.f / (1.f + 0.3275911f * 0.70710678f * max(x, -x));
+  Vec series = ((((1.061405429f * t - 1.453152027f) * t + 1.421413741f) * t - 0.284496736f) * t + 0.254829592f) * t;
+  Vec bell = exp(-0.5f * x * x);
+  Vec tail = 0.5f * series * bell;
+  return {x < 0 ? tail : 1.f - tail, 0.39894228f * bell};
+}
+
+GG_INLINE Vec activate(Index activation, Vec x) {
+  switch (activation) {
+    case kRelu:
+      return max(Vec{}, x);
+    case kSwish:
+      return x * sigmoid(x);
+    case kGelu:
+      return x * normalAt(x).cumulative;
+    default:
+      return x;
+  }
+}
+
+// ReLU's slope shows in its output as well as in its input, so for it x may be either.
+GG_INLINE Vec slope(Index activation, Vec x) {
+  switch (activation) {
+    case kRelu:
+      return x > 0 ? splat(1) : Vec{};
+    case kSwish: {
+      Vec gate = sigmoid(x);
+      return gate * (1.f + x * (1.f - gate));
+    }
+    case kGelu: {
+      Normal normal = normalAt(x);
+      return normal.cumulative + x * normal.density;
+    }
+    default:
+      return splat(1);
+  }
+}
+
+void addColumnSums(const float* x, Index rows, Index width, float* sums) {
+  Index r = 0;
+  for (; r + 4 <= rows; r += 4) {
+    eachVec(width, [&](Index i, auto lanes) {
+      const float* at = x + r * width + i;
+      Vec sum = (lanes.load(at) + lanes.load(at + width)) + (lanes.load(at + 2 * width) + lanes.load(at + 3 * width));
+      lanes.store(sums + i, lanes.load(sums + i) + sum);
+    });
+  }
+  for (; r < rows; r++) addScaled(sums, x + r * width, 1, width);
+}
+
+}  // namespace
+
+void matMul(Floats a, Floats b, Floats c, Index m, Index n, Index k, bool transposeA, bool transposeB) {
+  require(a.size == m * k && b.size == k * n && c.size == m * n, "the matrices do not fit together");
+  multiply(m, n, k, {a.data, transposeA ? m : k, transposeA}, {b.data, transposeB ? k : n, transposeB}, {c.data, n});
+}
+
+void linear(Floats x, Floats w, Floats bias, Floats y, Floats preActivation, Index inputs, bool transposed,
+            Index activation, float dropout, uint32_t seed) {
+  const Index rows = rowsOf(x, inputs), outputs = rowsOf(w, inputs);
+  require(activation < kActivations, "unknown activation");
+  requireSize(rows * outputs, {y});
+  requireSizeIfGiven(y.size, {preActivation});
+  requireSizeIfGiven(outputs, {bias});
+  const DropoutMask mask(dropout, seed);
+
+  float* product = preActivation ? preActivation.data : y.data;
+  multiply(rows, outputs, inputs, {x.data, inputs}, {w.data, transposed ? inputs : outputs, transposed},
+           {product, outputs, false, bias.data});
+  if (activation == kNone && !mask.active() && !preActivation) return;
+  eachVec(y.size, [&](Index i, auto lanes) {
+    lanes.store(y.data + i, mask.apply(activate(activation, lanes.load(product + i)), i));
+  });
+}
+
+void linearBackward(Floats dy, Floats x, Floats w, Floats y, Floats preActivation, Floats dx, Floats dw, Floats dBias,
+                    Index inputs, bool transposed, Index activation, float dropout, uint32_t seed) {
+  const Index rows = rowsOf(x, inputs), outputs = rowsOf(w, inputs);
+  const Floats seen = activation > kRelu ? preActivation : y;
+  require(activation < kActivations, "unknown activation");
+  requireSize(rows * outputs, {dy, seen});
+  requireSize(x.size, {dx});
+  requireSize(w.size, {dw});
+  requireSizeIfGiven(outputs, {dBias});
+  const DropoutMask mask(dropout, seed);
+
+  Operand dProduct{dy.data, outputs};
+  if (activation != kNone || mask.active()) {
+    thread_local Scratch home;
+    float* out = home.reserve(dy.size);
+    eachVec(dy.size, [&](Index i, auto lanes) {
+      lanes.store(out + i, mask.apply(lanes.load(dy.data + i), i) * slope(activation, lanes.load(seen.data + i)));
+    });
+    dProduct.data = out;
+  }
+
+  const Operand input{x.data, inputs}, weights{w.data, transposed ? inputs : outputs, transposed};
+  if (dBias) addColumnSums(dProduct.data, rows, outputs, dBias.data);
+  if (transposed) {
+    multiply(outputs, inputs, rows, dProduct.t(), input, {dw.data, inputs, true});
+  } else {
+    multiply(inputs, outputs, rows, input.t(), dProduct, {dw.data, outputs, true});
+  }
+  multiply(rows, inputs, outputs, dProduct, weights.t(), {dx.data, inputs});
+}
+
+}  // namespace graphgroup

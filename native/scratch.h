@@ -1,0 +1,35 @@
+// Working memory that a thread keeps between calls, so that a step allocates nothing.
+#pragma once
+
+#include <cstdlib>
+#include <new>
+
+#include "simd.h"
+
+namespace graphgroup {
+
+class Scratch {
+ public:
+  Scratch() = default;
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() { std::free(data_); }
+
+  // At least `size` floats on a cache line's boundary. Their contents are undefined.
+  float* reserve(Index size) {
+    if (size > capacity_) {
+      std::free(data_);
+      capacity_ = 0;
+      data_ = static_cast<float*>(std::aligned_alloc(64, roundUp(size * 4, 64)));
+      if (!data_) throw std::bad_alloc();
+      capacity_ = size;
+    }
+    return data_;
+  }
+
+ private:
+  float* data_ = nullptr;
+  Index capacity_ = 0;
+};
+
+}  // namespace graphgroup

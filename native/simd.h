@@ -1,0 +1,141 @@
+// The vector type that all kernels are written in. Compiler flags choose its width.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "span.h"
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+#define GG_INLINE inline __attribute__((always_inline))
+
+namespace graphgroup {
+
+#if defined(__AVX2__)
+constexpr int kLanes = 8;
+#else
+constexpr int kLanes = 4;
+#endif
+
+using Vec = float __attribute__((vector_size(kLanes * 4)));
+using IntVec = int32_t __attribute__((vector_size(kLanes * 4)));
+using BitVec = uint32_t __attribute__((vector_size(kLanes * 4)));
+
+constexpr Index roundUp(Index n, Index step) { return (n + step - 1) / step * step; }
+
+// Subtracting zero, unlike adding it, changes no value, so this compiles to a bare broadcast.
+GG_INLINE Vec splat(float x) { return x - Vec{}; }
+
+GG_INLINE Vec load(const float* from) {
+  Vec v;
+  std::memcpy(&v, from, sizeof v);
+  return v;
+}
+
+GG_INLINE void store(float* to, Vec v) { std::memcpy(to, &v, sizeof v); }
+
+GG_INLINE IntVec laneNumbers() {
+  IntVec numbers{};
+  for (int lane = 0; lane < kLanes; lane++) numbers[lane] = lane;
+  return numbers;
+}
+
+// Access to a whole vector. `Part` has the same members, so one loop body serves both.
+struct Whole {
+  GG_INLINE Vec load(const float* from) const { return graphgroup::load(from); }
+  GG_INLINE void store(float* to, Vec v) const { graphgroup::store(to, v); }
+  GG_INLINE Vec keep(Vec v, float = 0) const { return v; }
+};
+
+// Access to the first `count` lanes only: the others load as zero, and `keep` overwrites them.
+struct Part {
+  int count;
+
+  GG_INLINE Vec keep(Vec v, float others = 0) const { return laneNumbers() < count ? v : splat(others); }
+#if defined(__AVX2__)
+  GG_INLINE __m256i mask() const { return (__m256i)(laneNumbers() < count); }
+  GG_INLINE Vec load(const float* from) const { return _mm256_maskload_ps(from, mask()); }
+#else
+  GG_INLINE Vec load(const float* from) const {
+    Vec v{};
+    for (int lane = 0; lane < count; lane++) v[lane] = from[lane];
+    return v;
+  }
+#endif
+  GG_INLINE void store(float* to, Vec v) const {
+    for (int lane = 0; lane < count; lane++) to[lane] = v[lane];
+  }
+};
+
+// Calls body(offset, lanes) for each vector of a row of n floats.
+template <typename Body>
+GG_INLINE void eachVec(Index n, Body body) {
+  Index i = 0;
+  for (; i + kLanes <= n; i += kLanes) body(i, Whole{});
+  if (i < n) body(i, Part{int(n - i)});
+}
+
+GG_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
+
+template <int Distance, size_t... Lane>
+GG_INLINE Vec swapLanes(Vec v, std::index_sequence<Lane...>) {
+  return Vec{v[Lane ^ Distance]...};
+}
+
+template <int Distance = kLanes / 2, typename Combine>
+GG_INLINE float reduce(Vec v, Combine combine) {
+  if constexpr (Distance == 0) {
+    return v[0];
+  } else {
+    return reduce<Distance / 2>(combine(v, swapLanes<Distance>(v, std::make_index_sequence<kLanes>{})), combine);
+  }
+}
+
+GG_INLINE float sumOf(Vec v) {
+  return reduce(v, [](Vec a, Vec b) { return a + b; });
+}
+
+GG_INLINE float maxOf(Vec v) {
+  return reduce(v, [](Vec a, Vec b) { return max(a, b); });
+}
+
+GG_INLINE Vec sqrt(Vec v) {
+#if defined(__AVX2__)
+  return _mm256_sqrt_ps(v);
+#else
+  for (int lane = 0; lane < kLanes; lane++) v[lane] = std::sqrt(v[lane]);
+  return v;
+#endif
+}
+
+// e^x for x up to 88, to about 2e-7 relative. Below -87 it stays at e^-87. NaN passes through.
+GG_INLINE Vec exp(Vec x) {
+  x = max(splat(-87.f), x);
+  // Adding 1.5 * 2^23 rounds to a whole number, which then sits in the low bits.
+  const float shifter = 12582912.f;
+  Vec shifted = x * 1.44269504f + shifter;
+  Vec n = shifted - shifter;
+  // ln 2 in two parts, the first short enough that its product with n is exact.
+  Vec r = x - n * 0.693359375f + n * 2.12194440e-4f;
+  Vec series = r * (1.f / 720) + 1.f / 120;
+  series = series * r + 1.f / 24;
+  series = series * r + 1.f / 6;
+  series = series * r + 0.5f;
+  series = series * r + 1.f;
+  series = series * r + 1.f;
+  return series * (Vec)(((BitVec)shifted + 127) << 23);
+}
+
+GG_INLINE Vec sigmoid(Vec x) { return 1.f / (1.f + exp(-max(splat(-87.f), x))); }
+
+// to[0..n) += scale * from[0..n)
+GG_INLINE void addScaled(float* to, const float* from, float scale, Index n) {
+  eachVec(n, [&](Index i, auto lanes) { lanes.store(to + i, lanes.load(to + i) + scale * lanes.load(from + i)); });
+}
+
+}  // namespace graphgroup

@@ -1,0 +1,163 @@
+// Connects each fused op to the addon: allocates its results, and passes the arrays.
+import type { KernelFunc, TensorInfo } from '@tensorflow/tfjs-core';
+import { sizeOf, sum } from '../../common/numbers.js';
+import { addNorm } from '../ops/add-norm.js';
+import { attention } from '../ops/attention.js';
+import { NO_DROPOUT } from '../ops/dropout.js';
+import { embed } from '../ops/embed.js';
+import type { FusedAttrs, FusedOp, Inputs } from '../ops/fused.js';
+import { ACTIVATIONS, linear } from '../ops/linear.js';
+import { logSumExp, outputLoss, tokenCosts } from '../ops/output.js';
+import type { NativeBackend } from './backend.js';
+
+interface Implementation<In, Attrs> {
+  forward(backend: NativeBackend, inputs: In, attrs: Attrs, taped: boolean): TensorInfo;
+  backward?(
+    backend: NativeBackend,
+    inputs: In & { y: TensorInfo; dy: TensorInfo },
+    attrs: Attrs,
+  ): { [Name in keyof In]: TensorInfo | undefined };
+}
+
+export const fusedKernels = new Map<string, KernelFunc>();
+
+function implement<In extends Inputs, Attrs>(
+  { kernelName }: FusedOp<In, Attrs>,
+  { forward, backward }: Implementation<In, Attrs>,
+): void {
+  function unpack({ backend, inputs, attrs }: Parameters<KernelFunc>[0]) {
+    const fused = attrs as unknown as FusedAttrs<Attrs>;
+    const named = Object.fromEntries(fused.names.map((name, i) => [name, inputs[i]]));
+    return { ...fused, backend: backend as NativeBackend, inputs: named };
+  }
+  fusedKernels.set(kernelName, (args) => {
+    const { backend, inputs, attrs, taped } = unpack(args);
+    return forward(backend, inputs as In, attrs, taped);
+  });
+  if (!backward) return;
+  fusedKernels.set(`${kernelName}Grad`, (args) => {
+    const { backend, inputs, attrs, names } = unpack(args);
+    const gradients = backward(backend, inputs as Parameters<typeof backward>[1], attrs);
+    return names.flatMap((name) => gradients[name] ?? []);
+  });
+}
+
+// prettier-ignore
+implement(linear, {
+  forward(b, { x, w, bias }, { transposed = false, activation = 'none', dropout = NO_DROPOUT }, taped) {
+    const y = b.allocate([x.shape[0], w.shape[transposed ? 0 : 1]!]);
+    const smooth = activation === 'swish' || activation === 'gelu';
+    const preActivation = taped && smooth ? b.reserve(y, sizeOf(y.shape)) : undefined;
+    b.addon.linear(b.floats(x), b.floats(w), b.floats(bias), b.floats(y), preActivation, x.shape[1]!,
+      transposed, ACTIVATIONS.indexOf(activation), dropout.rate, dropout.seed);
+    return y;
+  },
+  backward(b, { x, w, bias, y, dy }, { transposed = false, activation = 'none', dropout = NO_DROPOUT }) {
+    const d = { x: b.allocate(x.shape), w: b.gradientOf(w), bias: bias && b.gradientOf(bias) };
+    b.addon.linearBackward(b.floats(dy), b.floats(x), b.floats(w), b.floats(y), b.reserved(y),
+      b.floats(d.x), b.floats(d.w), b.floats(d.bias), x.shape[1]!, transposed,
+      ACTIVATIONS.indexOf(activation), dropout.rate, dropout.seed);
+    return d;
+  },
+});
+
+// prettier-ignore
+implement(attention, {
+  forward(b, { q, k, v }, { spans, heads, causal = false, dropout = NO_DROPOUT }, taped) {
+    const y = b.allocate(q.shape);
+    const weights = taped ? b.reserve(y, heads * spans.weightsPerHead) : undefined;
+    b.addon.attention(b.floats(q), b.floats(k), b.floats(v), b.floats(y), weights, spans.packed,
+      q.shape[1]!, heads, causal, dropout.rate, dropout.seed);
+    return y;
+  },
+  backward(b, { q, k, v, y, dy }, { spans, heads, dropout = NO_DROPOUT }) {
+    const d = { q: b.allocate(q.shape), k: b.allocate(k.shape), v: b.allocate(v.shape) };
+    b.addon.attentionBackward(b.floats(dy), b.floats(q), b.floats(k), b.floats(v), b.reserved(y),
+      b.floats(d.q), b.floats(d.k), b.floats(d.v), spans.packed, q.shape[1]!, heads, dropout.rate,
+      dropout.seed);
+    return d;
+  },
+});
+
+// prettier-ignore
+implement(addNorm, {
+  forward(b, { x, residual, scale, bias }, { dropout = NO_DROPOUT, rms }, taped) {
+    const y = b.allocate(x.shape);
+    const normalized = taped && scale ? b.reserve(y, x.size + x.shape[0]) : undefined;
+    b.addon.addNorm(b.floats(x), b.floats(residual), b.floats(scale), b.floats(bias), b.floats(y),
+      normalized, x.shape[1]!, !rms, dropout.rate, dropout.seed);
+    return y;
+  },
+  backward(b, { x, residual, scale, bias, y, dy }, { dropout = NO_DROPOUT, rms }) {
+    const d = {
+      x: b.allocate(x.shape),
+      residual: residual && b.allocate(x.shape),
+      scale: scale && b.gradientOf(scale),
+      bias: bias && b.gradientOf(bias),
+    };
+    b.addon.addNormBackward(b.floats(dy), b.floats(scale), b.reserved(y), b.floats(d.x),
+      b.floats(d.residual), b.floats(d.scale), b.floats(d.bias), x.shape[1]!, !rms, dropout.rate,
+      dropout.seed);
+    return d;
+  },
+});
+
+implement(embed, {
+  forward(b, { table }, { ids, scale, positions, signal }) {
+    const y = b.allocate([ids.length, table.shape[1]!]);
+    b.addon.embed(b.floats(table), ids, signal, positions, b.floats(y), table.shape[1]!, scale);
+    return y;
+  },
+  backward(b, { table, dy }, { ids, scale }) {
+    const d = { table: b.gradientOf(table) };
+    b.addon.embedBackward(b.floats(dy), ids, b.floats(d.table), table.shape[1]!, scale);
+    return d;
+  },
+});
+
+// prettier-ignore
+implement(tokenCosts, {
+  forward(b, { x, w, bias }, { labels, smoothing }) {
+    const costs = b.allocate([labels.length]);
+    b.addon.outputLoss(b.floats(x), b.floats(w), b.floats(bias), labels, undefined, b.floats(costs),
+      undefined, undefined, undefined, x.shape[1]!, smoothing);
+    return costs;
+  },
+});
+
+/** The gradients of the output layer's three inputs, as they lie in the reserve of its loss. */
+function outputGradients(reserve: Float32Array, x: TensorInfo, w: TensorInfo): Float32Array[] {
+  const [wEnd, xEnd] = [sizeOf(w.shape), sizeOf(w.shape) + sizeOf(x.shape)];
+  return [reserve.subarray(wEnd, xEnd), reserve.subarray(0, wEnd), reserve.subarray(xEnd)];
+}
+
+// The forward kernel computes the gradients while it has the logits. The backward one scales them.
+// prettier-ignore
+implement(outputLoss, {
+  forward(b, { x, w, bias }, { labels, labelWeights, smoothing }, taped) {
+    const loss = b.allocate([]);
+    const costs = new Float32Array(labels.length);
+    const [dx, dw, dBias] = taped ? outputGradients(b.reserve(loss, x.size + w.size + w.shape[0]), x, w) : [];
+    b.addon.outputLoss(b.floats(x), b.floats(w), b.floats(bias), labels, labelWeights, costs, dx, dw,
+      dBias, x.shape[1]!, smoothing);
+    b.floats(loss)[0] = sum(labelWeights ? costs.map((cost, i) => cost * labelWeights[i]) : costs);
+    return loss;
+  },
+  backward(b, { x, w, bias, y, dy }) {
+    const [dx, dw, dBias] = outputGradients(b.reserved(y)!, x, w);
+    const [scale] = b.floats(dy);
+    const d = { x: b.allocate(x.shape), w: b.gradientOf(w), bias: bias && b.gradientOf(bias) };
+    b.addon.combine(dx, scale, undefined, 0, b.floats(d.x));
+    b.addon.combine(dw, scale, b.floats(d.w), 1, b.floats(d.w));
+    if (d.bias) b.addon.combine(dBias, scale, b.floats(d.bias), 1, b.floats(d.bias));
+    return d;
+  },
+});
+
+implement(logSumExp, {
+  forward(b, { x }) {
+    const y = b.allocate([x.shape[0]]);
+    b.addon.logSumExp(b.floats(x), b.floats(y), x.shape[1]!);
+    return y;
+  },
+});

@@ -1,0 +1,33 @@
+import * as tf from '@tensorflow/tfjs-core';
+import { type Dropout, NO_DROPOUT, plainDropout } from './dropout.js';
+import { fusedOp } from './fused.js';
+
+const EPSILON = 1e-6;
+
+export type AddNormInputs = {
+  x: tf.Tensor;
+  residual?: tf.Tensor;
+  /** Without it, rows are not normalised. */
+  scale?: tf.Tensor;
+  bias?: tf.Tensor;
+};
+
+export interface AddNormAttrs {
+  dropout?: Dropout;
+  /** RMS normalisation: the mean of a row is left in it. */
+  rms?: boolean;
+}
+
+/** `norm(dropout(x) + residual)`, where each of the three steps is optional. */
+export const addNorm = fusedOp(
+  'GraphgroupAddNorm',
+  ({ x, residual, scale, bias }: AddNormInputs, { dropout = NO_DROPOUT, rms }: AddNormAttrs) => {
+    const dropped = plainDropout(x, dropout);
+    const sum = residual ? tf.add(dropped, residual) : dropped;
+    if (!scale) return tf.clone(sum);
+    const deviation = rms ? sum : tf.sub(sum, tf.mean(sum, -1, true));
+    const variance = tf.mean(tf.square(deviation), -1, true);
+    const scaled = tf.mul(tf.mul(deviation, tf.rsqrt(tf.add(variance, EPSILON))), scale);
+    return bias ? tf.add(scaled, bias) : scaled;
+  },
+);

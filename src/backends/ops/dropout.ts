@@ -1,0 +1,27 @@
+import * as tf from '@tensorflow/tfjs-core';
+import { randomBits } from '../../common/random.js';
+
+export interface Dropout {
+  rate: number;
+  seed: number;
+}
+
+export const NO_DROPOUT: Dropout = { rate: 0, seed: 0 };
+
+/** Whether the element at `index` is dropped. native/dropout.h computes the same. */
+export function isDropped({ rate, seed }: Dropout, index: number): boolean {
+  return randomBits(seed, index) >>> 8 < Math.floor(Math.fround(rate) * 2 ** 24);
+}
+
+/** Dropout in stock ops. `indexOf` maps a position in `x` to the index that decides its fate. */
+export function plainDropout(
+  x: tf.Tensor,
+  dropout: Dropout,
+  indexOf: (position: number) => number = (position) => position,
+): tf.Tensor {
+  if (dropout.rate === 0) return x;
+  const mask = Float32Array.from({ length: x.size }, (_, position) =>
+    isDropped(dropout, indexOf(position)) ? 0 : 1 / (1 - dropout.rate),
+  );
+  return tf.mul(x, tf.tensor(mask, x.shape));
+}

@@ -1,0 +1,38 @@
+import * as tf from '@tensorflow/tfjs-core';
+import { fusedOp } from './fused.js';
+import { linear } from './linear.js';
+
+/** States of shape [tokens, width], and an output layer whose `w` is [words, width]. */
+export type OutputInputs = { x: tf.Tensor; w: tf.Tensor; bias?: tf.Tensor };
+
+export interface OutputAttrs {
+  labels: Int32Array;
+  /** The share of each label's probability that is spread over the whole vocabulary. */
+  smoothing: number;
+}
+
+/** The cross-entropy of each token. It has no gradient: train with `outputLoss`. */
+export const tokenCosts = fusedOp(
+  'GraphgroupTokenCosts',
+  (inputs: OutputInputs, { labels, smoothing }: OutputAttrs) => {
+    const words = inputs.w.shape[0];
+    const logProbabilities = tf.logSoftmax(linear.plain(inputs, { transposed: true }));
+    const right = tf.cast(tf.oneHot(tf.tensor1d(labels, 'int32'), words), 'float32');
+    const target = tf.add(tf.mul(right, 1 - smoothing), smoothing / words);
+    return tf.neg(tf.sum(tf.mul(target, logProbabilities), -1));
+  },
+);
+
+/** The weighted sum of `tokenCosts`. The kernel never holds the logits of all tokens at once. */
+export const outputLoss = fusedOp(
+  'GraphgroupOutputLoss',
+  (inputs: OutputInputs, attrs: OutputAttrs & { labelWeights?: Float32Array }) => {
+    const costs = tokenCosts.plain(inputs, attrs);
+    return tf.sum(attrs.labelWeights ? tf.mul(costs, tf.tensor1d(attrs.labelWeights)) : costs);
+  },
+);
+
+/** The logarithm of each row's softmax denominator. It has no gradient. */
+export const logSumExp = fusedOp('GraphgroupLogSumExp', ({ x }: { x: tf.Tensor }, _attrs: object) =>
+  tf.logSumExp(x, -1),
+);

@@ -1,0 +1,32 @@
+export function sum(values: Iterable<number>): number {
+  let total = 0;
+  for (const value of values) total += value;
+  return total;
+}
+
+export function roundUp(value: number, step: number): number {
+  return Math.ceil(value / step) * step;
+}
+
+/** The number of elements in a tensor of this shape. */
+export function sizeOf(shape: readonly number[]): number {
+  return shape.reduce((size, length) => size * length, 1);
+}
+
+export function range(length: number): number[] {
+  return Array.from({ length }, (_, i) => i);
+}
+
+export function withCommas(value: number): string {
+  return Math.round(value).toLocaleString('en-US');
+}
+
+/** As C's `%.Ne`, whose exponent has at least two digits. */
+export function scientific(value: number, decimals: number): string {
+  return value.toExponential(decimals).replace(/e([+-])(\d)$/, 'e$10$2');
+}
+
+/** Six significant digits and no trailing zeros, as Marian prints scores. */
+export function significant(value: number): string {
+  return String(Number(value.toPrecision(6)));
+}

@@ -1,0 +1,33 @@
+// Marian's names for a Transformer's tensors.
+import { type Architecture, sharesEmbeddings } from './options.js';
+
+export type Stack = 'encoder' | 'decoder';
+
+export const OUTPUT_BIAS = 'decoder_ff_logit_out_b';
+
+export function embeddingName(options: Architecture, stack: Stack): string {
+  return sharesEmbeddings(options) ? 'Wemb' : `${stack}_Wemb`;
+}
+
+/** Of shape [words, width], like the embeddings that it may be. */
+export function outputName(options: Architecture): string {
+  const isTied = options['tied-embeddings'] || options['tied-embeddings-all'];
+  return isTied ? embeddingName(options, 'decoder') : 'decoder_ff_logit_out_Wt';
+}
+
+/** The prefix of each layer's tensors. */
+export function layerNames(options: Architecture, stack: Stack): string[] {
+  const depth = options[stack === 'encoder' ? 'enc-depth' : 'dec-depth'];
+  return Array.from({ length: depth }, (_, i) => `${stack}_l${i + 1}`);
+}
+
+/** A normalisation step, `n` or `r`, before or after the part that `prefix` names. */
+export function normNames(
+  step: string,
+  prefix: string,
+  place: 'before' | 'after',
+): { scale: string; bias?: string } {
+  const suffix = place === 'before' ? '_pre' : '';
+  if (step === 'r') return { scale: `${prefix}_rms_scale${suffix}` };
+  return { scale: `${prefix}_ln_scale${suffix}`, bias: `${prefix}_ln_bias${suffix}` };
+}

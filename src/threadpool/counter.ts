@@ -1,0 +1,28 @@
+/** One 32-bit integer that all threads see. It stays shared when it is posted to another thread. */
+export type Counter = Int32Array;
+
+export function sharedCounter(): Counter {
+  return new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
+}
+
+export function read(counter: Counter): number {
+  return Atomics.load(counter, 0);
+}
+
+/** Sets the counter, and wakes the threads that wait on it. */
+export function publish(counter: Counter, value: number): void {
+  Atomics.store(counter, 0, value);
+  Atomics.notify(counter, 0);
+}
+
+/** Blocks this thread until the counter is `least` or more. */
+export function waitFor(counter: Counter, least: number): void {
+  for (let value = read(counter); value < least; value = read(counter)) {
+    Atomics.wait(counter, 0, value);
+  }
+}
+
+/** Shares out the numbers below `end` among threads: each goes to the first that is free. */
+export function* claimEach(next: Counter, end: number): Generator<number> {
+  for (let i = Atomics.add(next, 0, 1); i < end; i = Atomics.add(next, 0, 1)) yield i;
+}

@@ -1,0 +1,82 @@
+import { Piscina } from 'piscina';
+import { inContext } from '../common/errors.js';
+
+/** The functions that a worker module exports. Each takes one message. */
+type Tasks<Module> = { [Name in keyof Module]: (message: never) => unknown };
+
+/** A fixed number of threads that run the exported functions of one module. */
+export class ThreadPool<Module extends Tasks<Module>> {
+  private readonly piscina: Piscina;
+  /** The rejections of the calls in progress. */
+  private readonly calls = new Set<(error: unknown) => void>();
+  private failure?: unknown;
+
+  constructor(
+    /** What errors call these threads. */
+    private readonly label: string,
+    module: URL,
+    readonly threads: number,
+    workerData?: unknown,
+  ) {
+    this.piscina = new Piscina({
+      filename: module.href,
+      minThreads: threads,
+      maxThreads: threads,
+      workerData,
+      // Flags of the parent, such as --input-type, can keep a worker from starting.
+      execArgv: [],
+    });
+    // A thread that dies while it has no task rejects nothing by itself.
+    this.piscina.on('error', (error: unknown) => {
+      this.failure ??= error;
+      for (const reject of this.calls) reject(error);
+    });
+  }
+
+  async run<Name extends keyof Module & string>(
+    name: Name,
+    message: Parameters<Module[Name]>[0],
+  ): Promise<Awaited<ReturnType<Module[Name]>>> {
+    let rejectCall!: (error: unknown) => void;
+    try {
+      if (this.failure) throw this.failure;
+      return await new Promise((resolve, reject) => {
+        this.calls.add((rejectCall = reject));
+        this.piscina.run(message, { name }).then(resolve, reject);
+      });
+    } catch (error) {
+      throw inContext(`${this.label} failed`, error);
+    } finally {
+      this.calls.delete(rejectCall);
+    }
+  }
+
+  /** Runs the task once for each thread, all at the same time. */
+  async runOnAll<Name extends keyof Module & string>(
+    name: Name,
+    message: Parameters<Module[Name]>[0],
+  ): Promise<void> {
+    await Promise.all(Array.from({ length: this.threads }, () => this.run(name, message)));
+  }
+
+  /** Stops the threads at once, even those that wait on a lock. Their calls are rejected. */
+  async destroy(): Promise<void> {
+    await this.piscina.destroy();
+  }
+}
+
+/** `items.map(run)`, with each worker taking the next item when it is free. */
+export async function mapOnWorkers<Worker, Item, Result>(
+  workers: Worker[],
+  items: Item[],
+  run: (worker: Worker, item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  const remaining = items.entries();
+  await Promise.all(
+    workers.map(async (worker) => {
+      for (const [i, item] of remaining) results[i] = await run(worker, item);
+    }),
+  );
+  return results;
+}

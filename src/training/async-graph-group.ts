@@ -1,0 +1,154 @@
+// The asynchronous algorithm. docs/algorithm.md says why it learns where plain asynchronous Adam fails.
+//
+// The static methods run on the devices' threads: fetch, compute, take a ticket, push. The rest runs
+// on the main thread: it hands out jobs, and has the optimizer apply each update once it is full.
+import { read, waitFor } from '../threadpool/counter.js';
+import type { Device } from './device.js';
+import {
+  type DevicePool,
+  GraphGroup,
+  type GraphGroupSetup,
+  type OpenUpdate,
+} from './graph-group.js';
+import type { Job, Push } from './jobs.js';
+import { announce, createTickets, takeTicket, type Tickets } from './tickets.js';
+
+export interface AsyncTask {
+  job: Job;
+  tickets: Tickets;
+  maxStaleness: number;
+}
+
+export class AsyncGraphGroup extends GraphGroup {
+  /** One job. Returns nothing, and pushes nothing, if its weights have grown too old. */
+  static runOnDevice(device: Device, { job, tickets, maxStaleness }: AsyncTask): Push | undefined {
+    const version = AsyncGraphGroup.fetchParams(device);
+    const cost = device.replica.accumulateGradients(job);
+    const update = takeTicket(tickets, version + maxStaleness);
+    if (update === undefined) {
+      device.replica.gradients.fill(0);
+      return undefined;
+    }
+    AsyncGraphGroup.pushGradients(device, update);
+    return { update, staleness: update - version, cost };
+  }
+
+  /** Each shard is whole, but the optimizer may be halfway through them. Returns the oldest version. */
+  static fetchParams(device: Device): number {
+    return Math.min(...device.shards.map((shard) => device.fetchShard(shard)));
+  }
+
+  static pushGradients(device: Device, update: number): void {
+    for (const shard of device.shards) {
+      // The accumulator last held update - 2. That is cleared once update - 1 updates are applied.
+      waitFor(shard.version, update - 1);
+      device.pushShard(shard, update);
+    }
+  }
+
+  readonly jobsPerUpdate: number;
+  readonly maxStaleness: number;
+  protected readonly lookahead: number;
+  protected readonly defaultOptimizerThreads: number;
+  private readonly tickets: Tickets;
+  /** Jobs that no device has taken. */
+  private readonly queue: Job[] = [];
+  private readonly busy = new Set<DevicePool>();
+  /** Oldest first. */
+  private readonly open: OpenUpdate[] = [];
+  private applied = 0;
+  private isApplying = false;
+  private failure?: unknown;
+  private waiting: (() => void)[] = [];
+
+  constructor(setup: GraphGroupSetup) {
+    super(setup);
+    const { options, devices } = setup;
+    // With this many jobs, gradients are on average half an update late.
+    this.jobsPerUpdate = options['async-accumulate'] || Math.max(1, 2 * (devices - 1));
+    const usualBound = Math.max(4, Math.ceil((2 * devices) / this.jobsPerUpdate));
+    this.maxStaleness = options['max-staleness'] < 0 ? usualBound : options['max-staleness'];
+    const canBeLate = devices > 1 && this.maxStaleness > 0;
+    this.lookahead = canBeLate ? options['async-lookahead'] : 0;
+    // The optimizer runs on the cores of devices that wait, and most devices do not.
+    this.defaultOptimizerThreads = Math.ceil(devices / 2);
+    // An update that is not full has a job without a ticket: on a device, or in the queue.
+    this.tickets = createTickets(2 * devices + 2);
+  }
+
+  describe(): string {
+    const { jobsPerUpdate: jobs, lookahead, maxStaleness } = this;
+    return `asynchronous, ${jobs} jobs an update, look-ahead ${lookahead}, staleness at most ${maxStaleness}`;
+  }
+
+  protected async execute(update: OpenUpdate, jobs: Job[]): Promise<void> {
+    announce(this.tickets, update.index, jobs.length);
+    this.open.push(update);
+    this.queue.push(...jobs);
+    this.advance();
+    await this.until(() => this.queue.length < this.devices.length);
+  }
+
+  async drain(): Promise<void> {
+    await this.until(() => this.open.length === 0);
+  }
+
+  /** Starts whatever can start now. Called whenever a job or an update has finished. */
+  private advance(): void {
+    if (!this.failure) {
+      const [oldest] = this.open;
+      if (oldest && isFull(oldest) && !this.isApplying) this.inBackground(this.applyOldest());
+      for (const device of this.devices) {
+        if (!this.busy.has(device) && this.hasWork()) this.inBackground(this.runJob(device));
+      }
+    }
+    for (const wake of this.waiting.splice(0)) wake();
+  }
+
+  /** While the optimizer is too far behind, any new gradient would be refused as too old. */
+  private hasWork(): boolean {
+    return this.queue.length > 0 && read(this.tickets.update) <= this.applied + this.maxStaleness;
+  }
+
+  private async runJob(device: DevicePool): Promise<void> {
+    this.busy.add(device);
+    const job = this.queue.shift()!;
+    const task = { job, tickets: this.tickets, maxStaleness: this.maxStaleness };
+    const push = this.receive(device, await device.run('runAsyncJob', task));
+    if (!push) {
+      // Second in line, so that the device that was too slow for it takes another.
+      this.queue.splice(1, 0, job);
+    } else {
+      const update = this.open[push.update - this.applied];
+      update.pushes.push(push);
+      if (isFull(update)) {
+        // The device that closed the update waits for its weights: the optimizer needs its core.
+        this.advance();
+        await this.until(() => this.applied > update.index);
+      }
+    }
+    this.busy.delete(device);
+  }
+
+  private async applyOldest(): Promise<void> {
+    this.isApplying = true;
+    await this.applyUpdate(this.open[0]);
+    this.open.shift();
+    this.applied++;
+    this.isApplying = false;
+  }
+
+  private inBackground(work: Promise<void>): void {
+    void work.catch((error: unknown) => (this.failure ??= error)).then(() => this.advance());
+  }
+
+  /** Resolves when `condition` holds, and rejects as soon as any thread has failed. */
+  private async until(condition: () => boolean): Promise<void> {
+    while (!this.failure && !condition()) await new Promise<void>((wake) => this.waiting.push(wake));
+    if (this.failure) throw this.failure;
+  }
+}
+
+function isFull({ pushes, jobs }: OpenUpdate): boolean {
+  return pushes.length === jobs;
+}

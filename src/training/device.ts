@@ -1,0 +1,53 @@
+import { flatKernels } from '../optimizers/kernels.js';
+import { publish, read } from '../threadpool/counter.js';
+import { withLock } from '../threadpool/mutex.js';
+import type { Replica } from './replica.js';
+import { accumulatorOf, partOf, type Shard, type SharedParameters } from './shards.js';
+
+/** A version that no shard has, for a part of the replica that holds no snapshot. */
+const NO_VERSION = -1;
+
+/** A device worker's side of the shards: its replica, and the ways between the two. */
+export class Device {
+  /** All shards, beginning at this device's own, so that devices do not queue at one mutex. */
+  readonly shards: Shard[];
+  /** The version of each shard that the replica holds. */
+  private readonly versions = new Map<Shard, number>();
+
+  constructor(
+    readonly replica: Replica,
+    readonly shared: SharedParameters,
+    index: number,
+    devices: number,
+  ) {
+    const own = Math.floor((index * shared.shards.length) / devices);
+    this.shards = [...shared.shards.slice(own), ...shared.shards.slice(0, own)];
+    for (const shard of this.shards) this.versions.set(shard, NO_VERSION);
+  }
+
+  /** Copies the shard's snapshot unless the replica has it, and returns its version. */
+  fetchShard(shard: Shard): number {
+    if (read(shard.version) !== this.versions.get(shard)) {
+      withLock(shard.mutex, () => {
+        this.replica.weights.set(partOf(this.shared.snapshot, shard), shard.begin);
+        this.versions.set(shard, read(shard.version));
+      });
+    }
+    return this.versions.get(shard)!;
+  }
+
+  /** Moves the shard's part of the replica's gradient into the accumulator of `update`. */
+  pushShard(shard: Shard, update: number): void {
+    const accumulator = partOf(accumulatorOf(this.shared, update), shard);
+    withLock(shard.mutex, () => {
+      flatKernels().addAndClear(accumulator, partOf(this.replica.gradients, shard));
+      publish(shard.pushes, read(shard.pushes) + 1);
+    });
+  }
+
+  /** Loads the smoothed weights, or the true ones if there are none. Training must be at rest. */
+  fetchForEvaluation(): void {
+    this.replica.weights.set(this.shared.optimizer.average ?? this.shared.weights);
+    for (const shard of this.shards) this.versions.set(shard, NO_VERSION);
+  }
+}

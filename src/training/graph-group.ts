@@ -1,0 +1,202 @@
+import type { Logger } from 'pino';
+import type { BackendName } from '../backends/options.js';
+import { onlyOnce } from '../common/logger.js';
+import { range, sum } from '../common/numbers.js';
+import { deriveSeed } from '../common/random.js';
+import { count, flag, real, type Values } from '../config/option.js';
+import type { NamedArrays } from '../io/npz.js';
+import { Layout } from '../models/layout.js';
+import type { Batch, ModelSource } from '../models/model.js';
+import { Optimizer } from '../optimizers/optimizer.js';
+import type { OptimizerOptions } from '../optimizers/options.js';
+import { mapOnWorkers, ThreadPool } from '../threadpool/pool.js';
+import type * as DeviceWorker from './device-worker.js';
+import { cutIntoJobs, type Job, type Push } from './jobs.js';
+import { OptimizerPool } from './optimizer-pool.js';
+import type { PlannedUpdate, Scheduler } from './scheduler.js';
+import { createSharedParameters, type SharedParameters } from './shards.js';
+
+export const graphGroupOptions = {
+  'sync-sgd': flag(false, 'Train synchronously: every device waits for every update'),
+  'optimizer-delay': count(1, 'Mini-batches in one update, on any number of devices', { min: 1 }),
+  'async-accumulate': count(0, 'Jobs that an update is cut into. 0 is twice the devices, less 2'),
+  'async-lookahead': real(
+    0.9,
+    'Devices fetch the weights moved on by this share of the last step, which offsets staleness',
+    { max: 4 },
+  ),
+  'max-staleness': count(
+    -1,
+    'Recompute a gradient that is more than this many updates late. -1 is 4, or more if the devices need it',
+    { min: -1 },
+  ),
+  shards: count(0, 'Parts of the weights with a lock each. 0 is four for each device', {
+    max: 4096,
+  }),
+  'optimizer-threads': count(0, 'Threads that update the shards. 0 chooses from the devices', {
+    max: 1024,
+  }),
+};
+
+export interface GraphGroupSetup {
+  options: Values<typeof graphGroupOptions> & OptimizerOptions;
+  model: ModelSource;
+  backend: BackendName;
+  devices: number;
+  logger: Logger;
+}
+
+/** All that a graph group needs to go on from where it was. */
+export interface GroupState {
+  weights: Float32Array;
+  /** The weights for validation and use: their moving average, where one is kept. */
+  smoothed: Float32Array;
+  optimizer: NamedArrays;
+}
+
+export type DevicePool = ThreadPool<typeof DeviceWorker>;
+
+/** An update whose jobs have been handed out, until it is in the weights. */
+export interface OpenUpdate {
+  /** Counted from the start of the group. */
+  index: number;
+  plan: PlannedUpdate;
+  jobs: number;
+  pushes: Push[];
+}
+
+/** Jobs after which the group can tell whether they are large enough to be efficient. */
+const JOBS_TO_JUDGE = 200;
+
+/** What both graph groups have: shards, devices and optimizer. They differ in how jobs are run. */
+export abstract class GraphGroup {
+  readonly layout: Layout;
+  readonly shared: SharedParameters;
+  /** The last report of each device. */
+  readonly reports = new Map<DevicePool, DeviceWorker.JobReport>();
+  protected devices: DevicePool[] = [];
+  private readonly optimizer: Optimizer;
+  private optimizerPool?: OptimizerPool;
+  private scheduler!: Scheduler;
+  private batches: Batch[] = [];
+  private updatesOpened = 0;
+  private readonly notify: (message: string) => void;
+  private readonly totals = { jobs: 0, seconds: 0, computeSeconds: 0 };
+
+  /** The jobs that an update is cut into. */
+  abstract readonly jobsPerUpdate: number;
+  protected abstract readonly lookahead: number;
+  protected abstract readonly defaultOptimizerThreads: number;
+  /** Starts an update's jobs, and resolves when the group is ready for the next update's. */
+  protected abstract execute(update: OpenUpdate, jobs: Job[]): Promise<void>;
+  /** Resolves when every update that was handed out is in the weights. */
+  abstract drain(): Promise<void>;
+  /** The mode and its settings, for the log. */
+  abstract describe(): string;
+
+  constructor(protected readonly setup: GraphGroupSetup) {
+    const { options, devices } = setup;
+    this.notify = onlyOnce(setup.logger);
+    this.layout = new Layout(setup.model.parameters);
+    this.optimizer = new Optimizer(options, this.layout.size);
+    const shards = options.shards || 4 * devices;
+    this.shared = createSharedParameters(this.layout.size, shards, this.optimizer.arrays);
+  }
+
+  setScheduler(scheduler: Scheduler): void {
+    this.scheduler = scheduler;
+  }
+
+  /** Sets the weights and the optimizer, before any update. Returns the arrays that were missing. */
+  load({ weights, smoothed, optimizer }: GroupState): string[] {
+    this.shared.weights.set(weights);
+    this.shared.snapshot.set(weights);
+    return this.optimizer.load(optimizer, smoothed);
+  }
+
+  /** Starts the threads, and resolves when every device has built its model. */
+  async init(): Promise<void> {
+    const { options, devices, backend, model } = this.setup;
+    const threads = options['optimizer-threads'] || this.defaultOptimizerThreads;
+    this.optimizerPool = new OptimizerPool(this.shared, threads);
+    // A pool for each device, because a task must be able to name the device that it is for.
+    const module = new URL('device-worker.js', import.meta.url);
+    this.devices = range(devices).map((i) => new ThreadPool(`Device worker ${i}`, module, 1));
+    await Promise.all(
+      this.devices.map((device, index) =>
+        device.run('start', { index, devices, backend, model, shared: this.shared }),
+      ),
+    );
+  }
+
+  /** Takes one mini-batch, and hands out an update when it has `optimizer-delay` of them. */
+  async update(batch: Batch): Promise<void> {
+    this.scheduler.countBatch(batch);
+    this.batches.push(batch);
+    if (this.batches.length === this.setup.options['optimizer-delay']) await this.flush();
+  }
+
+  /** Whether no batch is waiting for the rest of its update. */
+  get isBetweenUpdates(): boolean {
+    return this.batches.length === 0;
+  }
+
+  /** Hands out the batches that are waiting as an update, however few they are. */
+  async flush(): Promise<void> {
+    if (this.isBetweenUpdates) return;
+    const batches = this.batches.splice(0);
+    const plan = this.scheduler.planUpdate(sum(batches.map(({ labels }) => labels)));
+    const jobs = cutIntoJobs(batches, this.jobsPerUpdate, deriveSeed(plan.seed, 'dropout'));
+    await this.execute({ index: this.updatesOpened++, plan, jobs: jobs.length, pushes: [] }, jobs);
+  }
+
+  /** The model's answers, from all devices, with the smoothed weights of all updates so far. */
+  async evaluate<Query, Answer>(queries: Query[]): Promise<Answer[]> {
+    await this.drain();
+    await Promise.all(this.devices.map((device) => device.run('fetchForEvaluation', null)));
+    const ask = (device: DevicePool, query: Query): Promise<unknown> => device.run('answer', query);
+    return (await mapOnWorkers(this.devices, queries, ask)) as Answer[];
+  }
+
+  /** A copy of the state after all updates so far. */
+  async save(): Promise<GroupState> {
+    await this.drain();
+    const weights = this.shared.weights.slice();
+    const smoothed = this.shared.optimizer.average?.slice() ?? weights;
+    return { weights, smoothed, optimizer: this.optimizer.save() };
+  }
+
+  /** Stops every thread at once. Updates that were not drained are lost. */
+  async finalize(): Promise<void> {
+    await Promise.all([...this.devices, this.optimizerPool].map((pool) => pool?.destroy()));
+  }
+
+  /** Runs the optimizer on an update that has all its pushes. Updates must come in order. */
+  protected async applyUpdate({ index, plan, pushes }: OpenUpdate): Promise<void> {
+    const labels = sum(pushes.map(({ cost }) => cost.labels));
+    const cost = { sum: sum(pushes.map((push) => push.cost.sum)), labels };
+    const gradientNorm = await this.optimizerPool!.gradientNorm(index);
+    const skipped = !Number.isFinite(gradientNorm + cost.sum);
+    const facts = { ...plan, gradientNorm, labels };
+    const settings = skipped ? undefined : this.optimizer.nextStep(facts, this.lookahead);
+    await this.optimizerPool!.apply(index, settings);
+    const staleness = pushes.map((push) => push.staleness);
+    this.scheduler.report({ cost, gradientNorm, staleness, skipped });
+  }
+
+  /** Logs what a device has to say, and returns its push. */
+  protected receive(device: DevicePool, report: DeviceWorker.JobReport): Push | undefined {
+    const { totals, setup } = this;
+    this.reports.set(device, report);
+    report.notices.forEach(this.notify);
+    totals.seconds += report.seconds;
+    totals.computeSeconds += report.computeSeconds;
+    if (++totals.jobs === JOBS_TO_JUDGE && totals.computeSeconds < totals.seconds / 2) {
+      setup.logger.warn(
+        'Devices spend more time on fetching and pushing than on gradients. ' +
+          'Raise mini-batch, mini-batch-words or optimizer-delay, or use fewer devices',
+      );
+    }
+    return report.push;
+  }
+}

@@ -1,0 +1,34 @@
+import { deriveSeed } from '../common/random.js';
+import type { Batch } from '../models/model.js';
+
+/** What one device computes between a fetch and a push. */
+export type Job = { slice: unknown; seed: number }[];
+
+export interface Cost {
+  sum: number;
+  labels: number;
+}
+
+/** What a device reports of a gradient that it has pushed. */
+export interface Push {
+  /** The update that it went into, counted from the start of the group. */
+  update: number;
+  /** The updates between the weights that it was computed on and that one. */
+  staleness: number;
+  cost: Cost;
+}
+
+/**
+ * Cuts the batches of one update into `count` jobs, each with a slice of every batch. Small batches
+ * have fewer slices, which are dealt out in turn; if all are too few, there are fewer jobs.
+ */
+export function cutIntoJobs(batches: Batch[], count: number, updateSeed: number): Job[] {
+  const jobs: Job[] = [];
+  let dealt = 0;
+  for (const [b, batch] of batches.entries()) {
+    for (const [s, slice] of batch.split(Math.min(count, batch.size)).entries()) {
+      (jobs[dealt++ % count] ??= []).push({ slice, seed: deriveSeed(updateSeed, b, s) });
+    }
+  }
+  return jobs;
+}

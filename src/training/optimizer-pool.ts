@@ -1,0 +1,43 @@
+import { sum } from '../common/numbers.js';
+import type { StepSettings } from '../optimizers/kernels.js';
+import { publish, sharedCounter } from '../threadpool/counter.js';
+import { ThreadPool } from '../threadpool/pool.js';
+import type * as OptimizerWorker from './optimizer-worker.js';
+import type { SharedParameters } from './shards.js';
+
+/** The norm is summed in blocks of this size, so that it is the same for any shards and threads. */
+const NORM_BLOCK_FLOATS = 64 * 1024;
+
+/** The threads that update the shards. One call must finish before the next begins. */
+export class OptimizerPool {
+  private readonly setup: OptimizerWorker.OptimizerSetup;
+  private readonly pool: ThreadPool<typeof OptimizerWorker>;
+
+  constructor(shared: SharedParameters, threads: number) {
+    const blocks = Math.ceil(shared.weights.length / NORM_BLOCK_FLOATS);
+    this.setup = {
+      shared,
+      nextPart: sharedCounter(),
+      blockSize: NORM_BLOCK_FLOATS,
+      blockSums: new Float64Array(new SharedArrayBuffer(blocks * Float64Array.BYTES_PER_ELEMENT)),
+    };
+    const module = new URL('optimizer-worker.js', import.meta.url);
+    this.pool = new ThreadPool('An optimizer thread', module, threads, this.setup);
+  }
+
+  async gradientNorm(update: number): Promise<number> {
+    publish(this.setup.nextPart, 0);
+    await this.pool.runOnAll('measure', update);
+    return Math.sqrt(sum(this.setup.blockSums));
+  }
+
+  /** Steps every shard, or with no settings only empties the accumulator, and publishes them. */
+  async apply(update: number, settings: StepSettings | undefined): Promise<void> {
+    publish(this.setup.nextPart, 0);
+    await this.pool.runOnAll('apply', { update, settings });
+  }
+
+  async destroy(): Promise<void> {
+    await this.pool.destroy();
+  }
+}

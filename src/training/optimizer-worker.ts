@@ -1,0 +1,50 @@
+// The tasks that the optimizer's threads run. All get the same task, and share out its parts.
+import { Piscina } from 'piscina';
+import { flatKernels, type StepSettings } from '../optimizers/kernels.js';
+import { claimEach, type Counter, publish } from '../threadpool/counter.js';
+import { withLock } from '../threadpool/mutex.js';
+import { accumulatorOf, partOf, type SharedParameters } from './shards.js';
+
+export interface OptimizerSetup {
+  shared: SharedParameters;
+  /** The next part of the current task that no thread has claimed. */
+  nextPart: Counter;
+  blockSize: number;
+  /** The gradient's sum of squares in each block. */
+  blockSums: Float64Array;
+}
+
+const { shared, nextPart, blockSize, blockSums } = Piscina.workerData as OptimizerSetup;
+
+/** Needs no lock: the update is closed, so nothing else touches its accumulator. */
+export function measure(update: number): void {
+  const gradient = accumulatorOf(shared, update);
+  for (const block of claimEach(nextPart, blockSums.length)) {
+    const part = gradient.subarray(block * blockSize, (block + 1) * blockSize);
+    blockSums[block] = flatKernels().sumOfSquares(part);
+  }
+}
+
+/** With no settings, the update is skipped: its gradient is thrown away. */
+export function apply({ update, settings }: { update: number; settings?: StepSettings }): void {
+  const { momentum, squares, average } = shared.optimizer;
+  for (const index of claimEach(nextPart, shared.shards.length)) {
+    const shard = shared.shards[index];
+    const arrays = {
+      weights: partOf(shared.weights, shard),
+      gradient: partOf(accumulatorOf(shared, update), shard),
+      snapshot: partOf(shared.snapshot, shard),
+      momentum: momentum && partOf(momentum, shard),
+      squares: squares && partOf(squares, shard),
+      average: average && partOf(average, shard),
+    };
+    withLock(shard.mutex, () => {
+      if (settings) flatKernels().applyStep(arrays, settings);
+      else arrays.gradient.fill(0);
+      publish(shard.version, update + 1);
+    });
+  }
+}
+
+// Piscina loads the default export when a thread starts.
+export default apply;

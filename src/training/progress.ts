@@ -1,0 +1,64 @@
+// The scheduler's state, under the names of Marian's model.npz.progress.yml.
+import { z } from 'zod';
+import type { Clock } from '../optimizers/learning-rate.js';
+
+const number = (fallback = 0) => z.coerce.number().default(fallback);
+const text = (fallback = '') => z.string().default(fallback);
+
+const validatorState = z.object({ 'last-best': z.coerce.number(), stalled: number() });
+
+export const progressSchema = z.object({
+  /** The epoch in progress, from 1. */
+  epochs: number(1),
+  /** Updates. */
+  batches: number(),
+  /** Mini-batches and sentences of this epoch that have been trained on. */
+  'batches-epoch': number(),
+  samples: number(),
+  'labels-total': number(),
+  'prev-labels-total': number(),
+  'prev-batches': number(),
+  'prev-epochs': number(),
+  stalled: number(),
+  'stalled-max': number(),
+  /** The first metric. */
+  validator: text(),
+  validators: z.preprocess((value) => value ?? {}, z.record(z.string(), validatorState)),
+  /** Whether the next update starts the optimizer afresh. */
+  reset: z.stringbool().default(false),
+  eta: number(),
+  /** All decays by `lr-decay` so far, multiplied. */
+  'eta-factor': number(1),
+  'warmup-start': text('0u'),
+  // Sums since the last log line.
+  'cost-sum': number(),
+  'cost-count': number(),
+  'disp-updates': number(),
+  'disp-samples': number(),
+  'disp-words': number(),
+  'gradient-norm-avg': number(),
+  // Marian requires these five, which graphgroup only passes on.
+  'gradient-norm-var': number(),
+  'log-gradient-norm-avg': number(),
+  'log-gradient-norm-var': number(),
+  'seed-batch': text(),
+  'seed-corpus': text(),
+  /** graphgroup's own: all of a run's randomness derives from it. Marian's files have none. */
+  seed: number(),
+});
+
+export type Progress = z.infer<typeof progressSchema>;
+
+export function freshProgress(): Progress {
+  return progressSchema.parse({ validators: {} });
+}
+
+/** As in Marian, the epoch in progress counts. */
+export function clockOf(progress: Progress): Clock {
+  return { u: progress.batches, t: progress['labels-total'], e: progress.epochs };
+}
+
+/** How much is finished, in each unit. */
+export function completed(progress: Progress): Clock {
+  return { ...clockOf(progress), e: progress.epochs - 1 };
+}

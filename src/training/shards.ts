@@ -1,0 +1,65 @@
+// The memory that all threads of a graph group share. It is posted to each of them once.
+import { alignedFloats, CACHE_LINE } from '../backends/native/addon.js';
+import { range } from '../common/numbers.js';
+import type { OptimizerArrays } from '../optimizers/optimizer.js';
+import { type Counter, sharedCounter } from '../threadpool/counter.js';
+import { type Mutex, sharedMutex } from '../threadpool/mutex.js';
+
+/** The same range of every flat array. */
+export interface Shard {
+  begin: number;
+  end: number;
+  /** Guards the range. No thread holds two shards' mutexes at once. */
+  mutex: Mutex;
+  /** Updates applied to the range since the group started. Written under the mutex. */
+  version: Counter;
+  /** Pushes added to the range since the group started. Written under the mutex. */
+  pushes: Counter;
+}
+
+export interface SharedParameters {
+  shards: Shard[];
+  /** The true weights. Only the optimizer reads them while training runs. */
+  weights: Float32Array;
+  /** What devices fetch: the weights, moved ahead by the look-ahead. */
+  snapshot: Float32Array;
+  /** Update u is summed in accumulator u mod 2, while the optimizer empties the other. */
+  accumulators: Float32Array[];
+  optimizer: OptimizerArrays;
+}
+
+/** Up to `count` ranges of nearly equal size that cover `size`, cut on cache lines. */
+export function splitIntoShards(size: number, count: number): { begin: number; end: number }[] {
+  const lines = Math.ceil(size / CACHE_LINE);
+  const parts = Math.min(count, lines);
+  const cut = (i: number): number => Math.min(size, Math.floor((lines * i) / parts) * CACHE_LINE);
+  return range(parts).map((i) => ({ begin: cut(i), end: cut(i + 1) }));
+}
+
+export function createSharedParameters(
+  size: number,
+  shardCount: number,
+  optimizer: OptimizerArrays,
+): SharedParameters {
+  const flat = (): Float32Array => alignedFloats(size, SharedArrayBuffer);
+  return {
+    shards: splitIntoShards(size, shardCount).map((bounds) => ({
+      ...bounds,
+      mutex: sharedMutex(),
+      version: sharedCounter(),
+      pushes: sharedCounter(),
+    })),
+    weights: flat(),
+    snapshot: flat(),
+    accumulators: [flat(), flat()],
+    optimizer,
+  };
+}
+
+export function partOf(flat: Float32Array, { begin, end }: Shard): Float32Array {
+  return flat.subarray(begin, end);
+}
+
+export function accumulatorOf({ accumulators }: SharedParameters, update: number): Float32Array {
+  return accumulators[update % accumulators.length];
+}

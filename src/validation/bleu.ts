@@ -1,0 +1,22 @@
+import { range } from '../common/numbers.js';
+import { overlapOf, totalOverlap } from './ngrams.js';
+
+const ORDER = 4;
+
+/** Corpus BLEU of tokenised sentences, from 0 to 100, with sacrebleu's default smoothing. */
+export function bleu(hypotheses: string[][], references: string[][]): number {
+  const overlaps = range(ORDER).map((n) =>
+    totalOverlap(hypotheses.map((tokens, i) => overlapOf(tokens, references[i], n + 1))),
+  );
+  const [words] = overlaps;
+  if (words.shared === 0 || overlaps.some(({ hypothesis }) => hypothesis === 0)) return 0;
+
+  let logPrecisions = 0;
+  // Each order with no match counts as half as many matches as the last such order.
+  let pretended = 1;
+  for (const { shared, hypothesis } of overlaps) {
+    logPrecisions += Math.log((shared || (pretended /= 2)) / hypothesis);
+  }
+  const logBrevity = Math.min(0, 1 - words.reference / words.hypothesis);
+  return 100 * Math.exp(logBrevity + logPrecisions / ORDER);
+}
