@@ -11,8 +11,8 @@ constexpr Index kRowAlignment = 16;
 // One head of one sentence.
 struct Head {
   Index queries, keys, depth;
-  Index stride;             // of a row of weights
-  Index queryAt, keyAt;     // offsets into q and y, and into k and v
+  Index stride;          // of a row of weights
+  Index queryAt, keyAt;  // offsets into q and y, and into k and v
   Index weightsAt;
 
   Index weightCount() const { return queries * stride; }
@@ -50,8 +50,13 @@ class Heads {
     for (Index s = 0; s < sentences_; s++) {
       const int32_t* span = &spans_[4 * s];
       for (Index column = 0; column < width_; column += depth) {
-        Head head{span[1], span[3], depth, roundUp(span[3], kRowAlignment), span[0] * width_ + column,
-                  span[2] * width_ + column, weightsAt};
+        Head head{span[1],
+                  span[3],
+                  depth,
+                  roundUp(span[3], kRowAlignment),
+                  span[0] * width_ + column,
+                  span[2] * width_ + column,
+                  weightsAt};
         body(head);
         weightsAt += head.weightCount();
       }
@@ -69,7 +74,8 @@ class Heads {
 void dotRows(const Head& head, const float* left, const float* right, Index width, float* out) {
   thread_local Scratch home;
   multiply(head.queries, {left, width}, pack(head.depth, head.keys, {right, width, true}, home), {out, head.stride});
-  for (Index i = 0; i < head.queries; i++) std::fill(out + i * head.stride + head.keys, out + (i + 1) * head.stride, 0.f);
+  for (Index i = 0; i < head.queries; i++)
+    std::fill(out + i * head.stride + head.keys, out + (i + 1) * head.stride, 0.f);
 }
 
 // The softmax of scale * row[0..visible), followed by zeros up to the stride.
@@ -92,7 +98,8 @@ const float* dropWeights(const Head& head, const float* weights, const DropoutMa
   if (!mask.active()) return weights;
   thread_local Scratch home;
   float* out = home.reserve(head.weightCount());
-  for (Index i = 0; i < head.weightCount(); i += kLanes) store(out + i, mask.apply(load(weights + i), head.weightsAt + i));
+  for (Index i = 0; i < head.weightCount(); i += kLanes)
+    store(out + i, mask.apply(load(weights + i), head.weightsAt + i));
   return out;
 }
 

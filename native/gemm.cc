@@ -9,8 +9,8 @@ constexpr int kTileRows = 6;
 constexpr int kTileVecs = 2;
 constexpr int kPanel = kTileVecs * kLanes;
 
-constexpr Index kMaxDepth = 320;           // of a strip of A
-constexpr Index kBlockFloats = 64 * 1024;  // of a block of B: half of a small second-level cache
+constexpr Index kMaxDepth = 320;             // of a strip of A
+constexpr Index kBlockFloats = 64 * 1024;    // of a block of B: half of a small second-level cache
 constexpr Index kGroupRows = 8 * kTileRows;  // of a transposed A, packed together to use whole cache lines
 constexpr Index kFewRows = 4 * kTileRows;    // with no more rows than this, packing B does not pay
 
@@ -141,7 +141,8 @@ void packStraight(Index depth, Index n, const float* from, Index stride, float* 
     const Index end = std::min(depth, first + 8);
     for (Index j = 0; j < whole; j += kPanel) {
       for (Index p = first; p < end; p++) {
-        for (int v = 0; v < kPanel; v += kLanes) store(to + j * depth + p * kPanel + v, load(from + p * stride + j + v));
+        for (int v = 0; v < kPanel; v += kLanes)
+          store(to + j * depth + p * kPanel + v, load(from + p * stride + j + v));
       }
     }
   }

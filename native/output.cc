@@ -97,8 +97,8 @@ void outputLoss(Floats x, Floats w, Floats bias, Ints labels, Floats labelWeight
     const Operand states{x.data + first * width, width};
     multiply(count, states, forward, {logits, stride, false, bias.data});
     for (Index r = first; r < first + count; r++) {
-      costs[r] = rowLoss(logits + (r - first) * stride, words, labels[r], smoothing, labelWeights ? labelWeights[r] : 1.f,
-                         dx ? dBias.data : nullptr);
+      costs[r] = rowLoss(logits + (r - first) * stride, words, labels[r], smoothing,
+                         labelWeights ? labelWeights[r] : 1.f, dx ? dBias.data : nullptr);
     }
     if (!dx) continue;
     multiply(count, dLogits, backward, {dx.data + first * width, width});

@@ -13,6 +13,7 @@ const require = createRequire(import.meta.url);
 const sourceFolder = fileURLToPath(new URL('../native', import.meta.url));
 const buildFolder = fileURLToPath(new URL('../build', import.meta.url));
 const compiler = process.env.CXX ?? 'c++';
+/** @param {string[]} args */
 const compile = (...args) => promisify(execFile)(compiler, args, { cwd: sourceFolder });
 
 const COMMON = ['-std=c++17', '-fPIC', '-fvisibility=hidden', '-Wall', '-Wextra'];
@@ -27,7 +28,10 @@ const BINDING = [
   `-I${require('node-api-headers').include_dir}`,
   `-I${dirname(require.resolve('node-addon-api'))}`,
 ];
-const LINK = ['-shared', ...(process.platform === 'darwin' ? ['-undefined', 'dynamic_lookup'] : [])];
+const LINK = [
+  '-shared',
+  ...(process.platform === 'darwin' ? ['-undefined', 'dynamic_lookup'] : []),
+];
 const INSTRUCTION_SETS = {
   portable: [],
   ...(process.arch === 'x64' && { avx2: ['-mavx2', '-mfma'] }),
@@ -43,6 +47,7 @@ function fingerprint() {
   return hash.digest('hex');
 }
 
+/** @param {string} workFolder */
 async function build(workFolder) {
   const binding = join(workFolder, 'binding.o');
   const bindingReady = compile(...BINDING, '-c', 'binding.cc', '-o', binding);
@@ -58,7 +63,7 @@ async function build(workFolder) {
     renameSync(addon, join(buildFolder, `${name}.node`));
   });
   const results = await Promise.allSettled([bindingReady, ...addons]);
-  const failure = results.find(({ status }) => status === 'rejected');
+  const failure = results.find((result) => result.status === 'rejected');
   if (failure) throw failure.reason;
 }
 
@@ -72,7 +77,8 @@ if (!existsSync(stamp) || readFileSync(stamp, 'utf8') !== current) {
     await build(workFolder);
     writeFileSync(stamp, current);
   } catch (error) {
-    console.error(error.code === 'ENOENT' ? `No C++ compiler: "${compiler}" was not found.` : error.message);
+    const { code, message } = /** @type {NodeJS.ErrnoException} */ (error);
+    console.error(code === 'ENOENT' ? `No C++ compiler: "${compiler}" was not found.` : message);
     console.error('The native kernels were not built, so graphgroup will be slow.');
     console.error('Install g++ or clang++, then run "npm rebuild graphgroup".');
     if (process.argv.includes('--required')) process.exitCode = 1;

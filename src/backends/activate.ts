@@ -17,7 +17,9 @@ export async function activateBackend(
 ): Promise<void> {
   if (name === 'native') {
     registerNativeBackend(name, nativeKernels().addon!, (kernelName) =>
-      notify(`The native backend has no kernel for this use of ${kernelName}: it runs in JavaScript`),
+      notify(
+        `The native backend has no kernel for this use of ${kernelName}: it runs in JavaScript`,
+      ),
     );
   }
   if (!(await tf.setBackend(name))) throw new Error(`The ${name} backend did not start`);

@@ -12,6 +12,10 @@ export const deviceOptions = {
     implicit: 1,
     max: 1024,
   }),
+  workspace: count(0, "Marian's reservation of memory. graphgroup takes what it needs", {
+    alias: 'w',
+    min: -Infinity,
+  }),
 };
 
 export type DeviceOptions = Values<typeof deviceOptions>;

@@ -23,7 +23,12 @@ function parserFor(args: string[], sections: Sections): ReturnType<typeof yargs>
     .locale('en');
   for (const [heading, declarations] of Object.entries(sections)) {
     for (const [name, option] of Object.entries(declarations)) {
-      parser.option(name, { type: 'string', array: option.form === 'list', alias: option.alias, group: heading });
+      parser.option(name, {
+        type: 'string',
+        array: option.form === 'list',
+        alias: option.alias,
+        group: heading,
+      });
     }
   }
   return parser;

@@ -8,7 +8,8 @@ export const outputOptions = { output: path('stdout', 'Where the result goes', {
 export async function writeLines(groups: AsyncGenerator<string[]>, output: string): Promise<void> {
   let next = await groups.next();
   async function* text(): AsyncGenerator<string> {
-    for (; !next.done; next = await groups.next()) yield next.value.map((line) => `${line}\n`).join('');
+    for (; !next.done; next = await groups.next())
+      yield next.value.map((line) => `${line}\n`).join('');
   }
   try {
     const toStdout = output === 'stdout' || output === '-';

@@ -116,7 +116,11 @@ export function duration(
 }
 
 /** Any number of what `item` declares, up to `most`. One value alone counts as a list of one. */
-export function list<T>(item: Option<T>, fallback: NoInfer<T>[] = [], most = Infinity): Option<T[]> {
+export function list<T>(
+  item: Option<T>,
+  fallback: NoInfer<T>[] = [],
+  most = Infinity,
+): Option<T[]> {
   const { alias, help, isPath } = item;
   return {
     schema: z.preprocess(

@@ -8,7 +8,9 @@ import { type Example, readExamples } from './examples.js';
 import type { Vocabulary } from './vocabulary.js';
 
 export const corpusOptions = {
-  'train-sets': list(path('', 'The training corpus: a source file and a target file', { alias: 't' })),
+  'train-sets': list(
+    path('', 'The training corpus: a source file and a target file', { alias: 't' }),
+  ),
   'max-length': count(50, 'Drop pairs with a longer side, its end marker counted', { min: 1 }),
   shuffle: choice(
     ['data', 'batches', 'none'],
@@ -57,11 +59,15 @@ export class Corpus {
   async *batches(seed: number, epoch: number, skip: number): AsyncGenerator<TextBatch> {
     const { options } = this;
     const random = new Random(deriveSeed(seed, 'epoch', epoch));
-    const examples = options.shuffle === 'data' ? random.shuffle([...this.examples]) : this.examples;
+    const examples =
+      options.shuffle === 'data' ? random.shuffle([...this.examples]) : this.examples;
     const maxiSize = options['mini-batch'] * options['maxi-batch'];
     for (let first = 0; first < examples.length; first += maxiSize) {
       const maxiBatch = examples.slice(first, first + maxiSize);
-      const batches = cutIntoBatches(sortForBatching(maxiBatch, options['maxi-batch-sort']), options);
+      const batches = cutIntoBatches(
+        sortForBatching(maxiBatch, options['maxi-batch-sort']),
+        options,
+      );
       if (options.shuffle !== 'none') random.shuffle(batches);
       for (const batch of batches) if (skip-- <= 0) yield new TextBatch(batch);
     }

@@ -37,7 +37,9 @@ async function runDemo(folder: string, extraFlags: string[]): Promise<number> {
 
   const [inputs, outputs] = [await linesOf('shown.digits'), await linesOf('shown.output')];
   console.log('\nNumbers that the model has not seen:');
-  inputs.forEach((digits, i) => console.log(`${digits.replaceAll(' ', '').padStart(13)}  ${outputs[i]}`));
+  inputs.forEach((digits, i) =>
+    console.log(`${digits.replaceAll(' ', '').padStart(13)}  ${outputs[i]}`),
+  );
   return 0;
 }
 

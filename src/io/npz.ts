@@ -1,7 +1,7 @@
 // NumPy's archive of named arrays, which is Marian's file format.
 import type { Readable } from 'node:stream';
 import { crc32 } from 'node:zlib';
-import yauzl from 'yauzl';
+import * as yauzl from 'yauzl';
 import { inContext } from '../common/errors.js';
 import { range, roundUp, sizeOf } from '../common/numbers.js';
 import { replaceFile, requireFile } from './files.js';

@@ -20,7 +20,10 @@ export async function readModelFile(path: string): Promise<ModelFile> {
   tensors.delete(CONFIG);
   try {
     const stored = parseYaml(new TextDecoder().decode(config).replace(/\0+$/, ''));
-    const architecture = checkOptions(architectureOptions, pickOptions(architectureOptions, stored));
+    const architecture = checkOptions(
+      architectureOptions,
+      pickOptions(architectureOptions, stored),
+    );
     return { path, tensors, architecture };
   } catch (error) {
     throw inContext(`The model ${path} cannot be used`, error);
@@ -46,7 +49,8 @@ export function storedArchitecture(
   for (const [name, stored] of Object.entries(architecture)) {
     let wanted = given[name as keyof Architecture] ?? stored;
     // A size of 0 asks for nothing.
-    if (Array.isArray(wanted)) wanted = (stored as number[]).map((size, i) => (wanted as number[])[i] || size);
+    if (Array.isArray(wanted))
+      wanted = (stored as number[]).map((size, i) => (wanted as number[])[i] || size);
     if (String(wanted) === String(stored)) continue;
     throw new Error(
       `Option "${name}" is ${JSON.stringify(wanted)}, but the model ${path} has ${JSON.stringify(stored)}`,

@@ -17,7 +17,9 @@ export function rateSchedule(options: LearningRateOptions): RateSchedule {
   const [first, peak] = [options['lr-warmup-start-rate'], options['learn-rate']];
 
   return (now, warmupStart = 0) => {
-    const warmth = warmup.amount ? Math.min(1, (now[warmup.unit] - warmupStart) / warmup.amount) : 1;
+    const warmth = warmup.amount
+      ? Math.min(1, (now[warmup.unit] - warmupStart) / warmup.amount)
+      : 1;
     const decaying = decay.amount ? now[decay.unit] - decayStart.amount : 0;
     const factor = decaying > 0 ? Math.sqrt(decay.amount / (decay.amount + decaying)) : 1;
     return (first + (peak - first) * warmth) * factor;

@@ -3,7 +3,10 @@ import { choice, duration, flag, list, real, type Values } from '../config/optio
 export const optimizerOptions = {
   optimizer: choice(['adam', 'adagrad', 'sgd'], 'adam', 'The update rule', { alias: 'o' }),
   'optimizer-params': list(
-    real(0, 'Adam: beta1, beta2, epsilon, weight decay (0.9 0.999 1e-8 0). Adagrad: epsilon (1e-8)'),
+    real(
+      0,
+      'Adam: beta1, beta2, epsilon, weight decay (0.9 0.999 1e-8 0). Adagrad: epsilon (1e-8)',
+    ),
     [],
     4,
   ),

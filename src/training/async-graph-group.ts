@@ -144,7 +144,8 @@ export class AsyncGraphGroup extends GraphGroup {
 
   /** Resolves when `condition` holds, and rejects as soon as any thread has failed. */
   private async until(condition: () => boolean): Promise<void> {
-    while (!this.failure && !condition()) await new Promise<void>((wake) => this.waiting.push(wake));
+    while (!this.failure && !condition())
+      await new Promise<void>((wake) => this.waiting.push(wake));
     if (this.failure) throw this.failure;
   }
 }

@@ -110,7 +110,10 @@ export async function writeCheckpoint(
   const master = { shape: [1, weights.length], data: weights };
   await writeNpz(optimizerPath(model), new Map([...optimizer, [MASTER, master]]));
   await writeModel(model, smoothed, layout, options);
-  await replaceFile(`${model}.yml`, formatYaml({ ...options, config: undefined, 'relative-paths': undefined }));
+  await replaceFile(
+    `${model}.yml`,
+    formatYaml({ ...options, config: undefined, 'relative-paths': undefined }),
+  );
   await replaceFile(progressPath(model), formatYaml(progress));
 }
 

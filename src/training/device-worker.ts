@@ -59,7 +59,7 @@ export function runSyncJob(task: SyncTask): JobReport {
   return report(() => SyncGraphGroup.runOnDevice(device, task));
 }
 
-export function fetchForEvaluation(_: null): void {
+export function fetchForEvaluation(): void {
   device.fetchForEvaluation();
 }
 

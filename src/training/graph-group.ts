@@ -153,7 +153,7 @@ export abstract class GraphGroup {
   /** The model's answers, from all devices, with the smoothed weights of all updates so far. */
   async evaluate<Query, Answer>(queries: Query[]): Promise<Answer[]> {
     await this.drain();
-    await Promise.all(this.devices.map((device) => device.run('fetchForEvaluation', null)));
+    await Promise.all(this.devices.map((device) => device.run('fetchForEvaluation', undefined)));
     const ask = (device: DevicePool, query: Query): Promise<unknown> => device.run('answer', query);
     return (await mapOnWorkers(this.devices, queries, ask)) as Answer[];
   }

@@ -59,9 +59,11 @@ export async function prepare(
   const stored = checkpoint ? storedArchitecture(checkpoint.model, given) : {};
 
   const corpusFiles = values['train-sets'];
-  const vocabs = values.vocabs.length > 0 ? values.vocabs : corpusFiles.map((file) => `${file}.yml`);
+  const vocabs =
+    values.vocabs.length > 0 ? values.vocabs : corpusFiles.map((file) => `${file}.yml`);
   // A model that exists needs the vocabulary that it was trained with, not a new one.
-  if (!checkpoint) await createMissingVocabularies(vocabs, corpusFiles, values['dim-vocabs'], logger);
+  if (!checkpoint)
+    await createMissingVocabularies(vocabs, corpusFiles, values['dim-vocabs'], logger);
   const trained = stored['dim-vocabs'] && { path: values.model, sizes: stored['dim-vocabs'] };
   const { vocabularies, sizes } = await fitVocabularies(vocabs, values['dim-vocabs'], trained);
   const options = { ...values, ...stored, vocabs, 'dim-vocabs': sizes };

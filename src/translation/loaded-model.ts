@@ -43,7 +43,11 @@ export class LoadedModel {
       throw new Error(`Option "vocabs" needs 2 files, not ${values.vocabs.length}`);
     }
     const trained = stored['dim-vocabs'] && { path: modelPath, sizes: stored['dim-vocabs'] };
-    const { vocabularies, sizes } = await fitVocabularies(values.vocabs, values['dim-vocabs'], trained);
+    const { vocabularies, sizes } = await fitVocabularies(
+      values.vocabs,
+      values['dim-vocabs'],
+      trained,
+    );
     const options = {
       ...defaultsOf(regularizationOptions),
       ...pickOptions(architectureOptions, values),

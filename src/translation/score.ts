@@ -11,7 +11,9 @@ import { LoadedModel, loadingOptions } from './loaded-model.js';
 export const scoringOptions = {
   ...configOptions,
   model: path('model.npz', 'The model', { alias: 'm' }),
-  'train-sets': list(path('', 'The text to score: a source file and a target file', { alias: 't' })),
+  'train-sets': list(
+    path('', 'The text to score: a source file and a target file', { alias: 't' }),
+  ),
   normalize: flag(false, 'Divide each score by the length of its target', { alias: 'n' }),
   'max-length': count(1000, 'Refuse a longer line, its end marker counted', { min: 1 }),
   ...batchingOptions({ miniBatch: 64, sort: 'trg' }),
@@ -31,7 +33,9 @@ export async function* score(
     for await (const examples of regroup(input, values['mini-batch'] * values['maxi-batch'])) {
       requireWithin(values['max-length'], examples, paths);
       const costs = await scoreExamples(model.ask, examples, values);
-      yield costs.map((tokens) => (-sum(tokens) / (values.normalize ? tokens.length : 1)).toFixed(6));
+      yield costs.map((tokens) =>
+        (-sum(tokens) / (values.normalize ? tokens.length : 1)).toFixed(6),
+      );
     }
   } finally {
     await model.close();

@@ -24,10 +24,20 @@ export const translationOptions = {
 
 type Options = Values<typeof translationOptions>;
 
-function format(example: Example, beam: Hypothesis[], target: Vocabulary, options: Options): string[] {
+function format(
+  example: Example,
+  beam: Hypothesis[],
+  target: Vocabulary,
+  options: Options,
+): string[] {
   if (!options['n-best']) return [target.decode(beam[0].words)];
   return beam.map(({ words, logProbability, score }) =>
-    [example.line, target.decode(words), `F0= ${significant(logProbability)}`, significant(score)].join(' ||| '),
+    [
+      example.line,
+      target.decode(words),
+      `F0= ${significant(logProbability)}`,
+      significant(score),
+    ].join(' ||| '),
   );
 }
 

@@ -12,7 +12,9 @@ type Metric = (typeof METRICS)[number];
 
 export const validationOptions = {
   'valid-sets': list(path('', 'The validation corpus: a source file and a target file')),
-  'valid-metrics': list<Metric>(choice(METRICS, 'bleu', 'What validation measures'), ['cross-entropy']),
+  'valid-metrics': list<Metric>(choice(METRICS, 'bleu', 'What validation measures'), [
+    'cross-entropy',
+  ]),
   'valid-mini-batch': count(32, 'Sentences in a validation batch', { min: 1 }),
   'valid-max-length': count(1000, 'Leave longer sentences out of validation', { min: 1 }),
 };
@@ -74,7 +76,13 @@ export class Validators {
   }
 
   private async translate(ask: Ask): Promise<string[]> {
-    const results = await searchExamples(ask, this.examples, this.batching(), this.options, this.target);
+    const results = await searchExamples(
+      ask,
+      this.examples,
+      this.batching(),
+      this.options,
+      this.target,
+    );
     return results.map(([best]) => this.target.decode(best.words));
   }
 

@@ -72,7 +72,7 @@ function topK(
   { k }: tf.TopKAttrs,
 ): tf.TensorInfo[] | undefined {
   if (!allFloat(x) || k === 0) return undefined;
-  const shape = x.shape.with(-1, k);
+  const shape = [...x.shape.slice(0, -1), k];
   const values = backend.allocate(shape);
   const indices = new Int32Array(sizeOf(shape));
   backend.addon.topK(backend.floats(x), backend.floats(values), indices, x.shape.at(-1)!, k);

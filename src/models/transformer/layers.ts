@@ -45,11 +45,21 @@ export class Layers {
   }
 
   /** `memoryOf` is given the input after its pre-processing, which self-attention attends to. */
-  attend(prefix: string, x: Tensor, memoryOf: (input: Tensor) => Memory, spans: AttentionSpans, causal = false): Tensor {
+  attend(
+    prefix: string,
+    x: Tensor,
+    memoryOf: (input: Tensor) => Memory,
+    spans: AttentionSpans,
+    causal = false,
+  ): Tensor {
     return this.sublayer(`${prefix}_Wo`, x, (input) => {
       const q = this.dense(prefix, 'q', input);
       const heads = this.options['transformer-heads'];
-      return this.dense(prefix, 'o', attention({ q, ...memoryOf(input) }, { spans, heads, causal }));
+      return this.dense(
+        prefix,
+        'o',
+        attention({ q, ...memoryOf(input) }, { spans, heads, causal }),
+      );
     });
   }
 

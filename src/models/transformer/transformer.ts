@@ -77,7 +77,12 @@ function decode(layers: Layers, { source, target }: TextSlice): tf.Tensor {
     for (const layer of layerNames(layers.options, 'decoder')) {
       x = tf.tidy(() => {
         let y = layers.attendToSelf(`${layer}_self`, x, own, true);
-        y = layers.attend(`${layer}_context`, y, () => layers.memory(`${layer}_context`, encoded), context);
+        y = layers.attend(
+          `${layer}_context`,
+          y,
+          () => layers.memory(`${layer}_context`, encoded),
+          context,
+        );
         return layers.feedForward(`${layer}_ffn`, y);
       });
     }

@@ -1,0 +1,156 @@
+import * as tf from '@tensorflow/tfjs-core';
+import * as fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { loadAddon } from '#dist/backends/native/addon.js';
+import { Arena } from '#dist/backends/native/arena.js';
+import { addNorm } from '#dist/backends/ops/add-norm.js';
+import { linear } from '#dist/backends/ops/linear.js';
+import { outputLoss } from '#dist/backends/ops/output.js';
+import { fallbacks, instructionSets, onBackend } from './support/backends.js';
+import { randomFloats, randomTensor } from './support/backends.js';
+import { expectClose } from './support/compare.js';
+import { kernelTable } from './support/kernel-table.js';
+
+/** The op's value and, for a random gradient of it, the gradient of each input. */
+function evaluate(op, { shapes, attrs, hasGradient }) {
+  const names = Object.keys(shapes);
+  const tensors = names.map((name, i) => randomTensor(shapes[name], i));
+  const apply = (...inputs) =>
+    op(Object.fromEntries(names.map((name, i) => [name, inputs[i]])), attrs);
+  const value = apply(...tensors);
+  const results = { value: value.dataSync() };
+  if (!hasGradient) return results;
+  const taped = tf.valueAndGrads(apply)(tensors, randomTensor(value.shape, 99));
+  results.tapedValue = taped.value.dataSync();
+  names.forEach((name, i) => (results[name] = taped.grads[i].dataSync()));
+  return results;
+}
+
+test('the native kernels are built', () => {
+  expect(instructionSets).toContain('portable');
+});
+
+test.for(kernelTable)('$name equals its plain definition on every build', async (row) => {
+  const expected = await onBackend('cpu', () => evaluate(row.op.plain, row));
+  for (const name of instructionSets) {
+    const actual = await onBackend(name, () => evaluate(row.op, row));
+    for (const key of Object.keys(expected)) {
+      expectClose(actual[key], expected[key], 2e-5, `${key} on ${name}`);
+    }
+    expect(tf.backend().numDataIds()).toBe(0);
+  }
+});
+
+describe.for(instructionSets)('%s', (name) => {
+  const addon = loadAddon(name);
+
+  test('a matrix product equals the sums of products, for any size and order', () => {
+    const size = fc.oneof(fc.integer({ min: 1, max: 40 }), fc.integer({ min: 1, max: 700 }));
+    const sizes = fc.tuple(size, size, size).filter(([m, n, k]) => m * n * k < 2e7);
+    const property = fc.property(sizes, fc.boolean(), fc.boolean(), ([m, n, k], ta, tb) => {
+      const [a, b] = [randomFloats(m * k, 1), randomFloats(k * n, 2)];
+      const actual = new Float32Array(m * n).fill(NaN);
+      addon.matMul(a, b, actual, m, n, k, ta, tb);
+      const expected = actual.map((_, at) => {
+        const [i, j] = [Math.floor(at / n), at % n];
+        let sum = 0;
+        for (let p = 0; p < k; p++)
+          sum += a[ta ? p * m + i : i * k + p] * b[tb ? j * k + p : p * n + j];
+        return sum;
+      });
+      expectClose(actual, expected, 1e-5);
+    });
+    fc.assert(property, { seed: 1, numRuns: 80 });
+  });
+
+  const rows = () => tf.tensor1d([2, 0, 2], 'int32');
+  test.for([
+    ['add', (x) => tf.add(x, x)],
+    ['multiply', (x) => tf.mul(x, 0.3)],
+    ['gather', (x) => tf.gather(x, rows())],
+    ['concat', (x) => tf.concat([x, randomTensor([3, 5], 2)], 1)],
+    ['top values', (x) => tf.topk(x, 7).values],
+    ['top indices', (x) => tf.topk(x, 7).indices],
+    ['matMul', (x) => tf.matMul(x, x, false, true)],
+  ])('the stock op %s runs on the addon, and equals the CPU backend', async ([, op]) => {
+    const run = () => op(randomTensor([3, 301], 1)).dataSync();
+    expectClose(await onBackend(name, run), await onBackend('cpu', run), 1e-5);
+    expect(fallbacks[name]).toEqual([]);
+  });
+
+  test('an op that the addon lacks still runs, is reported once, and owns its result', async () => {
+    const kept = await onBackend(name, () => {
+      const sum = tf.add(tf.tensor1d([1, 2, 3]), tf.tensor1d([10, 20, 30]));
+      const part = tf.slice(tf.slice(sum, 1), 0);
+      const read = sum.dataSync();
+      sum.dispose();
+      tf.add(tf.ones([3]), tf.ones([3]));
+      return [[...part.dataSync()], [...read]];
+    });
+    expect(kept).toEqual([
+      [22, 33],
+      [11, 22, 33],
+    ]);
+    expect(fallbacks[name].splice(0)).toEqual(['Slice']);
+  });
+
+  test('a weight used by fused and stock ops gets each gradient in its accumulator once', async () => {
+    const run = () => {
+      const [x, w, accumulator] = [
+        randomTensor([4, 6], 1),
+        randomTensor([6, 6], 2),
+        tf.zeros([6, 6]),
+      ];
+      tf.backend().bindAccumulator?.(w, accumulator);
+      const twice = (v) => linear({ x: linear({ x, w: v }, {}), w: v }, {});
+      const gradient = tf.grad((v) => tf.matMul(twice(tf.clone(v)), v))(w);
+      return (tf.getBackend() === 'cpu' ? gradient : accumulator).dataSync();
+    };
+    expectClose(await onBackend(name, run), await onBackend('cpu', run), 1e-5);
+  });
+
+  test('dropout keeps the share asked for, and rescales it', async () => {
+    const dropout = { rate: 0.25, seed: 7 };
+    const y = await onBackend(name, () =>
+      addNorm({ x: tf.ones([100, 1000]) }, { dropout }).dataSync(),
+    );
+    expect(new Set(y)).toEqual(new Set([0, Math.fround(4 / 3)]));
+    expect(y.filter((value) => value === 0).length / y.length).toBeCloseTo(0.25, 2);
+  });
+
+  test('the loss survives huge logits, and does not hide a NaN', async () => {
+    const loss = (value) => () => {
+      const inputs = { x: tf.tensor2d([[value]]), w: tf.tensor2d([[1], [-1]]) };
+      return outputLoss(inputs, { labels: Int32Array.of(1), smoothing: 0 }).dataSync()[0];
+    };
+    expect(await onBackend(name, loss(1000))).toBe(2000);
+    expect(await onBackend(name, loss(NaN))).toBeNaN();
+  });
+
+  test('a wrong size, index or type throws instead of touching memory', () => {
+    const floats = randomFloats(6, 1);
+    expect(() => addon.matMul(floats, floats, floats, 2, 3, 3, false, false)).toThrow(/do not fit/);
+    expect(() => addon.embedBackward(floats, Int32Array.of(0, 2), floats, 3, 1)).toThrow(/range/);
+    expect(() => addon.sumOfSquares(new Float64Array(2))).toThrow(/Float32Array/);
+    expect(() => addon.logSumExp(floats, floats, -1)).toThrow(/count/);
+  });
+});
+
+test('the arena never hands out memory that is in use, and takes all of it back', () => {
+  const step = fc.record({ size: fc.nat(5000), release: fc.option(fc.nat()) });
+  const property = fc.property(fc.array(step, { maxLength: 60 }), (steps) => {
+    const arena = new Arena();
+    const origin = arena.allocate(1);
+    arena.release(origin);
+    const live = [];
+    for (const [mark, { size, release }] of steps.entries()) {
+      live.push({ mark, array: arena.allocate(size).fill(mark) });
+      if (release !== null) arena.release(live.splice(release % live.length, 1)[0].array);
+    }
+    for (const { mark, array } of live) expect(array.every((value) => value === mark)).toBe(true);
+    for (const { array } of live) arena.release(array);
+    const large = arena.allocate(1_000_000);
+    expect(large.buffer === origin.buffer && large.byteOffset === origin.byteOffset).toBe(true);
+  });
+  fc.assert(property, { seed: 1, numRuns: 50 });
+});

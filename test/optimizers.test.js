@@ -1,0 +1,93 @@
+import { describe, expect, test } from 'vitest';
+import { loadAddon, nativeKernels } from '#dist/backends/native/addon.js';
+import { defaultsOf } from '#dist/config/resolve.js';
+import { plainKernels, vectorKernels } from '#dist/optimizers/kernels.js';
+import { rateSchedule } from '#dist/optimizers/learning-rate.js';
+import { Optimizer } from '#dist/optimizers/optimizer.js';
+import { trainingOptions } from '#dist/training/options.js';
+import { randomFloats } from './support/backends.js';
+import { expectClose } from './support/compare.js';
+
+const optionsWith = (given) => ({ ...defaultsOf(trainingOptions), 'clip-norm': 0, ...given });
+const builds = nativeKernels().addon.instructionSets.map((name) => [
+  name,
+  vectorKernels(loadAddon(name)),
+]);
+
+/** Applies each gradient in turn at the rate 0.1, as an update of 8 labels. */
+function optimize(kernels, given, start, gradients) {
+  const optimizer = new Optimizer(optionsWith(given), start.length);
+  const [weights, snapshot] = [start.slice(), start.slice()];
+  optimizer.load(new Map(), weights);
+  for (const [updatesBefore, values] of gradients.entries()) {
+    const gradient = values.slice();
+    const gradientNorm = Math.sqrt(kernels.sumOfSquares(gradient));
+    const settings = optimizer.nextStep({ rate: 0.1, updatesBefore, gradientNorm, labels: 8 }, 0.9);
+    kernels.applyStep({ weights, snapshot, gradient, ...optimizer.arrays }, settings);
+    expect(gradient.every((value) => value === 0)).toBe(true);
+  }
+  return { weights, snapshot, ...optimizer.arrays };
+}
+
+const even = (value) => new Float32Array(16).fill(value);
+
+describe.for([['plain', plainKernels], ...builds])('%s kernels', ([, kernels]) => {
+  // Sixteen weights of 1. Each expected value is worked out from the rule's formula.
+  test.for([
+    ['SGD', { optimizer: 'sgd' }, [2, -1], 0.9],
+    ['clipping', { optimizer: 'sgd', 'clip-norm': 2 }, [3], 1 - 0.1 * 0.5],
+    ['no clipping below the limit', { optimizer: 'sgd', 'clip-norm': 20 }, [3], 0.7],
+    [
+      'normalising, then clipping',
+      { optimizer: 'sgd', 'normalize-gradient': true, 'clip-norm': 2 },
+      [2],
+      0.975,
+    ],
+    ['Adagrad', { optimizer: 'adagrad' }, [3, 4], 1 - 0.1 - 0.1 * (4 / 5)],
+    ['Adam', { 'optimizer-params': [0.5, 0.5] }, [1, 4], 1 - 0.1 - (0.1 * 3) / Math.sqrt(11)],
+    ['epsilon outside the root', { 'optimizer-params': [0.9, 0.99, 1] }, [3], 1 - 0.1 * 0.75],
+    ['weight decay', { 'optimizer-params': [0.9, 0.99, 0, 0.5] }, [0, 0], 0.95 ** 2],
+  ])('%s', ([, given, gradients, expected]) => {
+    expectClose(
+      optimize(kernels, given, even(1), gradients.map(even)).weights,
+      even(expected),
+      1e-6,
+    );
+  });
+
+  test('smoothing follows quickly at first, and the snapshot looks ahead', () => {
+    const given = { optimizer: 'sgd', 'exponential-smoothing': 1e-4 };
+    const { average, snapshot } = optimize(kernels, given, even(1), [even(10), even(10)]);
+    expectClose(average, even(0.1 + (9 / 11) * (-1 - 0.1)), 1e-6);
+    expectClose(snapshot, even(-1.9), 1e-6);
+  });
+});
+
+describe.for(builds)('%s', ([, kernels]) => {
+  test.for(['sgd', 'adagrad', 'adam'])('%s equals its plain definition', (optimizer) => {
+    const given = { optimizer, 'clip-norm': 5, 'exponential-smoothing': 0.6 };
+    const gradients = Array.from({ length: 12 }, (_, i) => randomFloats(1040, i + 1));
+    const [actual, expected] = [kernels, plainKernels].map((each) =>
+      optimize(each, given, randomFloats(1040, 0), gradients),
+    );
+    for (const name of Object.keys(expected)) expectClose(actual[name], expected[name], 1e-5, name);
+  });
+});
+
+test('what an optimizer saves is a copy', () => {
+  const optimizer = new Optimizer(optionsWith({}), 64);
+  optimizer.save().get('adam_mt').data.fill(7);
+  expect(optimizer.save().get('adam_mt').data[0]).toBe(0);
+});
+
+test.for([
+  [{ 'lr-warmup': '100' }, { u: 25 }, 0.25],
+  [{ 'lr-warmup': '100', 'lr-warmup-start-rate': 0.2 }, { u: 50 }, 0.6],
+  [{ 'lr-warmup': '2kt' }, { u: 1, t: 500 }, 0.25],
+  [{ 'lr-decay-inv-sqrt': ['100'] }, { u: 100 }, 1],
+  [{ 'lr-decay-inv-sqrt': ['100'] }, { u: 400 }, 0.5],
+  [{ 'lr-decay-inv-sqrt': ['100', '500'] }, { u: 800 }, 0.5],
+  [{ 'lr-decay-inv-sqrt': ['1e'] }, { u: 9, e: 4 }, 0.5],
+])('with %j, the rate at %j is %d', ([given, clock, expected]) => {
+  expect(rateSchedule(optionsWith({ 'learn-rate': 1, ...given }))(clock)).toBeCloseTo(expected, 12);
+});

@@ -1,0 +1,34 @@
+import * as tf from '@tensorflow/tfjs-core';
+import { activateBackend } from '#dist/backends/activate.js';
+import { loadAddon, nativeKernels } from '#dist/backends/native/addon.js';
+import { registerNativeBackend } from '#dist/backends/native/register.js';
+import { Random } from '#dist/common/random.js';
+
+/** Every build that this CPU runs. Each is registered as a backend under its own name. */
+export const instructionSets = nativeKernels().addon?.instructionSets ?? [];
+
+/** The kernels that ran in JavaScript, for each of those backends. */
+export const fallbacks = {};
+
+await activateBackend('cpu', () => {});
+for (const name of instructionSets) {
+  fallbacks[name] = [];
+  registerNativeBackend(name, loadAddon(name), (kernel) => fallbacks[name].push(kernel));
+}
+
+export async function onBackend(name, action) {
+  await tf.setBackend(name);
+  let result;
+  tf.tidy(() => void (result = action()));
+  return result;
+}
+
+/** Uniform between -1 and 1. */
+export function randomFloats(length, seed) {
+  const random = new Random(seed);
+  return Float32Array.from({ length }, () => 2 * random.uniform() - 1);
+}
+
+export function randomTensor(shape, seed) {
+  return tf.tensor(randomFloats(tf.util.sizeFromShape(shape), seed), shape);
+}

@@ -1,0 +1,28 @@
+import { pino } from 'pino';
+import { onTestFinished } from 'vitest';
+import { defaultsOf } from '#dist/config/resolve.js';
+import { AsyncGraphGroup } from '#dist/training/async-graph-group.js';
+import { trainingOptions } from '#dist/training/options.js';
+import { freshProgress } from '#dist/training/progress.js';
+import { Scheduler } from '#dist/training/scheduler.js';
+import { SyncGraphGroup } from '#dist/training/sync-graph-group.js';
+
+export function recordingLogger() {
+  const lines = [];
+  return { lines, logger: pino({}, { write: (json) => lines.push(JSON.parse(json).msg) }) };
+}
+
+/** A running graph group, which is stopped when the test ends. */
+export async function startGroup(model, devices, given) {
+  const options = { ...defaultsOf(trainingOptions), ...given };
+  const { lines, logger } = recordingLogger();
+  const Group = options['sync-sgd'] ? SyncGraphGroup : AsyncGraphGroup;
+  const group = new Group({ options, model, backend: 'native', devices, logger });
+  onTestFinished(() => group.finalize());
+  const scheduler = new Scheduler(options, { ...freshProgress(), seed: 1 }, logger);
+  group.setScheduler(scheduler);
+  const weights = group.layout.initialWeights(1);
+  group.load({ weights, smoothed: weights, optimizer: new Map() });
+  await group.init();
+  return { group, scheduler, lines };
+}

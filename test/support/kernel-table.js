@@ -1,0 +1,62 @@
+// One row for each case of each fused op. Sizes are chosen to leave remainders in every loop.
+import { addNorm } from '#dist/backends/ops/add-norm.js';
+import { attention } from '#dist/backends/ops/attention.js';
+import { embed } from '#dist/backends/ops/embed.js';
+import { linear } from '#dist/backends/ops/linear.js';
+import { logSumExp, outputLoss, tokenCosts } from '#dist/backends/ops/output.js';
+import { AttentionSpans, consecutiveSpans } from '#dist/backends/ops/spans.js';
+import { randomFloats } from './backends.js';
+
+const dropout = { rate: 0.3, seed: 4_000_000_123 };
+const spans = (queries, keys) =>
+  new AttentionSpans(consecutiveSpans(queries), consecutiveSpans(keys));
+const labels = (count, words) => Int32Array.from({ length: count }, (_, i) => (i * 37) % words);
+const qkv = (queries, keys, width) => ({ q: [queries, width], k: [keys, width], v: [keys, width] });
+const row = (name, op, shapes, attrs = {}) => ({ name, op, shapes, attrs, hasGradient: true });
+const forwardOnly = (...args) => ({ ...row(...args), hasGradient: false });
+
+const dense = { x: [13, 21], w: [21, 35], bias: [1, 35] };
+const normed = { x: [7, 27], residual: [7, 27], scale: [1, 27], bias: [1, 27] };
+const output = { x: [11, 20], w: [75, 20], bias: [1, 75] };
+const sharedKeys = new AttentionSpans(consecutiveSpans([2, 3]), [
+  { start: 4, length: 3 },
+  { start: 1, length: 5 },
+]);
+
+// prettier-ignore
+export const kernelTable = [
+  row('linear', linear, dense),
+  row('linear without bias', linear, { x: [1, 1], w: [1, 1] }),
+  row('linear, transposed', linear, { ...dense, w: [35, 21] }, { transposed: true }),
+  row('linear, deep and tall', linear, { x: [350, 70], w: [70, 330], bias: [1, 330] }),
+  row('linear with dropout', linear, dense, { dropout }),
+  ...['relu', 'swish', 'gelu'].flatMap((activation) => [
+    row(`linear with ${activation}`, linear, dense, { activation }),
+    row(`linear with ${activation} and dropout`, linear, dense, { activation, dropout }),
+  ]),
+
+  row('self-attention', attention, qkv(27, 27, 64), { spans: spans([1, 19, 7], [1, 19, 7]), heads: 2 }),
+  row('causal attention', attention, qkv(42, 42, 24), { spans: spans([33, 1, 8], [33, 1, 8]), heads: 4, causal: true }),
+  row('cross-attention', attention, qkv(9, 23, 15), { spans: spans([4, 5], [17, 6]), heads: 3 }),
+  row('attention with dropout', attention, qkv(9, 23, 32), { spans: spans([4, 5], [17, 6]), heads: 2, dropout }),
+  row('attention to shared and unused keys', attention, qkv(5, 8, 16), { spans: sharedKeys, heads: 1 }),
+  row('attention in a long sentence', attention, qkv(90, 340, 16), { spans: spans([90], [340]), heads: 1 }),
+
+  row('dropout, residual and norm', addNorm, normed, { dropout }),
+  row('norm alone', addNorm, { x: [3, 64], scale: [1, 64], bias: [1, 64] }),
+  row('RMS norm', addNorm, { x: [7, 27], residual: [7, 27], scale: [1, 27] }, { rms: true }),
+  row('dropout and residual', addNorm, { x: [7, 27], residual: [7, 27] }, { dropout }),
+  row('dropout alone', addNorm, { x: [5, 3] }, { dropout }),
+
+  row('embedding', embed, { table: [9, 10] }, {
+    ids: Int32Array.of(-1, 3, 8, 3, 0), positions: Int32Array.of(0, 1, 2, 0, 1), scale: 3.5, signal: randomFloats(30, 5),
+  }),
+
+  row('output loss', outputLoss, output, { labels: labels(11, 75), smoothing: 0 }),
+  row('output loss, smoothed and weighted', outputLoss, output, {
+    labels: labels(11, 75), smoothing: 0.1, labelWeights: randomFloats(11, 6),
+  }),
+  row('output loss in several blocks', outputLoss, { x: [210, 3], w: [10_007, 3] }, { labels: labels(210, 10_007), smoothing: 0.1 }),
+  forwardOnly('token costs', tokenCosts, output, { labels: labels(11, 75), smoothing: 0.2 }),
+  forwardOnly('log-sum-exp', logSumExp, { x: [4, 131] }),
+];

@@ -1,0 +1,84 @@
+// A model whose gradients are a record of what happened. It runs on the device threads.
+//
+// Example i adds 1 to column i of every row of `trained`, so that each push reaches every shard.
+// Each example adds 1 to all of `level`, which is therefore even throughout any shard that is whole.
+// Example i adds to `seen[i]` the highest `level`, and so the oldest version, that it was computed on.
+import * as tf from '@tensorflow/tfjs-core';
+import { Layout } from '#dist/models/layout.js';
+import { flatKernels } from '#dist/optimizers/kernels.js';
+import { splitIntoShards } from '#dist/training/shards.js';
+
+export const ROWS = 16;
+
+export function ledgerParameters({ examples, levels = 64 }) {
+  return [
+    { name: 'level', shape: [levels], start: { fill: 0 } },
+    { name: 'seen', shape: [examples], start: { fill: 0 } },
+    { name: 'trained', shape: [ROWS, examples], start: { fill: 0 } },
+  ];
+}
+
+function sleep(milliseconds) {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
+}
+
+/** Makes every so many of this thread's additions to a shard stop halfway for a while. */
+function stallInPushes(every) {
+  const kernels = flatKernels();
+  const { addAndClear } = kernels;
+  let calls = 0;
+  kernels.addAndClear = (accumulator, gradient) => {
+    const half = gradient.length >> 1;
+    addAndClear(accumulator.subarray(0, half), gradient.subarray(0, half));
+    if (accumulator.buffer instanceof SharedArrayBuffer && ++calls % every === 0) sleep(25);
+    addAndClear(accumulator.subarray(half), gradient.subarray(half));
+  };
+}
+
+export function createModel(options, { level, seen, trained }) {
+  if (options.failToStart) throw new Error('no such model');
+  if (options.stallEvery) stallInPushes(options.stallEvery);
+  const shards = splitIntoShards(new Layout(ledgerParameters(options)).size, options.shards);
+
+  function oldestLevel() {
+    const values = level.dataSync();
+    let oldest = -Infinity;
+    // `level` comes first in the flat array, so its indices are those of the shards.
+    for (const { begin, end } of shards.filter((shard) => shard.begin < values.length)) {
+      const part = values.subarray(begin, end);
+      for (let i = 0; i < part.length; i += 16) {
+        if (part[i] !== part[0]) throw new Error('a shard was half-written');
+      }
+      oldest = Math.max(oldest, part[0]);
+    }
+    return oldest;
+  }
+
+  return {
+    loss(ids) {
+      const levelSeen = oldestLevel();
+      if (ids.includes(options.throwAt)) throw new Error('out of cheese');
+      if (ids.includes(options.exitAt)) process.exit(3);
+      if (options.slowEvery && ids[0] % options.slowEvery === 0) sleep(30);
+      const marks = (size, value) => {
+        const array = new Float32Array(size);
+        for (const id of ids)
+          for (let at = id; at < size; at += options.examples) array[at] = value;
+        return array;
+      };
+      const gradients = [
+        new Float32Array(level.size).fill(
+          ids.some((id) => options.nanAt?.includes(id)) ? NaN : ids.length,
+        ),
+        marks(seen.size, -levelSeen),
+        marks(trained.size, 1),
+      ];
+      const ledger = tf.customGrad((...weights) => ({
+        value: tf.scalar(ids.length),
+        gradFunc: () => gradients.map((gradient, i) => tf.tensor(gradient, weights[i].shape)),
+      }));
+      return { sum: ledger(level, seen, trained), count: ids.length };
+    },
+    answer: () => level.dataSync()[0],
+  };
+}
