@@ -20,11 +20,12 @@ struct Head {
 
 class Heads {
  public:
-  Heads(Floats q, Floats k, Floats v, Ints spans, Index width, Index heads)
-      : spans_(spans), sentences_(rowsOf(spans, 4)), width_(width), heads_(heads) {
+  // Only the first `used` heads are visited.
+  Heads(Floats q, Floats k, Ints spans, Index width, Index heads, Index used)
+      : spans_(spans), sentences_(rowsOf(spans, 4)), width_(width), heads_(heads), used_(used) {
     const Index queryRows = rowsOf(q, width), keyRows = rowsOf(k, width);
     require(heads > 0 && width % heads == 0, "the heads do not divide the width");
-    requireSize(k.size, {v});
+    scale_ = 1 / std::sqrt(float(width / heads));
     Index nextQuery = 0, nextKey = 0;
     for (const int32_t* span = spans.data; span < spans.data + spans.size; span += 4) {
       require(span[0] == nextQuery && span[1] > 0, "the spans must cover the queries in order");
@@ -32,7 +33,7 @@ class Heads {
       nextQuery += span[1];
       keysInOrder_ = keysInOrder_ && span[2] == nextKey;
       nextKey += span[3];
-      weightCount_ += heads * span[1] * roundUp(span[3], kRowAlignment);
+      weightCount_ += used * span[1] * roundUp(span[3], kRowAlignment);
     }
     require(nextQuery == queryRows, "the spans must cover the queries in order");
     keysInOrder_ = keysInOrder_ && nextKey == keyRows;
@@ -41,7 +42,8 @@ class Heads {
   Index weightCount() const { return weightCount_; }
   // Whether every key belongs to exactly one sentence.
   bool keysInOrder() const { return keysInOrder_; }
-  float scale() const { return 1 / std::sqrt(float(width_ / heads_)); }
+  float scale() const { return scale_; }
+  Index width() const { return width_; }
 
   template <typename Body>
   void each(Body body) const {
@@ -49,7 +51,7 @@ class Heads {
     Index weightsAt = 0;
     for (Index s = 0; s < sentences_; s++) {
       const int32_t* span = &spans_[4 * s];
-      for (Index column = 0; column < width_; column += depth) {
+      for (Index column = 0; column < used_ * depth; column += depth) {
         Head head{span[1],
                   span[3],
                   depth,
@@ -65,7 +67,8 @@ class Heads {
 
  private:
   Ints spans_;
-  Index sentences_, width_, heads_;
+  Index sentences_, width_, heads_, used_;
+  float scale_;
   Index weightCount_ = 0;
   bool keysInOrder_ = true;
 };
@@ -103,23 +106,54 @@ const float* dropWeights(const Head& head, const float* weights, const DropoutMa
   return out;
 }
 
+// The softmax weights of one head.
+void computeWeights(const Head& head, Floats q, Floats k, const Heads& all, bool causal, float* weights) {
+  dotRows(head, q.data + head.queryAt, k.data + head.keyAt, all.width(), weights);
+  for (Index i = 0; i < head.queries; i++) {
+    softmaxRow(weights + i * head.stride, causal ? std::min(i + 1, head.keys) : head.keys, head.stride, all.scale());
+  }
+}
+
+struct QueriesAndKeys {
+  Floats q, k, dq, dk;
+};
+
+// From the gradient of one head's weights after dropout, which it overwrites, to those of q and k.
+void backThroughScores(const Head& head, float* dScores, const float* softmax, const DropoutMask& mask,
+                       const Heads& all, QueriesAndKeys x, bool accumulateKeys) {
+  const Index width = all.width();
+  for (Index row = 0; row < head.weightCount(); row += head.stride) {
+    Vec expected{};
+    for (Index j = row; j < row + head.stride; j += kLanes) {
+      Vec dWeight = mask.apply(load(dScores + j), head.weightsAt + j);
+      store(dScores + j, dWeight);
+      expected += dWeight * load(softmax + j);
+    }
+    const float mean = sumOf(expected);
+    for (Index j = row; j < row + head.stride; j += kLanes) {
+      store(dScores + j, (load(dScores + j) - mean) * load(softmax + j) * all.scale());
+    }
+  }
+  multiply(head.queries, head.depth, head.keys, {dScores, head.stride}, {x.k.data + head.keyAt, width},
+           {x.dq.data + head.queryAt, width});
+  multiply(head.keys, head.depth, head.queries, {dScores, head.stride, true}, {x.q.data + head.queryAt, width},
+           {x.dk.data + head.keyAt, width, accumulateKeys});
+}
+
 }  // namespace
 
 void attention(Floats q, Floats k, Floats v, Floats y, Floats weights, Ints spans, Index width, Index heads,
                bool causal, float dropout, uint32_t seed) {
-  const Heads all(q, k, v, spans, width, heads);
+  const Heads all(q, k, spans, width, heads, heads);
   requireSize(q.size, {y});
+  requireSize(k.size, {v});
   requireSizeIfGiven(all.weightCount(), {weights});
   const DropoutMask mask(dropout, seed);
-  const float scale = all.scale();
 
   thread_local Scratch home;
   all.each([&](const Head& head) {
     float* scores = weights ? weights.data + head.weightsAt : home.reserve(head.weightCount());
-    dotRows(head, q.data + head.queryAt, k.data + head.keyAt, width, scores);
-    for (Index i = 0; i < head.queries; i++) {
-      softmaxRow(scores + i * head.stride, causal ? std::min(i + 1, head.keys) : head.keys, head.stride, scale);
-    }
+    computeWeights(head, q, k, all, causal, scores);
     multiply(head.queries, head.depth, head.keys, {dropWeights(head, scores, mask), head.stride},
              {v.data + head.keyAt, width}, {y.data + head.queryAt, width});
   });
@@ -127,12 +161,11 @@ void attention(Floats q, Floats k, Floats v, Floats y, Floats weights, Ints span
 
 void attentionBackward(Floats dy, Floats q, Floats k, Floats v, Floats weights, Floats dq, Floats dk, Floats dv,
                        Ints spans, Index width, Index heads, float dropout, uint32_t seed) {
-  const Heads all(q, k, v, spans, width, heads);
+  const Heads all(q, k, spans, width, heads, heads);
   requireSize(q.size, {dy, dq});
-  requireSize(k.size, {dk, dv});
+  requireSize(k.size, {v, dk, dv});
   requireSize(all.weightCount(), {weights});
   const DropoutMask mask(dropout, seed);
-  const float scale = all.scale();
 
   const bool accumulate = !all.keysInOrder();
   if (accumulate) {
@@ -148,22 +181,29 @@ void attentionBackward(Floats dy, Floats q, Floats k, Floats v, Floats weights, 
 
     float* dScores = home.reserve(head.weightCount());
     dotRows(head, dOut.data, v.data + head.keyAt, width, dScores);
-    for (Index row = 0; row < head.weightCount(); row += head.stride) {
-      Vec expected{};
-      for (Index j = row; j < row + head.stride; j += kLanes) {
-        Vec dWeight = mask.apply(load(dScores + j), head.weightsAt + j);
-        store(dScores + j, dWeight);
-        expected += dWeight * load(softmax + j);
-      }
-      const float mean = sumOf(expected);
-      for (Index j = row; j < row + head.stride; j += kLanes) {
-        store(dScores + j, (load(dScores + j) - mean) * load(softmax + j) * scale);
-      }
-    }
-    multiply(head.queries, head.depth, head.keys, {dScores, head.stride}, {k.data + head.keyAt, width},
-             {dq.data + head.queryAt, width});
-    multiply(head.keys, head.depth, head.queries, {dScores, head.stride, true}, {q.data + head.queryAt, width},
-             {dk.data + head.keyAt, width, accumulate});
+    backThroughScores(head, dScores, softmax, mask, all, {q, k, dq, dk}, accumulate);
+  });
+}
+
+void firstHeadWeights(Floats q, Floats k, Floats weights, Ints spans, Index width, Index heads) {
+  const Heads first(q, k, spans, width, heads, 1);
+  requireSize(first.weightCount(), {weights});
+  first.each([&](const Head& head) { computeWeights(head, q, k, first, false, weights.data + head.weightsAt); });
+}
+
+void firstHeadWeightsBackward(Floats dWeights, Floats q, Floats k, Floats weights, Floats dq, Floats dk, Ints spans,
+                              Index width, Index heads) {
+  const Heads first(q, k, spans, width, heads, 1);
+  requireSize(first.weightCount(), {weights, dWeights});
+  requireSize(q.size, {dq});
+  requireSize(k.size, {dk});
+  std::fill_n(dq.data, dq.size, 0.f);
+  std::fill_n(dk.data, dk.size, 0.f);
+  thread_local Scratch home;
+  first.each([&](const Head& head) {
+    float* dScores = home.reserve(head.weightCount());
+    std::copy_n(dWeights.data + head.weightsAt, head.weightCount(), dScores);
+    backThroughScores(head, dScores, weights.data + head.weightsAt, DropoutMask(0, 0), first, {q, k, dq, dk}, true);
   });
 }
 

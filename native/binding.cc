@@ -105,6 +105,11 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   EXPOSE(linearBackward);
   EXPOSE(attention);
   EXPOSE(attentionBackward);
+  EXPOSE(firstHeadWeights);
+  EXPOSE(firstHeadWeightsBackward);
+  EXPOSE(gatedScan);
+  EXPOSE(gatedScanBackward);
+  EXPOSE(keepPositive);
   EXPOSE(addNorm);
   EXPOSE(addNormBackward);
   EXPOSE(embed);

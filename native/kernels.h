@@ -25,6 +25,20 @@ void attention(Floats q, Floats k, Floats v, Floats y, Floats weights, Ints span
 void attentionBackward(Floats dy, Floats q, Floats k, Floats v, Floats weights, Floats dq, Floats dk, Floats dv,
                        Ints spans, Index width, Index heads, float dropout, uint32_t seed);
 
+// The softmax weights of the first head alone, laid out as `attention` lays out those of one head.
+void firstHeadWeights(Floats q, Floats k, Floats weights, Ints spans, Index width, Index heads);
+void firstHeadWeightsBackward(Floats dWeights, Floats q, Floats k, Floats weights, Floats dq, Floats dk, Ints spans,
+                              Index width, Index heads);
+
+// Along each sentence, y[t] = g * y[t - 1] + (1 - g) * x[t], where g = sigmoid(gates[t]).
+// `initial` has a row for each sentence, and defaults to zeros.
+void gatedScan(Floats x, Floats gates, Floats initial, Floats y, Ints lengths, Index width);
+void gatedScanBackward(Floats dy, Floats x, Floats gates, Floats initial, Floats y, Floats dx, Floats dGates,
+                       Floats dInitial, Ints lengths, Index width);
+
+// y = x where `signs` is positive, and 0 elsewhere. With x as its own signs that is ReLU.
+void keepPositive(Floats x, Floats signs, Floats y);
+
 // y = norm(dropout(x) + residual). The residual is optional, and with no scale nothing is normalised.
 // `normalized` receives the rows before scale and bias, followed by each row's inverse deviation.
 void addNorm(Floats x, Floats residual, Floats scale, Floats bias, Floats y, Floats normalized, Index width,

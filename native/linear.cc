@@ -71,6 +71,13 @@ void matMul(Floats a, Floats b, Floats c, Index m, Index n, Index k, bool transp
   multiply(m, n, k, {a.data, transposeA ? m : k, transposeA}, {b.data, transposeB ? k : n, transposeB}, {c.data, n});
 }
 
+void keepPositive(Floats x, Floats signs, Floats y) {
+  requireSize(y.size, {x, signs});
+  eachVec(y.size, [&](Index i, auto lanes) {
+    lanes.store(y.data + i, lanes.load(signs.data + i) <= 0 ? Vec{} : lanes.load(x.data + i));
+  });
+}
+
 void linear(Floats x, Floats w, Floats bias, Floats y, Floats preActivation, Index inputs, bool transposed,
             Index activation, float dropout, uint32_t seed) {
   const Index rows = rowsOf(x, inputs), outputs = rowsOf(w, inputs);

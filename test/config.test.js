@@ -2,11 +2,11 @@ import { expect, test } from 'vitest';
 import { parseFlags } from '#dist/cli/flags.js';
 import { parseDuration } from '#dist/config/duration.js';
 import { resolveOptions } from '#dist/config/resolve.js';
-import { trainingOptions, trainingSections } from '#dist/training/options.js';
+import { trainingOptions } from '#dist/training/options.js';
 import { scratch } from './support/files.js';
 
 const fromFlags = (...args) =>
-  resolveOptions(trainingOptions, parseFlags(args, trainingSections)).values;
+  resolveOptions(trainingOptions, parseFlags(args, trainingOptions)).values;
 
 test('flags override configs, and later configs earlier ones', () => {
   const { at } = scratch({
@@ -55,6 +55,10 @@ test.for([
   ],
 ])('the flags %j', ([args, expected]) => {
   expect(fromFlags(...args)).toMatchObject(expected);
+});
+
+test('thousands in `after` are not taken for two lengths', () => {
+  expect(() => fromFlags('--after', '10,000u')).toThrow(/"after" must be/);
 });
 
 test.for([

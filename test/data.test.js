@@ -6,12 +6,17 @@ import { range, sum } from '#dist/common/numbers.js';
 import { defaultsOf } from '#dist/config/resolve.js';
 import { TextBatch } from '#dist/data/batch.js';
 import { cutIntoBatches } from '#dist/data/batching.js';
-import { Corpus, corpusOptions } from '#dist/data/corpus.js';
-import { collectWords, formatVocabulary, readVocabulary } from '#dist/data/vocabulary-files.js';
+import { Corpus, corpusOptions, trainingFiles } from '#dist/data/corpus.js';
+import { collectWords } from '#dist/data/create-vocabulary.js';
+import { crop, resample } from '#dist/data/examples.js';
+import { greatestFirst } from '#dist/data/greatest-first.js';
+import { formatVocabulary, readVocabulary as readFile } from '#dist/data/vocabulary-files.js';
 import { readLineGroups } from '#dist/io/lines.js';
 import { readNpz, writeNpz } from '#dist/io/npz.js';
 import { scratch } from './support/files.js';
 import { randomExamples } from './support/text.js';
+
+const readVocabulary = async (path, limit = Infinity) => (await readFile(path)).cutTo(limit);
 
 async function collect(items) {
   const all = [];
@@ -91,9 +96,14 @@ async function numberCorpus(given) {
   const vocabulary = await readVocabulary(folder.at('v.yml'));
   const paths = [folder.at('source'), folder.at('target')];
   const options = { ...defaultsOf(corpusOptions), 'train-sets': paths, 'mini-batch': 8, ...given };
-  const corpus = await Corpus.open(options, [vocabulary, vocabulary], silentLogger());
+  const corpus = await Corpus.open(
+    trainingFiles(options, 2),
+    [vocabulary, vocabulary],
+    options,
+    silentLogger(),
+  );
   return async (seed, epoch, skip = 0) =>
-    (await collect(corpus.batches(seed, epoch, skip))).map(({ examples }) =>
+    (await collect(corpus.batches({ seed, epoch, skip }))).map(({ examples }) =>
       examples.map(({ line }) => line),
     );
 }
@@ -110,13 +120,86 @@ describe('batches', () => {
     const first = await epoch(1, 1);
     expect(await epoch(1, 2)).not.toEqual(first);
     expect(await epoch(2, 1)).not.toEqual(first);
-    expect(await epoch(1, 1, 7)).toEqual(first.slice(7));
+    expect((await epoch(1, 1, 43)).flat()).toEqual(first.flat().slice(43));
   });
 
   test('a maxi-batch is sorted by target length', async () => {
     const epoch = await numberCorpus({ shuffle: 'none' });
     const lengths = (await epoch(1, 1)).flat().map((i) => (i * 5) % 11);
     expect(lengths).toEqual(lengths.toSorted((a, b) => b - a));
+  });
+
+  test('shuffling only batches keeps each batch together', async () => {
+    const [plain, shuffled] = await Promise.all(
+      ['none', 'batches'].map(async (shuffle) => (await numberCorpus({ shuffle }))(1, 1)),
+    );
+    expect(shuffled).not.toEqual(plain);
+    expect(shuffled.map(String).toSorted()).toEqual(plain.map(String).toSorted());
+  });
+
+  test("ties are ordered as by g++'s std::priority_queue, which gave this list", () => {
+    expect(greatestFirst(range(22), (a, b) => (a * 7) % 4 < (b * 7) % 4)).toEqual([
+      1, 5, 13, 9, 21, 17, 14, 6, 2, 10, 18, 3, 11, 19, 7, 15, 20, 0, 12, 16, 4, 8,
+    ]);
+  });
+
+  test('cropping keeps the end marker, and the weights and links of what is left', () => {
+    const example = {
+      line: 0,
+      sides: [
+        [5, 6, 0],
+        [5, 6, 7, 8, 0],
+      ],
+      weights: [1, 2, 3, 4, 5],
+      links: [
+        [0, 0],
+        [1, 3],
+      ],
+    };
+    expect(crop(example, 4)).toEqual({
+      line: 0,
+      sides: [
+        [5, 6, 0],
+        [5, 6, 7, 0],
+      ],
+      weights: [1, 2, 3, 4],
+      links: [[0, 0]],
+    });
+  });
+
+  test('weights and links follow the text when it is segmented anew', () => {
+    const example = {
+      line: 0,
+      sides: [
+        [5, 6, 0],
+        [7, 8, 0],
+      ],
+      weights: [2, 3, 1],
+      links: [
+        [1, 0],
+        [0, 1],
+      ],
+    };
+    const splitFirst = () =>
+      [
+        [9, 0],
+        [10, 0],
+        [8, 1],
+        [0, 2],
+      ].map(([id, at]) => ({ id, first: at, last: at }));
+    expect(resample(example, [undefined, splitFirst])).toEqual({
+      line: 0,
+      sides: [
+        [5, 6, 0],
+        [9, 10, 8, 0],
+      ],
+      weights: [2, 2, 3, 1],
+      links: [
+        [1, 0],
+        [1, 1],
+        [0, 2],
+      ],
+    });
   });
 
   test('mini-batch-words closes a batch with the sentence that passes it', () => {

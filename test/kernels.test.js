@@ -73,6 +73,7 @@ describe.for(instructionSets)('%s', (name) => {
     ['top indices', (x) => tf.topk(x, 7).indices],
     ['matMul', (x) => tf.matMul(x, x, false, true)],
   ])('the stock op %s runs on the addon, and equals the CPU backend', async ([, op]) => {
+    fallbacks[name].length = 0;
     const run = () => op(randomTensor([3, 301], 1)).dataSync();
     expectClose(await onBackend(name, run), await onBackend('cpu', run), 1e-5);
     expect(fallbacks[name]).toEqual([]);

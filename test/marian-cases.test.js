@@ -1,10 +1,14 @@
 // Runs recorded from Marian: see marian-cases/README.md.
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, existsSync, readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { readNpz } from '#dist/io/npz.js';
 import { costLines, graphgroup } from './support/cli.js';
-import { expectSameLines, expectSameWeights } from './support/compare.js';
-import { linesOf, marianCase } from './support/files.js';
+import { expectClose, expectSameLines, expectSameWeights } from './support/compare.js';
+import { linesOf, marianCase, projectFile } from './support/files.js';
+
+const CASES = new URL('marian-cases/', import.meta.url);
+const names = readdirSync(CASES).filter((name) => name !== 'README.md');
 
 async function expectTraining(folder, flags, { from = 0, env } = {}) {
   const { log } = await graphgroup(folder, `train -c config.yml -m model.npz ${flags}`, { env });
@@ -16,14 +20,23 @@ async function expectTraining(folder, flags, { from = 0, env } = {}) {
 async function expectOutput(name, command, expectedFile) {
   const folder = marianCase(name);
   const { vocabs } = parse(folder.read('config.yml'));
-  const { stdout } = await graphgroup(folder, `${command} -m start.npz -v ${vocabs.join(' ')}`);
+  const { stdout, log } = await graphgroup(
+    folder,
+    `${command} -m start.npz -v ${vocabs.join(' ')}`,
+  );
   expectSameLines(linesOf(stdout), linesOf(folder.read(expectedFile)));
+  expect(log).not.toMatch(/runs in JavaScript/);
 }
 
-describe.for(['postnorm-adam'])('%s', (name) => {
+describe.for(names)('%s', (name) => {
+  const translates = existsSync(new URL(`${name}/test.en`, CASES));
+
   test('costs and weights', () => expectTraining(marianCase(name), ''));
 
-  test('scores', () => expectOutput(name, 'score -t test.en test.de', 'score.expected'));
+  test('scores', () =>
+    expectOutput(name, `score -t ${translates ? 'test.en' : ''} test.de`, 'score.expected'));
+
+  if (!translates) return;
 
   test('greedy output', () =>
     expectOutput(name, 'translate -i test.en -b 1 --mini-batch 1', 'greedy.expected'));
@@ -50,6 +63,35 @@ describe('postnorm-adam again', () => {
       copyFileSync(folder.at(`half.npz${suffix}`), folder.at(`model.npz${suffix}`));
     }
     await expectTraining(folder, '', { from: 15 });
+  });
+
+  test("to a checkpoint halfway that holds what Marian's does", async () => {
+    const folder = marianCase('postnorm-adam');
+    await graphgroup(folder, 'train -c config.yml --after 15u --shards 3');
+    const [ours, marians] = await Promise.all(
+      ['model', 'half'].map((name) => readNpz(folder.at(`${name}.npz.optimizer.npz`), '')),
+    );
+    const forms = (arrays) =>
+      Object.fromEntries(
+        [...arrays].map(([name, { shape, data }]) => [name, [shape, data.constructor]]),
+      );
+    expect(forms(ours)).toEqual(forms(marians));
+    for (const name of ['adam_mt', 'adam_vt', 'adam_denoms'])
+      expectClose(ours.get(name).data, marians.get(name).data, 1e-4, name);
+
+    // Marian needs all of its keys, but for three averages that only throw-on-divergence keeps.
+    const [progress, expected] = ['model', 'half'].map((name) =>
+      parse(folder.read(`${name}.npz.progress.yml`)),
+    );
+    for (const [key, value] of Object.entries(expected).filter(
+      ([name]) => !name.startsWith('loss-'),
+    )) {
+      expect(progress, key).toHaveProperty([key]);
+      if (typeof value === 'number') expect(progress[key], key).toBeCloseTo(value, 4);
+    }
+    // It also reads model.npz.yml, and stops at an option that it does not know.
+    const known = Object.keys(parse(projectFile('test/marian-defaults/train.yml')));
+    expect(known).toEqual(expect.arrayContaining(Object.keys(parse(folder.read('model.npz.yml')))));
   });
 
   test('without the addon, after a warning', async () => {

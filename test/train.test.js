@@ -1,11 +1,11 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { Trainer } from '#dist/index.js';
-import { costLines, graphgroup } from './support/cli.js';
+import { costLines, expectRefusal, graphgroup } from './support/cli.js';
 import { linesOf } from './support/files.js';
 import { smallRun } from './support/small-run.js';
 
@@ -82,6 +82,7 @@ test('saves are kept by update unless overwritten, and the decoder config finds 
   );
   const files = [
     'iter4.npz',
+    'iter4.npz.decoder.yml',
     'npz',
     'npz.decoder.yml',
     'npz.optimizer.npz',
@@ -93,13 +94,13 @@ test('saves are kept by update unless overwritten, and the decoder config finds 
     input: 'the dog\n\nthe man',
   });
   expect(linesOf(stdout)).toEqual([expect.any(String), '', expect.any(String)]);
-  const { log } = await graphgroup(folder, 'train -c out/m.npz.yml --after 11u');
+  const { log } = await graphgroup(folder, 'train -m out/m.npz --after 11u');
   expect(costLines(log)).toEqual([expect.stringContaining('Up. 11 ')]);
 });
 
 test('a missing vocabulary is made from all the files that it is for, as vocab makes it', async () => {
   const folder = smallRun();
-  await graphgroup(folder, 'train -c small.yml -v new.yml new.yml');
+  await graphgroup(folder, 'train -c small.yml -v new.yml ./new.yml');
   const { stdout } = await graphgroup(folder, 'vocab', {
     input: folder.read('train.en') + folder.read('train.de'),
   });
@@ -107,6 +108,50 @@ test('a missing vocabulary is made from all the files that it is for, as vocab m
   expect(Object.keys(parse(stdout)).toSorted()).toEqual(
     Object.keys(parse(folder.read('vocab.yml'))).toSorted(),
   );
+});
+
+test('a faulty corpus leaves no vocabulary behind', async () => {
+  const folder = smallRun();
+  await expectRefusal(
+    folder,
+    'train -c small.yml -v new.yml new.yml -t train.en test.de',
+    /same number of lines/,
+  );
+  expect(existsSync(folder.at('new.yml'))).toBe(false);
+});
+
+test('a model whose vocabularies were cut and padded works with those files', async () => {
+  const folder = smallRun();
+  await graphgroup(folder, 'train -c small.yml --dim-vocabs 40 70');
+  const { stdout } = await graphgroup(folder, 'translate -c model.npz.decoder.yml -i test.en');
+  expect(linesOf(stdout)).toHaveLength(12);
+});
+
+test('resuming with another batch size trains on the rest of the epoch', async () => {
+  const folder = smallRun();
+  await graphgroup(folder, 'train -c small.yml --mini-batch 4 --after 30u');
+  const { log } = await graphgroup(folder, 'train -c small.yml --mini-batch 16 --after 1e');
+  expect(costLines(log).at(-1)).toContain('Sen. 400');
+});
+
+test('a run that diverges does not replace the last good model', async () => {
+  const folder = smallRun();
+  await graphgroup(folder, 'train -c small.yml');
+  const good = readFileSync(folder.at('model.npz'));
+  await expectRefusal(
+    folder,
+    'train -c small.yml -l 1e30 --after 12u --save-freq 3u',
+    /Training diverged/,
+  );
+  expect(readFileSync(folder.at('model.npz')).equals(good)).toBe(true);
+});
+
+test('a model that was put back by hand is not replaced in silence', async () => {
+  const folder = smallRun();
+  await graphgroup(folder, 'train -c small.yml --save-freq 2u');
+  copyFileSync(folder.at('model.iter2.npz'), folder.at('model.npz'));
+  const { log } = await graphgroup(folder, 'train -c small.yml --after 7u');
+  expect(log).toMatch(/model.npz is not the model that .* --no-optimizer-reload/);
 });
 
 describe('the Trainer class', () => {
@@ -121,6 +166,7 @@ describe('the Trainer class', () => {
     });
     expect(await trainer.train()).toEqual({
       updates: 6,
+      interrupted: false,
       metrics: { perplexity: expect.any(Number) },
     });
     expect(existsSync(at('model.npz'))).toBe(true);

@@ -70,7 +70,7 @@ test('training, scoring and search leak no tensor', async () => {
   const before = tensors();
   const examples = randomExamples(6, 1);
   const source = packSentences(examples.map(({ sides }) => sides[0]));
-  const settings = { options, end: 0, banned: [1] };
+  const settings = { options, end: 0, banned: [1], weights: [1] };
   await group.evaluate([
     { kind: 'score', slice: sliceOf(examples) },
     { kind: 'search', source, settings },

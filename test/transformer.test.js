@@ -29,61 +29,123 @@ function lossAndGradients(options, slice) {
   return { loss: value.dataSync(), ...Object.fromEntries(named) };
 }
 
-const VARIANTS = [
+const SSRU = { 'transformer-decoder-autoreg': 'rnn', 'dec-cell': 'ssru' };
+
+// prettier-ignore
+const ARCHITECTURES = [
   {},
-  { 'transformer-dropout': 0.2, 'label-smoothing': 0.1 },
-  { 'transformer-ffn-activation': 'relu', 'tied-embeddings': true },
+  { 'transformer-ffn-activation': 'relu', 'tied-embeddings': true, 'dim-vocabs': [19, 23] },
   { 'transformer-ffn-activation': 'gelu', 'tied-embeddings-src': true },
-  { 'tied-embeddings-all': true },
-  {
-    'transformer-preprocess': 'n',
-    'transformer-postprocess': 'da',
-    'transformer-postprocess-top': 'n',
-  },
+  { 'tied-embeddings-all': true, 'output-omit-bias': true },
+  { 'transformer-preprocess': 'n', 'transformer-postprocess': 'da', 'transformer-postprocess-top': 'n' },
   { 'transformer-preprocess': 'dr', 'transformer-postprocess': 'nad', 'transformer-dropout': 0.1 },
-  {
-    'transformer-postprocess-emb': 'nd',
-    'transformer-postprocess-top': 'ar',
-    'transformer-postprocess': '',
-  },
+  { 'transformer-postprocess-emb': 'nd', 'transformer-postprocess-top': 'ar', 'transformer-postprocess': '' },
+  { 'transformer-postprocess': 'dhn', 'transformer-postprocess-top': 'h' },
+  { 'transformer-ffn-depth': 1, 'transformer-decoder-ffn-depth': 3, 'transformer-decoder-dim-ffn': 6 },
+  { 'transformer-no-projection': true, 'transformer-tied-layers': [1, 1], 'transformer-depth-scaling': true },
+  { 'transformer-disable-position-embeddings': true, 'enc-depth': 0 },
+  SSRU,
+  { ...SSRU, 'transformer-preprocess': 'n', 'transformer-rnn-projection': true, 'layer-normalization': true },
 ];
 
-test.for(VARIANTS)('the fused model has the gradients of the plain one: %j', async (variant) => {
-  const run = () => lossAndGradients(smallModel(variant), sliceOf(randomExamples(3, 1)));
+const DROPOUTS = [
+  'transformer-dropout',
+  'transformer-dropout-attention',
+  'transformer-dropout-ffn',
+  'dropout-src',
+  'dropout-trg',
+];
+
+// `annotate` adds to each example.
+const TRAININGS = [
+  ...ARCHITECTURES,
+  ...DROPOUTS.map((name) => ({ [name]: 0.3 })),
+  { ...SSRU, 'dropout-rnn': 0.3 },
+  { 'label-smoothing': 0.1, annotate: ({ sides }) => ({ weights: sides[1].map((id) => id / 9) }) },
+  {
+    type: 'lm-transformer',
+    'dim-vocabs': [19],
+    annotate: ({ sides }) => ({ sides: sides.slice(1) }),
+  },
+  ...['last', '1'].map((layer) => ({
+    'transformer-guided-alignment-layer': layer,
+    'guided-alignment-weight': 2,
+    annotate: () => ({
+      links: [
+        [0, 0],
+        [1, 0],
+      ],
+    }),
+  })),
+];
+
+function sliceFor({ annotate }) {
+  return sliceOf(randomExamples(3, 1).map((example) => ({ ...example, ...annotate?.(example) })));
+}
+
+test.for(TRAININGS)('the fused model has the gradients of the plain one: %j', async (variant) => {
+  const run = () => lossAndGradients(smallModel(variant), sliceFor(variant));
   const [actual, expected] = [await onBackend(native, run), await onBackend('cpu', run)];
   for (const name of Object.keys(expected)) expectClose(actual[name], expected[name], 1e-4, name);
   expect(fallbacks[native]).toEqual([]);
 });
 
-test.for(VARIANTS)(
+test.for(DROPOUTS)('%s changes training, and nothing else', async (name) => {
+  const run = (options) => () => {
+    const { model } = build(smallModel(options));
+    return [
+      model.loss(sliceFor({}), 5).sum.arraySync(),
+      model.answer({ kind: 'score', slice: sliceFor({}) }),
+    ];
+  };
+  const [dropped, plain] = [
+    await onBackend(native, run({ [name]: 0.3 })),
+    await onBackend(native, run({})),
+  ];
+  expect(dropped[0]).not.toBeCloseTo(plain[0], 2);
+  expect(dropped[1]).toEqual(plain[1]);
+});
+
+test.for(ARCHITECTURES)(
   'search gives each hypothesis the score that scoring does: %j',
   async (variant) => {
     const options = smallModel({ ...variant, 'beam-size': 3, 'max-length-factor': 1.5 });
     const sources = randomExamples(4, 2).map(({ sides }) => sides[0]);
     await onBackend(native, () => {
       const { model } = build(options);
-      const settings = { options, end: 0, banned: [1] };
+      const settings = { options, end: 0, banned: [1], weights: [1] };
       const search = (some) =>
         model.answer({ kind: 'search', source: packSentences(some), settings });
+      const tensors = tf.memory().numTensors;
       for (const [i, beam] of search(sources).entries()) {
         expect(beam).toHaveLength(3);
         expect(beam.map(({ words }) => words)).toEqual(
           search([sources[i]])[0].map(({ words }) => words),
         );
-        for (const { words, logProbability } of beam) {
+        for (const { words, features } of beam) {
           expect(words).not.toContain(1);
           expect(words.length).toBeLessThanOrEqual(Math.ceil(1.5 * sources[i].length));
-          const costs = model.answer({
+          const [{ costs }] = model.answer({
             kind: 'score',
             slice: sliceOf([{ sides: [sources[i], words] }]),
           });
-          expect(logProbability).toBeCloseTo(-sum(costs), 3);
+          expect(features[0]).toBeCloseTo(-sum(costs), 3);
         }
       }
+      expect(tf.memory().numTensors).toBe(tensors);
     });
     expect(fallbacks[native]).toEqual([]);
   },
 );
+
+test('depth scaling divides the range of layer n by the root of n', () => {
+  const specs = transformerParameters(
+    smallModel({ 'transformer-depth-scaling': true, 'enc-depth': 4 }),
+  );
+  const rangeOf = (wanted) => specs.find(({ name }) => name === wanted).start.range;
+  expect(rangeOf('encoder_l1_self_Wq')).toBeCloseTo(Math.sqrt(6 / 16), 9);
+  expect(rangeOf('encoder_l4_self_Wq')).toBeCloseTo(Math.sqrt(6 / 16) / 2, 9);
+});
 
 test.for([
   ['small', Math.sqrt(6 / (1000 + 64)), Math.sqrt(6 / (64 + 256)) / 2],

@@ -1,5 +1,6 @@
+import { fileURLToPath } from 'node:url';
 import type { Logger } from 'pino';
-import { choice, count, type Values } from '../config/option.js';
+import { choice, count, list, text, type Values } from '../config/option.js';
 import { nativeKernels } from './native/addon.js';
 
 export const deviceOptions = {
@@ -7,24 +8,34 @@ export const deviceOptions = {
     ['auto', 'native', 'cpu'],
     'auto',
     "What runs the kernels: graphgroup's compiled ones (native) or tfjs's JavaScript ones (cpu)",
+    { own: true },
   ),
   'cpu-threads': count(0, 'Device workers, one core each. 0 chooses from the cores available', {
     implicit: 1,
     max: 1024,
   }),
-  workspace: count(0, "Marian's reservation of memory. graphgroup takes what it needs", {
-    alias: 'w',
-    min: -Infinity,
-  }),
+  devices: list(
+    text('', 'GPUs, which are not supported. With cpu-threads they are passed over', {
+      alias: 'd',
+    }),
+  ),
 };
 
 export type DeviceOptions = Values<typeof deviceOptions>;
 export type BackendName = Exclude<DeviceOptions['backend'], 'auto'>;
 
-const HOW_TO_BUILD = 'Install g++ or clang++, then run "npm rebuild graphgroup"';
+const BUILD_SCRIPT = fileURLToPath(new URL('../../scripts/build-native.js', import.meta.url));
+const HOW_TO_BUILD = `Install g++ or clang++, then run: node ${BUILD_SCRIPT}`;
 
 /** Settles `auto`, and says in the log what will run. */
-export function chooseBackend({ backend }: DeviceOptions, logger: Logger): BackendName {
+export function chooseBackend(options: DeviceOptions, logger: Logger): BackendName {
+  const { backend, devices } = options;
+  if (devices.length > 0 && options['cpu-threads'] === 0) {
+    throw new Error(
+      'Option "devices" asks for GPUs, which are not supported. Give --cpu-threads N',
+    );
+  }
+  if (devices.length > 0) logger.info('No effect from devices: cpu-threads chooses the CPU');
   const { instructionSet } = nativeKernels();
   if (backend !== 'cpu' && instructionSet) {
     logger.info(`Backend: native (${instructionSet})`);

@@ -1,44 +1,101 @@
+import { constants } from 'node:os';
 import type { Logger } from 'pino';
-import { count, type Declarations } from '../config/option.js';
-import { pickOptions, type Resolved } from '../config/resolve.js';
-import { collectWords, formatVocabulary } from '../data/vocabulary-files.js';
+import { choice, count, type Declarations } from '../config/option.js';
+import { pickOptions, type Raw, type Resolved } from '../config/resolve.js';
+import type { UnsupportedOptions } from '../config/unsupported.js';
+import { collectWords } from '../data/create-vocabulary.js';
+import { formatVocabulary } from '../data/vocabulary-files.js';
 import { readLineGroups } from '../io/lines.js';
-import { trainingOptions, trainingSections } from '../training/options.js';
+import * as marian from '../marian/unsupported.js';
+import { averageModels, averagingOptions } from '../models/average.js';
+import { architectureOptions } from '../models/transformer/options.js';
+import { trainingOptions, trainingSections, withSavedConfig } from '../training/options.js';
 import { Trainer } from '../training/trainer.js';
 import { score, scoringOptions } from '../translation/score.js';
 import { translate, translationOptions } from '../translation/translate.js';
-import type { Sections } from './flags.js';
-import { outputOptions, writeLines } from './output.js';
+import { loggingOptions, validLogOptions } from './logging.js';
+import { outputOptions, writeLines, writeText } from './output.js';
+
+export type Sections = Record<string, Declarations>;
 
 export interface Command<D extends Declarations = Declarations> {
   summary: string;
   usage: string;
+  /** Its options, under the headings of the help. */
   sections: Sections;
-  run(options: Resolved<D>, logger: Logger): Promise<void>;
+  unsupported?: UnsupportedOptions;
+  /** Adds to the flags before they are resolved. */
+  complete?(flags: Raw): Raw;
+  /** Returns the exit status, if that is not 0. */
+  run(options: Resolved<D>, logger: Logger): Promise<number | void>;
 }
 
-const train: Command<typeof trainingOptions> = {
+const dumpOptions = {
+  'dump-config': choice(
+    ['', 'false', 'full', 'minimal', 'expand'],
+    '',
+    'Print the options as YAML and exit: all of them (full), or only those given',
+    { implicit: 'full' },
+  ),
+};
+
+const signalOptions = {
+  sigterm: choice(['save-and-exit', 'exit-immediately'], 'save-and-exit', 'What SIGTERM does'),
+};
+
+const train: Command<typeof trainingOptions & typeof signalOptions> = {
   summary: 'Train a model, or resume one',
   usage: '-c config.yml [options]',
-  sections: trainingSections,
-  async run({ given }, logger) {
-    // The config files have been read already.
-    await new Trainer({ ...pickOptions(trainingOptions, given), config: [] }, { logger }).train();
+  sections: {
+    ...trainingSections,
+    'Command line': { ...loggingOptions, ...validLogOptions, ...dumpOptions, ...signalOptions },
+  },
+  unsupported: marian.unsupportedInTraining,
+  complete: withSavedConfig,
+  async run({ given, values }, logger) {
+    const stopping = new AbortController();
+    // The handler goes after one use, so a second signal ends the process at once.
+    if (values.sigterm === 'save-and-exit') process.once('SIGTERM', () => stopping.abort());
+    // The config files and presets have been laid out already.
+    const trainer = new Trainer(
+      { ...pickOptions(trainingOptions, given), config: [], task: undefined },
+      { logger },
+    );
+    const { interrupted } = await trainer.train({ signal: stopping.signal });
+    return interrupted ? 128 + constants.signals.SIGTERM : 0;
   },
 };
+
+/** The sections of a command that uses a model, whose architecture options are seldom needed. */
+function usingSections(options: Declarations): Sections {
+  const own = Object.entries(options).filter(([name]) => !(name in architectureOptions));
+  return {
+    Options: { ...outputOptions, ...Object.fromEntries(own) },
+    'Model, if its file does not say': architectureOptions,
+    'Command line': { ...loggingOptions, ...dumpOptions },
+  };
+}
 
 const translateCommand: Command<typeof translationOptions & typeof outputOptions> = {
   summary: 'Translate text, one line for each line',
   usage: '-c model.npz.decoder.yml [options] < input',
-  sections: { Options: { ...outputOptions, ...translationOptions } },
-  run: (options, logger) => writeLines(translate(options, logger), options.values.output),
+  sections: usingSections(translationOptions),
+  unsupported: marian.unsupportedInTranslation,
+  run({ values, ...rest }, logger) {
+    const inputs = [...values.input, ...values.models, ...values.vocabs];
+    return writeLines(translate({ values, ...rest }, logger), values.output, inputs);
+  },
 };
 
 const scoreCommand: Command<typeof scoringOptions & typeof outputOptions> = {
   summary: 'Print the log-probability of each target sentence',
   usage: '-m model.npz -v VOCAB VOCAB -t SOURCE TARGET [options]',
-  sections: { Options: { ...outputOptions, ...scoringOptions } },
-  run: (options, logger) => writeLines(score(options, logger), options.values.output),
+  sections: usingSections(scoringOptions),
+  unsupported: marian.unsupportedInScoring,
+  run({ values, ...rest }, logger) {
+    const inputs = [...values['train-sets'], values.model, ...values.vocabs];
+    return writeLines(score({ values, ...rest }, logger), values.output, inputs);
+  },
 };
 
 const vocabOptions = {
@@ -51,10 +108,21 @@ const vocab: Command<typeof vocabOptions> = {
   sections: { Options: vocabOptions },
   async run({ values }) {
     const words = await collectWords(readLineGroups('stdin'), values['max-size']);
-    process.stdout.write(formatVocabulary(words));
+    await writeText([formatVocabulary(words)]);
   },
 };
 
+const average: Command<typeof averagingOptions> = {
+  summary: 'Average the weights of several checkpoints of a model',
+  usage: '-m MODEL... -o average.npz',
+  sections: { Options: averagingOptions },
+  run: ({ values }) => averageModels(values),
+};
+
 export const commands = new Map<string, Command>(
-  Object.entries({ train, translate: translateCommand, score: scoreCommand, vocab }),
+  Object.entries({ train, translate: translateCommand, score: scoreCommand, vocab, average }),
 );
+
+export function declarationsOf({ sections }: Command): Declarations {
+  return Object.assign({}, ...Object.values(sections));
+}

@@ -1,41 +1,11 @@
 // Reads a command's flags. Their values stay text, and are checked as a config file's are.
 import yargs from 'yargs';
 import type { Declarations, Option } from '../config/option.js';
+import type { Raw } from '../config/resolve.js';
+import type { UnsupportedOptions } from '../config/unsupported.js';
 
-export type Sections = Record<string, Declarations>;
-
-export function describeDefault({ default: value }: Option<unknown>): string {
-  return [value].flat().join(' ');
-}
-
-function parserFor(args: string[], sections: Sections): ReturnType<typeof yargs> {
-  const parser = yargs(args)
-    .parserConfiguration({
-      'boolean-negation': false,
-      'camel-case-expansion': false,
-      'dot-notation': false,
-      'parse-numbers': false,
-      'parse-positional-numbers': false,
-      'strip-aliased': true,
-    })
-    .help(false)
-    .version(false)
-    .locale('en');
-  for (const [heading, declarations] of Object.entries(sections)) {
-    for (const [name, option] of Object.entries(declarations)) {
-      parser.option(name, {
-        type: 'string',
-        array: option.form === 'list',
-        alias: option.alias,
-        group: heading,
-      });
-    }
-  }
-  return parser;
-}
-
-function valueOf(name: string, given: string | string[], option?: Option<unknown>): unknown {
-  if (!option || option.form === 'list') return given;
+function valueOf(name: string, given: string | string[], option: Option<unknown>): unknown {
+  if (option.form === 'list') return given;
   // Of a flag that is repeated, the last counts.
   const value = [given].flat().at(-1);
   if (value !== '') return value;
@@ -45,14 +15,48 @@ function valueOf(name: string, given: string | string[], option?: Option<unknown
   throw new Error(`Option "${name}" needs a value: ${option.expected}`);
 }
 
-export function parseFlags(args: string[], sections: Sections): Record<string, unknown> {
-  const declarations: Declarations = Object.assign({}, ...Object.values(sections));
-  const { _: strays, $0: _program, ...flags } = parserFor(args, sections).parseSync();
-  const entries = Object.entries(flags as Record<string, string | string[]>);
-  if (strays.length > 0 && entries.every(([name]) => Object.hasOwn(declarations, name))) {
-    throw new Error(`Unexpected argument "${strays[0]}": it follows no option that takes it`);
-  }
-  return Object.fromEntries(
-    entries.map(([name, given]) => [name, valueOf(name, given, declarations[name])]),
+/** Stands for a value that begins with a dash, which yargs would take for a flag. */
+const DASH = '\0';
+
+/** Marian takes `-` for standard input, `-1e-3` for a number, and `"--a=1 --b=2"` for one value. */
+function isDashedValue(arg: string, previous: string): boolean {
+  return (
+    /^-(\.?\d|$)/.test(arg) || (arg.startsWith('--') && previous === '--sentencepiece-options')
   );
+}
+
+export function parseFlags(
+  args: string[],
+  declarations: Declarations,
+  unsupported: UnsupportedOptions = {},
+): Raw {
+  const known = { ...unsupported, ...declarations };
+  const parser = yargs(args.map((arg, i) => (isDashedValue(arg, args[i - 1]) ? DASH + arg : arg)))
+    .parserConfiguration({
+      'boolean-negation': false,
+      'camel-case-expansion': false,
+      'dot-notation': false,
+      'parse-numbers': false,
+      'parse-positional-numbers': false,
+      'strip-aliased': true,
+    })
+    .help(false)
+    .version(false);
+  for (const [name, { form, alias }] of Object.entries(known)) {
+    if (name !== 'version') parser.option(name, { type: 'string', array: form === 'list', alias });
+  }
+  const { _: strays, $0: _program, ...flags } = parser.parseSync();
+  const restore = (value: unknown): string => String(value).replace(DASH, '');
+  if (strays.length > 0 && Object.keys(flags).every((name) => Object.hasOwn(known, name))) {
+    throw new Error(
+      `Unexpected argument "${restore(strays[0])}": it follows no option that takes it`,
+    );
+  }
+  const entries = Object.entries(flags).map(([name, parsed]) => {
+    const given = Array.isArray(parsed) ? parsed.map(restore) : restore(parsed);
+    if (Object.hasOwn(declarations, name)) return [name, valueOf(name, given, declarations[name])];
+    // An option that is not supported is switched on by its bare flag.
+    return [name, given.length === 0 ? true : given];
+  });
+  return Object.fromEntries(entries);
 }

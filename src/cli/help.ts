@@ -1,8 +1,18 @@
 import type { Option } from '../config/option.js';
-import { describeDefault, type Sections } from './flags.js';
+import type { Command } from './commands.js';
 
 const WIDTH = 100;
 const INDENT = ' '.repeat(6);
+
+export function describeDefault({ default: value }: Option<unknown>): string {
+  return value === false ? '' : [value].flat().join(' ');
+}
+
+/** The help, followed by the values to choose from where there are few. */
+export function describe({ help, expected }: Option<unknown>): string {
+  const choices = /one of .*/.exec(expected)?.[0].replace('one', 'One').replace('"", ', '');
+  return choices ? `${help}. ${choices}` : help;
+}
 
 function wrap(text: string): string {
   const line = new RegExp(`(.{1,${WIDTH - INDENT.length}})(?: |$)`, 'g');
@@ -10,18 +20,16 @@ function wrap(text: string): string {
 }
 
 function entry(name: string, option: Option<unknown>): string {
-  const { alias, form, help, expected } = option;
-  const argument = { flag: '', value: ' VALUE', list: ' VALUE...' }[form];
-  const fallback = option.default === false ? '' : describeDefault(option);
-  const choices = /one of .*/.exec(expected)?.[0].replace('one', 'One');
-  const sentences = [help, choices, fallback && `Default: ${fallback}`].filter(Boolean);
-  return `  ${alias ? `-${alias}, ` : ''}--${name}${argument}\n${wrap(`${sentences.join('. ')}.`)}`;
+  const argument = { flag: '', value: ' VALUE', list: ' VALUE...' }[option.form];
+  const fallback = describeDefault(option);
+  const text = `${describe(option)}.${fallback && ` Default: ${fallback}`}`;
+  return `  ${option.alias ? `-${option.alias}, ` : ''}--${name}${argument}\n${wrap(text)}`;
 }
 
-export function formatHelp(usage: string, summary: string, sections: Sections): string {
+export function formatHelp(name: string, { usage, summary, sections }: Command): string {
   const parts = Object.entries(sections).map(([heading, declarations]) => {
-    const entries = Object.entries(declarations).map(([name, option]) => entry(name, option));
+    const entries = Object.entries(declarations).map((named) => entry(...named));
     return `${heading}:\n${entries.join('')}`;
   });
-  return [`Usage: ${usage}\n\n${summary}.\n`, ...parts].join('\n');
+  return [`Usage: graphgroup ${name} ${usage}\n\n${summary}.\n`, ...parts].join('\n');
 }

@@ -1,28 +1,49 @@
 import { openSync, writeSync } from 'node:fs';
 import { type Logger, pino } from 'pino';
 import { inContext } from '../common/errors.js';
-import { choice, flag, path, type Values } from '../config/option.js';
+import { choice, flag, path, text, type Values } from '../config/option.js';
+
+/** Marian's levels as pino's. The error that ends a command is always shown. */
+const LEVELS = {
+  trace: 'trace',
+  debug: 'debug',
+  info: 'info',
+  warn: 'warn',
+  err: 'error',
+  error: 'error',
+  critical: 'error',
+  off: 'error',
+};
 
 export const loggingOptions = {
   log: path('', 'Also append the log to this file'),
-  'log-level': choice(['debug', 'info', 'warn', 'error', 'off'], 'info', 'What to log'),
+  'log-level': choice(Object.keys(LEVELS) as (keyof typeof LEVELS)[], 'info', 'What to log'),
+  'log-time-zone': text('', "The time zone of the log, such as UTC, instead of the system's"),
   quiet: flag(false, 'Log only errors to standard error'),
 };
 
-type LoggingOptions = Values<typeof loggingOptions>;
+export const validLogOptions = {
+  'valid-log': path('', 'Also append the lines of validation to this file'),
+};
 
-function timestamp(time: number): string {
-  const local = new Date(time - new Date(time).getTimezoneOffset() * 60_000);
-  return local.toISOString().slice(0, 19).replace('T', ' ');
-}
+type LoggingOptions = Values<typeof loggingOptions> & Partial<Values<typeof validLogOptions>>;
 
-export function formatLine(message: string, time = Date.now()): string {
-  return `[${timestamp(time)}] ${message}\n`;
-}
-
-function openLog(file: string): number {
+/** Times as 2026-01-31 12:00:00, which is the Swedish way to write them. */
+function clockFor(timeZone: string): Intl.DateTimeFormat {
   try {
-    return openSync(file, 'a');
+    return new Intl.DateTimeFormat('sv', {
+      dateStyle: 'short',
+      timeStyle: 'medium',
+      timeZone: timeZone || undefined,
+    });
+  } catch (error) {
+    throw inContext('Option "log-time-zone"', error);
+  }
+}
+
+function openLog(file?: string): number | undefined {
+  try {
+    return file ? openSync(file, 'a') : undefined;
   } catch (error) {
     throw inContext(`Cannot write the log ${file}`, error);
   }
@@ -30,14 +51,15 @@ function openLog(file: string): number {
 
 /** A logger that writes Marian's plain lines. */
 export function createLogger(options: LoggingOptions): Logger {
-  const file = options.log ? openLog(options.log) : undefined;
-  const level = options['log-level'] === 'off' ? 'error' : options['log-level'];
+  const clock = clockFor(options['log-time-zone']);
+  const [file, validFile] = [openLog(options.log), openLog(options['valid-log'])];
   const write = (json: string): void => {
-    const record = JSON.parse(json) as { level: number; time: number; msg: string };
-    const label = pino.levels.labels[record.level];
-    const line = formatLine(label === 'warn' ? `[warn] ${record.msg}` : record.msg, record.time);
+    const { level, time, msg } = JSON.parse(json) as { level: number; time: number; msg: string };
+    const label = pino.levels.labels[level];
+    const line = `[${clock.format(time)}] ${label === 'warn' ? '[warn] ' : ''}${msg}\n`;
     if (!options.quiet || label === 'error') process.stderr.write(line);
     if (file !== undefined) writeSync(file, line);
+    if (validFile !== undefined && msg.startsWith('[valid]')) writeSync(validFile, line);
   };
-  return pino({ level, base: undefined }, { write });
+  return pino({ level: LEVELS[options['log-level']], base: undefined }, { write });
 }

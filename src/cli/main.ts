@@ -1,12 +1,13 @@
-import { createRequire } from 'node:module';
 import type { Logger } from 'pino';
 import { messageOf } from '../common/errors.js';
-import type { Declarations } from '../config/option.js';
-import { defaultsOf, resolveOptions } from '../config/resolve.js';
-import { commands } from './commands.js';
+import { VERSION } from '../common/version.js';
+import { configOptions, defaultsOf, type Raw, resolveOptions } from '../config/resolve.js';
+import { formatYaml } from '../io/yaml.js';
+import { commands, declarationsOf } from './commands.js';
 import { parseFlags } from './flags.js';
 import { formatHelp } from './help.js';
 import { createLogger, loggingOptions } from './logging.js';
+import { writeText } from './output.js';
 
 function overview(): string {
   const rows = [...commands].map(([name, { summary }]) => `  ${name.padEnd(12)}${summary}\n`);
@@ -14,39 +15,45 @@ function overview(): string {
   return `Usage: graphgroup COMMAND [options]\n\nCommands:\n${rows.join('')}\n${more}\n`;
 }
 
-function print(text: string): number {
-  process.stdout.write(text);
+async function print(text: string): Promise<number> {
+  await writeText([text]);
   return 0;
+}
+
+/** A config that gives the same options again. */
+function formatDump(options: Raw): string {
+  const isSpent = (name: string): boolean =>
+    name in configOptions || ['dump-config', 'task'].includes(name);
+  return formatYaml(Object.fromEntries(Object.entries(options).filter(([name]) => !isSpent(name))));
 }
 
 /** Runs a command line, and returns its exit status. */
 export async function main(args: string[]): Promise<number> {
-  const [name, ...flags] = args;
+  const [name, ...words] = args;
   const wantsHelp = args.includes('--help') || args.includes('-h');
-  if (args.includes('--version')) {
-    return print(`${createRequire(import.meta.url)('../../package.json').version}\n`);
-  }
+  if (args.includes('--version')) return print(`${VERSION}\n`);
   const command = commands.get(name);
+  if (wantsHelp) return print(command ? formatHelp(name, command) : overview());
   if (!command) {
-    if (wantsHelp) return print(overview());
     process.stderr.write(`${name ? `Unknown command "${name}"\n\n` : ''}${overview()}`);
     return 1;
-  }
-  const sections = { ...command.sections, Logging: loggingOptions };
-  if (wantsHelp) {
-    return print(formatHelp(`graphgroup ${name} ${command.usage}`, command.summary, sections));
   }
 
   let logger: Logger = createLogger(defaultsOf(loggingOptions));
   try {
-    const declarations: Declarations & typeof loggingOptions = Object.assign(
-      {},
-      ...Object.values(sections),
+    const declarations = declarationsOf(command);
+    const flags = parseFlags(words, declarations, command.unsupported);
+    const options = resolveOptions(
+      declarations,
+      command.complete?.(flags) ?? flags,
+      command.unsupported,
     );
-    const options = resolveOptions(declarations, parseFlags(flags, sections));
-    logger = createLogger(options.values);
-    await command.run(options, logger);
-    return 0;
+    const dump = options.values['dump-config'];
+    if (dump && dump !== 'false')
+      return await print(formatDump(dump === 'full' ? options.values : options.given));
+    logger = createLogger({ ...defaultsOf(loggingOptions), ...options.values });
+    for (const note of options.notes) logger.info(note);
+    return (await command.run(options, logger)) ?? 0;
   } catch (error) {
     logger.error(`Error: ${messageOf(error)}`);
     for (let cause = error; cause instanceof Error; cause = cause.cause) logger.debug(cause.stack);

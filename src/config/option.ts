@@ -15,12 +15,18 @@ export interface Option<T> {
   implicit?: T;
   /** Whether `relative-paths` applies to it. */
   isPath?: boolean;
+  /** What to add to the error when a value is not accepted. */
+  otherwise?: string;
+  /** Whether it is graphgroup's own, which Marian would refuse. */
+  own?: boolean;
+  /** Options that this one's value stands for. Those given beside it or after it override them. */
+  expand?(value: T): Record<string, unknown>;
 }
 
 export type Declarations = Record<string, Option<unknown>>;
 export type Values<D extends Declarations> = { [Name in keyof D]: D[Name]['default'] };
 
-type Extras<T> = Pick<Option<T>, 'alias' | 'implicit'>;
+type Extras<T> = Pick<Option<T>, 'alias' | 'implicit' | 'otherwise' | 'own' | 'expand'>;
 
 interface Bounds {
   min?: number;
@@ -30,7 +36,7 @@ interface Bounds {
 }
 
 // All that yaml-cpp, which reads Marian's configs, takes for a boolean.
-const BOOLEAN = z.stringbool({
+export const BOOLEAN = z.stringbool({
   truthy: ['true', 'yes', 'on', 'y', '1'],
   falsy: ['false', 'no', 'off', 'n', '0'],
 });
@@ -52,9 +58,14 @@ function numeric(
     max !== undefined && `at most ${max}`,
     below !== undefined && `less than ${below}`,
   ].filter(Boolean);
+  function fromText(value: unknown): unknown {
+    if (typeof value !== 'string' || !value.trim()) return value;
+    // Configs in use say `exponential-smoothing: true` for what the bare flag means.
+    return /^true$/i.test(value) ? extras.implicit : Number(value);
+  }
   return {
     schema: z.preprocess(
-      (value) => (typeof value === 'string' && value.trim() ? Number(value) : value),
+      fromText,
       schema
         .min(min)
         .max(max ?? Infinity)
@@ -108,10 +119,15 @@ export function duration(
   help: string,
   { several, ...extras }: Extras<string> & { several?: boolean } = {},
 ): Option<string> {
-  const schema = z
-    .union([z.string(), z.number().transform(String)])
-    .refine((value) => (several ? value.split(',') : [value]).every(parseDuration));
-  const expected = 'a whole number with a unit: u (updates), t (target words) or e (epochs)';
+  const schema = z.union([z.string(), z.number().transform(String)]).refine((value) => {
+    // With a unit on each part, 10,000u cannot be taken for 10 and 0.
+    const parts = several ? value.split(',') : [value];
+    return parts.every(
+      (part) => parseDuration(part) && (parts.length === 1 || /[ute]$/.test(part)),
+    );
+  });
+  const one = 'a whole number with a unit: u (updates), t (target words) or e (epochs)';
+  const expected = several ? `${one}, or several such between commas` : one;
   return { schema, expected, default: fallback, help, form: 'value', ...extras };
 }
 
@@ -121,7 +137,7 @@ export function list<T>(
   fallback: NoInfer<T>[] = [],
   most = Infinity,
 ): Option<T[]> {
-  const { alias, help, isPath } = item;
+  const { alias, help, isPath, otherwise } = item;
   return {
     schema: z.preprocess(
       (value) => (value === '' ? [] : [value].flat()),
@@ -133,5 +149,6 @@ export function list<T>(
     form: 'list',
     alias,
     isPath,
+    otherwise,
   };
 }

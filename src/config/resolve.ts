@@ -3,7 +3,8 @@ import { dirname, resolve } from 'node:path';
 import { closest, distance } from 'fastest-levenshtein';
 import { inContext } from '../common/errors.js';
 import { readYamlFile } from '../io/yaml.js';
-import { type Declarations, flag, list, type Option, path, type Values } from './option.js';
+import { type Declarations, flag, list, path, type Values } from './option.js';
+import { judgeUnsupported, type UnsupportedOptions } from './unsupported.js';
 
 export const configOptions = {
   config: list(
@@ -12,39 +13,37 @@ export const configOptions = {
     }),
   ),
   'relative-paths': flag(false, "Take a config file's paths from that file's folder"),
+  'interpolate-env-vars': flag(false, 'Replace ${NAME} in paths with that environment variable'),
 };
 
-/** Values that stand for a stream or for no file, where a path could be. */
-const NOT_PATHS = new Set(['', '-', 'stdin', 'stdout', 'none']);
+/** Values that stand for a stream, no file, or a field of a TSV file, where a path could be. */
+const NOT_A_PATH = /^(|-|stdin|stdout|none|\d)$/;
 
-type Raw = Record<string, unknown>;
+export type Raw = Record<string, unknown>;
 
 export interface Resolved<D extends Declarations> {
   /** Every option, with defaults filled in. */
   values: Values<D>;
   /** Only the options that a file or the caller gave. */
   given: Partial<Values<D>>;
+  /** Lines for the log, on options that were given and have no effect. */
+  notes: string[];
 }
 
-function declarationOf(declarations: Declarations, name: string): Option<unknown> {
-  if (Object.hasOwn(declarations, name)) return declarations[name];
-  const nearest = closest(name, Object.keys(declarations));
-  const isNear = distance(name, nearest) <= Math.max(2, name.length / 3);
-  throw new Error(`Unknown option "${name}"${isNear ? `. Did you mean "${nearest}"?` : ''}`);
-}
-
-/** Checks and converts the options that are present in `raw`. */
+/** Checks and converts those options of `raw` that are declared. */
 export function checkOptions<D extends Declarations>(
   declarations: D,
   raw: Raw,
 ): Partial<Values<D>> {
-  const entries = Object.entries(raw).flatMap(([name, value]) => {
-    const { schema, expected } = declarationOf(declarations, name);
-    if (value === undefined || value === null) return [];
-    const result = schema.safeParse(value);
-    if (result.success) return [[name, result.data]];
-    throw new Error(`Option "${name}" must be ${expected}, not ${JSON.stringify(value)}`);
-  });
+  const entries = Object.entries(declarations).flatMap(
+    ([name, { schema, expected, otherwise }]) => {
+      if (raw[name] === undefined || raw[name] === null) return [];
+      const result = schema.safeParse(raw[name]);
+      if (result.success) return [[name, result.data]];
+      const complaint = `Option "${name}" must be ${expected}, not ${JSON.stringify(raw[name])}`;
+      throw new Error(otherwise ? `${complaint}. ${otherwise}` : complaint);
+    },
+  );
   return Object.fromEntries(entries);
 }
 
@@ -62,29 +61,74 @@ export function pickOptions<D extends Declarations, T extends Partial<Values<D>>
   return Object.fromEntries(entries) as Pick<T, keyof D & keyof T>;
 }
 
-function readConfig(declarations: Declarations, file: string, flags: Raw): Raw {
-  const raw = readYamlFile(file, 'config file');
-  try {
-    const values: Raw = checkOptions(declarations, raw);
-    if (values.config) throw new Error('A config file cannot name others: give them all to -c');
-    if (!(flags['relative-paths'] ?? values['relative-paths'])) return values;
-    const locate = (value: string): string =>
-      NOT_PATHS.has(value) ? value : resolve(dirname(file), value);
-    for (const [name, value] of Object.entries(values)) {
-      if (!declarations[name].isPath) continue;
-      values[name] = Array.isArray(value) ? value.map(locate) : locate(value as string);
-    }
-    return values;
-  } catch (error) {
-    throw inContext(file, error);
-  }
+function requireKnown(names: string[], raw: Raw): void {
+  const unknown = Object.keys(raw).find((name) => !names.includes(name));
+  if (unknown === undefined) return;
+  const nearest = closest(unknown, names);
+  const isNear = distance(unknown, nearest) <= Math.max(2, unknown.length / 3);
+  throw new Error(`Unknown option "${unknown}"${isNear ? `. Did you mean "${nearest}"?` : ''}`);
+}
+
+function interpolate(text: string): string {
+  return text.replaceAll(/\$\{([^}]*)\}/g, (_, name: string) => {
+    const value = process.env[name];
+    if (value === undefined)
+      throw new Error(`The environment variable ${name} in ${text} is not set`);
+    return value;
+  });
+}
+
+function mapPaths(declarations: Declarations, layer: Raw, change: (path: string) => string): Raw {
+  const entries = Object.entries(layer).map(([name, value]) => {
+    if (!declarations[name]?.isPath) return [name, value];
+    return [name, Array.isArray(value) ? value.map(change) : change(value as string)];
+  });
+  return Object.fromEntries(entries);
 }
 
 /** Reads the files that `raw.config` names, and lays the rest of `raw` over them. */
-export function resolveOptions<D extends Declarations>(declarations: D, raw: Raw): Resolved<D> {
-  const flags: Raw = checkOptions(declarations, raw);
-  const files = (flags.config ?? []) as string[];
-  const configs = files.map((file) => readConfig(declarations, file, flags));
-  const given = Object.assign({}, ...configs, flags) as Partial<Values<D>>;
-  return { values: { ...defaultsOf(declarations), ...given }, given };
+export function resolveOptions<D extends Declarations>(
+  declarations: D,
+  raw: Raw,
+  unsupported: UnsupportedOptions = {},
+): Resolved<D> {
+  const names = [...Object.keys(declarations), ...Object.keys(unsupported)];
+
+  /** One file's options or the caller's, checked, over what their presets stand for. */
+  function layerOf(options: Raw): Raw {
+    requireKnown(names, options);
+    const checked: Raw = checkOptions(declarations, options);
+    const presets = Object.entries(checked).map(([name, value]) =>
+      declarations[name].expand?.(value),
+    );
+    const others = Object.entries(options).filter(([name]) => Object.hasOwn(unsupported, name));
+    return Object.assign(Object.fromEntries(others), ...presets, checked);
+  }
+
+  const flags = layerOf(raw);
+  let interpolates = flags['interpolate-env-vars'];
+  const expanded = (text: string): string => (interpolates ? interpolate(text) : text);
+
+  const configs = ((flags.config ?? []) as string[]).map(expanded).map((file) => {
+    const options = readYamlFile(file, 'config file');
+    try {
+      const layer = layerOf(options);
+      if (String(layer.config ?? ''))
+        throw new Error('A config file cannot name others: give them all to -c');
+      interpolates = flags['interpolate-env-vars'] ?? layer['interpolate-env-vars'] ?? interpolates;
+      if (!(flags['relative-paths'] ?? layer['relative-paths'])) return layer;
+      return mapPaths(declarations, layer, (text) =>
+        NOT_A_PATH.test(text) ? text : resolve(dirname(file), expanded(text)),
+      );
+    } catch (error) {
+      throw inContext(file, error);
+    }
+  });
+
+  const merged = mapPaths(declarations, Object.assign({}, ...configs, flags), expanded);
+  const notes = judgeUnsupported(unsupported, merged);
+  // These three have done their work, and must not do it again if the result is used as a config.
+  for (const name of Object.keys(configOptions)) delete merged[name];
+  const given = pickOptions(declarations, merged) as Partial<Values<D>>;
+  return { values: { ...defaultsOf(declarations), ...given }, given, notes };
 }

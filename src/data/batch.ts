@@ -8,10 +8,20 @@ export interface Sentences {
   lengths: Int32Array;
 }
 
+/** Word alignments: target token `tokens[i]` belongs with position `sources[i]` of its source. */
+export interface Links {
+  tokens: Int32Array;
+  sources: Int32Array;
+}
+
 /** What a device is sent of a batch. */
 export interface TextSlice {
-  source: Sentences;
+  /** A language model has none. */
+  source?: Sentences;
   target: Sentences;
+  /** One for each target token. */
+  labelWeights?: Float32Array;
+  links?: Links;
 }
 
 export function packSentences(sentences: number[][]): Sentences {
@@ -21,10 +31,28 @@ export function packSentences(sentences: number[][]): Sentences {
   };
 }
 
-export function sliceOf(examples: Example[]): TextSlice {
+function packLinks(examples: Example[]): Links {
+  let start = 0;
+  const all = examples.flatMap(({ sides: [source, target], links }) => {
+    const offset = (start += target.length) - target.length;
+    const ends = [source.length - 1, target.length - 1];
+    return [...links!, ends].map(([from, to]) => [from, offset + to]);
+  });
   return {
-    source: packSentences(examples.map(({ sides }) => sides[0])),
-    target: packSentences(examples.map(({ sides }) => sides.at(-1)!)),
+    sources: Int32Array.from(all, ([from]) => from),
+    tokens: Int32Array.from(all, ([, to]) => to),
+  };
+}
+
+export function sliceOf(examples: Example[]): TextSlice {
+  const [first] = examples;
+  const side = (index: number): Sentences =>
+    packSentences(examples.map(({ sides }) => sides.at(index)!));
+  return {
+    source: first.sides.length > 1 ? side(0) : undefined,
+    target: side(-1),
+    labelWeights: first.weights && Float32Array.from(examples.flatMap(({ weights }) => weights!)),
+    links: first.links && packLinks(examples),
   };
 }
 

@@ -1,50 +1,49 @@
-import { choice, count, type Values } from '../config/option.js';
+import { count, type Values } from '../config/option.js';
 import type { Example } from './examples.js';
+import { greatestFirst } from './greatest-first.js';
 
-/** The defaults differ between commands. */
-export function batchingOptions(defaults: { miniBatch: number; sort: 'src' | 'trg' }) {
+/** The default size differs between commands. */
+export function batchingOptions(miniBatch: number) {
   return {
-    'mini-batch': count(defaults.miniBatch, 'Sentences in a batch', { min: 1 }),
+    'mini-batch': count(miniBatch, 'Sentences in a batch', { min: 1 }),
     'mini-batch-words': count(0, 'Close a batch when it passes this many source words instead'),
     'maxi-batch': count(100, 'Read this many times mini-batch sentences at once, to sort them', {
       min: 1,
     }),
-    'maxi-batch-sort': choice(
-      ['none', 'src', 'trg'],
-      defaults.sort,
-      'The side by whose length a maxi-batch is sorted',
-    ),
   };
 }
 
-export type BatchingOptions = Values<ReturnType<typeof batchingOptions>>;
-export type BatchSize = Pick<BatchingOptions, 'mini-batch' | 'mini-batch-words'>;
+/** The share of a full batch that a sentence takes up. */
+export type Fit = (example: Example) => number;
+
+export type BatchSize = Omit<Values<ReturnType<typeof batchingOptions>>, 'maxi-batch'> & {
+  fit?: Fit;
+};
 
 /** Longest first by one side, then by the other. With `none`, last line first. All as in Marian. */
-export function sortForBatching(
-  examples: Example[],
-  order: BatchingOptions['maxi-batch-sort'],
-): Example[] {
+export function sortForBatching(examples: Example[], order: 'none' | 'src' | 'trg'): Example[] {
   if (order === 'none') return examples.toReversed();
   const [first, second] = order === 'src' ? [0, -1] : [-1, 0];
-  const longer = (a: Example, b: Example, side: number): number =>
-    b.sides.at(side)!.length - a.sides.at(side)!.length;
-  return examples.toSorted((a, b) => longer(a, b, first) || longer(a, b, second));
+  const excess = (a: Example, b: Example, side: number): number =>
+    a.sides.at(side)!.length - b.sides.at(side)!.length;
+  return greatestFirst(examples, (a, b) => (excess(a, b, first) || excess(a, b, second)) < 0);
 }
 
 export function cutIntoBatches(examples: Example[], size: BatchSize): Example[][] {
-  const wordLimit = size['mini-batch-words'];
+  const { fit, 'mini-batch-words': wordLimit } = size;
   const batches: Example[][] = [];
-  let isFull = true;
-  let words = 0;
+  let [words, share] = [0, 0];
   for (const example of examples) {
-    if (isFull) {
+    const own = fit?.(example) ?? 0;
+    const isFull =
+      wordLimit > 0 ? words > wordLimit : batches.at(-1)?.length === size['mini-batch'];
+    if (batches.length === 0 || (fit ? share + own > 1 : isFull)) {
       batches.push([]);
-      words = 0;
+      [words, share] = [0, 0];
     }
-    const sentences = batches.at(-1)!.push(example);
+    batches.at(-1)!.push(example);
     words += example.sides[0].length;
-    isFull = wordLimit > 0 ? words > wordLimit : sentences === size['mini-batch'];
+    share += own;
   }
   return batches;
 }

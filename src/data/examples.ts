@@ -1,5 +1,11 @@
-import { readParallelLines } from '../io/lines.js';
-import type { Vocabulary } from './vocabulary.js';
+import { inContext } from '../common/errors.js';
+import { range } from '../common/numbers.js';
+import type { Random } from '../common/random.js';
+import { type CorpusFiles, placeOf, type Row } from './rows.js';
+import { type Sampler, splitWords, type Vocabulary } from './vocabulary.js';
+
+/** A source position and a target position. */
+export type Link = [source: number, target: number];
 
 /** One line of a corpus. */
 export interface Example {
@@ -7,38 +13,106 @@ export interface Example {
   line: number;
   /** Word ids with their end marker: the source, then the target. */
   sides: number[][];
-  /** The same as they were written, if that was asked for. */
-  texts?: string[];
+  /** One for each target token. */
+  weights?: number[];
+  /** Without the link between the end markers, which every aligned example has. */
+  links?: Link[];
 }
 
-export interface ExampleSource {
-  /** One file for each vocabulary. */
-  paths: string[];
+export interface Encoding {
+  files: CorpusFiles;
   vocabularies: Vocabulary[];
-  keepText?: boolean;
+  weighting?: 'sentence' | 'word';
 }
 
-/** Every line of a corpus in order, in groups as they become available. */
-export async function* readExamples(source: ExampleSource): AsyncGenerator<Example[]> {
-  const { paths, vocabularies, keepText } = source;
-  let line = 0;
-  for await (const rows of readParallelLines(paths)) {
-    yield rows.map((texts) => ({
-      line: line++,
-      sides: texts.map((text, side) => vocabularies[side].encode(text)),
-      ...(keepText && { texts }),
-    }));
-  }
+export function isEmpty({ sides }: Example): boolean {
+  return sides.some(({ length }) => length === 1);
 }
 
-/** For commands that owe an answer to every line, and so cannot drop a long one. */
-export function requireWithin(maxLength: number, examples: Example[], paths: string[]): void {
-  for (const { line, sides } of examples) {
-    const side = sides.findIndex(({ length }) => length > maxLength);
-    if (side < 0) continue;
+export function lengthOf({ sides }: Example): number {
+  return Math.max(...sides.map(({ length }) => length));
+}
+
+function parseLinks(text: string, [source, target]: number[][]): Link[] {
+  return splitWords(text).map((word) => {
+    const [, from, to] = (/^(\d+)-(\d+)$/.exec(word) ?? []).map(Number);
+    if (from === undefined) throw new Error(`"${word}" is not an alignment such as 0-1`);
+    if (from < source.length && to < target.length) return [from, to];
     throw new Error(
-      `${paths[side]}, line ${line + 1}: ${sides[side].length} tokens are more than ` +
-        `max-length ${maxLength}. Raise that, or split the line`,
+      `${word} is outside a pair of ${source.length - 1} and ${target.length - 1} tokens`,
+    );
+  });
+}
+
+function parseWeights(text: string, tokens: number, weighting: Encoding['weighting']): number[] {
+  const weights = splitWords(text).map(Number);
+  if (!weights.every(Number.isFinite)) throw new Error(`"${text}" is not made of numbers`);
+  if (weighting !== 'word') {
+    if (weights.length === 1) return Array<number>(tokens).fill(weights[0]);
+    throw new Error(
+      `expected 1 weight, not ${weights.length}. For more, set data-weighting-type word`,
     );
   }
+  // The end marker's weight is optional.
+  if (weights.length === tokens || weights.length === tokens - 1)
+    return [...weights, 1].slice(0, tokens);
+  throw new Error(`${weights.length} weights for ${tokens - 1} target tokens`);
+}
+
+export function encodeRow(row: Row, { files, vocabularies, weighting }: Encoding): Example {
+  const { line, texts, alignment, weight } = row;
+  const example: Example = { line, sides: texts.map((text, i) => vocabularies[i].encode(text)) };
+  if (isEmpty(example)) return example;
+  let column: 'alignment' | 'weight' = 'alignment';
+  try {
+    if (alignment !== undefined) example.links = parseLinks(alignment, example.sides);
+    column = 'weight';
+    if (weight !== undefined)
+      example.weights = parseWeights(weight, example.sides.at(-1)!.length, weighting);
+  } catch (error) {
+    throw inContext(placeOf(files, line, column), error);
+  }
+  return example;
+}
+
+/** Cuts each side to `maxLength`, end marker included. Reversed sides keep their last words. */
+export function crop(example: Example, maxLength: number, isReversed = false): Example {
+  if (lengthOf(example) <= maxLength) return example;
+  const cut = <T>(tokens: T[]): T[] => {
+    if (tokens.length <= maxLength) return tokens;
+    return isReversed
+      ? tokens.slice(-maxLength)
+      : [...tokens.slice(0, maxLength - 1), tokens.at(-1)!];
+  };
+  return {
+    line: example.line,
+    sides: example.sides.map(cut),
+    weights: example.weights?.slice(0, maxLength),
+    links: example.links?.filter((link) => Math.max(...link) < maxLength - 1),
+  };
+}
+
+/** Segments each side anew. Weights and links go to the pieces that cover the same characters. */
+export function resample(
+  example: Example,
+  samplers: (Sampler | undefined)[],
+  random: Random,
+): Example {
+  const drawn = example.sides.map(
+    (ids, side) => samplers[side]?.(ids, random) ?? ids.map((id, i) => ({ id, first: i, last: i })),
+  );
+  const covering = (side: number, old: number): number[] =>
+    range(drawn[side].length).filter(
+      (i) => drawn[side][i].first <= old && old <= drawn[side][i].last,
+    );
+  const { line, weights, links } = example;
+  const moved = links?.flatMap(([source, target]) =>
+    covering(0, source).flatMap((from) => covering(1, target).map((to): Link => [from, to])),
+  );
+  return {
+    line,
+    sides: drawn.map((pieces) => pieces.map(({ id }) => id)),
+    weights: weights && drawn.at(-1)!.map(({ first }) => weights[first]),
+    links: moved && [...new Map(moved.map((link) => [String(link), link])).values()],
+  };
 }

@@ -1,3 +1,6 @@
+import { range } from '../common/numbers.js';
+import type { Random } from '../common/random.js';
+
 /** Turns text into word ids and back. */
 export interface Vocabulary {
   /** One more than the largest id. */
@@ -5,14 +8,31 @@ export interface Vocabulary {
   /** The id that ends every sentence. */
   readonly end: number;
   readonly unknown: number;
+  /** Ids of control characters, which would break a line of output. */
+  readonly special: number[];
+  /** Whether its text is plain rather than tokenised. */
+  readonly isRaw: boolean;
   /** With the end marker. */
   encode(line: string): number[];
   /** End markers are left out. */
   decode(ids: number[]): string;
+  /** Draws other segmentations of encoded text, where the vocabulary has any. */
+  sampler?(alpha: number): Sampler;
 }
+
+/** Returns other ids for the same text, and for each the first and last of `ids` that it overlaps. */
+export type Sampler = (
+  ids: number[],
+  random: Random,
+) => { id: number; first: number; last: number }[];
 
 export const END = '</s>';
 export const UNKNOWN = '<unk>';
+
+/** SentencePiece's names for the bytes below 32. */
+export const CONTROL_PIECES = range(32).map(
+  (byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`,
+);
 
 /** As in Marian, only the plain space separates words. */
 export function splitWords(line: string): string[] {
@@ -24,6 +44,8 @@ export class WordVocabulary implements Vocabulary {
   readonly size: number;
   readonly end: number;
   readonly unknown: number;
+  readonly special: number[];
+  readonly isRaw = false;
   private readonly words: string[] = [];
 
   constructor(private readonly ids: Map<string, number>) {
@@ -36,6 +58,7 @@ export class WordVocabulary implements Vocabulary {
     this.size = this.words.length;
     this.end = this.requiredId(END, 'eos', 0);
     this.unknown = this.requiredId(UNKNOWN, 'UNK', 1);
+    this.special = CONTROL_PIECES.flatMap((piece) => ids.get(piece) ?? []);
   }
 
   encode(line: string): number[] {
@@ -56,4 +79,18 @@ export class WordVocabulary implements Vocabulary {
     if (id === undefined) throw new Error(`It has no entry for ${word}`);
     return id;
   }
+}
+
+/** The same vocabulary for a model that reads and writes backwards. The end marker stays last. */
+export function rightToLeft(vocabulary: Vocabulary): Vocabulary {
+  const { size, end, unknown, special, isRaw } = vocabulary;
+  return {
+    size,
+    end,
+    unknown,
+    special,
+    isRaw,
+    encode: (line) => [...vocabulary.encode(line).slice(0, -1).toReversed(), end],
+    decode: (ids) => vocabulary.decode(ids.toReversed()),
+  };
 }

@@ -1,5 +1,7 @@
-import { statSync } from 'node:fs';
-import { type FileHandle, open, rename, rm } from 'node:fs/promises';
+import { accessSync, constants, statSync } from 'node:fs';
+import { type FileHandle, mkdir, mkdtemp, open, rename, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
 import { inContext } from '../common/errors.js';
 
 /** Fails unless `path` can be read as a file. `role` says what it was wanted for. */
@@ -26,5 +28,34 @@ export async function replaceFile(
   } catch (error) {
     await rm(unfinished, { force: true });
     throw inContext(`Cannot write ${path}`, error);
+  }
+}
+
+/** Fails now if writing `path` would fail later for want of a place. */
+export function requireWritable(path: string, role: string): void {
+  try {
+    if (!statSync(dirname(path)).isDirectory()) throw new Error(`${dirname(path)} is no folder`);
+    accessSync(dirname(path), constants.W_OK);
+  } catch (error) {
+    throw inContext(`Cannot save the ${role} as ${path}`, error);
+  }
+}
+
+export function isSameFile(a: string, b: string): boolean {
+  const [first, second] = [a, b].map((path) => statSync(path, { throwIfNoEntry: false }));
+  return first?.isFile() === true && first.dev === second?.dev && first.ino === second.ino;
+}
+
+/** Gives `use` a new folder inside `parent`, or the system's, and removes it afterwards. */
+export async function withTemporaryFolder<T>(
+  parent: string,
+  use: (folder: string) => Promise<T>,
+): Promise<T> {
+  if (parent) await mkdir(parent, { recursive: true });
+  const folder = await mkdtemp(join(parent || tmpdir(), 'graphgroup-'));
+  try {
+    return await use(folder);
+  } finally {
+    await rm(folder, { recursive: true });
   }
 }

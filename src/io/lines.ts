@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
-import type { Readable } from 'node:stream';
+import { addAbortSignal, pipeline, type Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
 import { inContext } from '../common/errors.js';
 import { requireFile } from './files.js';
 
@@ -10,15 +11,21 @@ export function isStandardInput(path: string): boolean {
 function openText(path: string): Readable {
   if (isStandardInput(path)) return process.stdin;
   requireFile(path, 'file');
-  return createReadStream(path);
+  // A failure of either stream reaches the reader as a failure of the last.
+  const file = createReadStream(path);
+  return path.endsWith('.gz') ? pipeline(file, createGunzip(), () => {}) : file;
 }
 
 /**
- * The lines of a UTF-8 file, in groups as they become available. Only a line feed ends a line, as
+ * The lines of a UTF-8 file, gzipped if its name says so, in groups as they become available. Only a line feed ends a line, as
  * for `wc -l`, so that a stray carriage return cannot shift one side of a corpus against the other.
  */
-export async function* readLineGroups(path: string): AsyncGenerator<string[]> {
+export async function* readLineGroups(
+  path: string,
+  signal?: AbortSignal,
+): AsyncGenerator<string[]> {
   const stream = openText(path);
+  if (signal) addAbortSignal(signal, stream);
   const decoder = new TextDecoder('utf-8', { fatal: true });
   let unfinished = '';
   try {
@@ -30,6 +37,7 @@ export async function* readLineGroups(path: string): AsyncGenerator<string[]> {
     }
     unfinished += decoder.decode();
   } catch (error) {
+    signal?.throwIfAborted();
     throw inContext(`Cannot read ${path}`, error);
   }
   if (unfinished) yield [withoutCarriageReturn(unfinished)];
@@ -40,8 +48,11 @@ function withoutCarriageReturn(line: string): string {
 }
 
 /** Line i of each file together, in groups. Fails when one file ends before another. */
-export async function* readParallelLines(paths: string[]): AsyncGenerator<string[][]> {
-  const readers = paths.map(readLineGroups);
+export async function* readParallelLines(
+  paths: string[],
+  signal?: AbortSignal,
+): AsyncGenerator<string[][]> {
+  const readers = paths.map((path) => readLineGroups(path, signal));
   const buffers: string[][] = paths.map(() => []);
   let linesRead = 0;
   try {

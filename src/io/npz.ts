@@ -1,11 +1,9 @@
 // NumPy's archive of named arrays, which is Marian's file format.
-import type { Readable } from 'node:stream';
-import { crc32 } from 'node:zlib';
-import * as yauzl from 'yauzl';
+import { open } from 'node:fs/promises';
 import { inContext } from '../common/errors.js';
 import { range, roundUp, sizeOf } from '../common/numbers.js';
 import { replaceFile, requireFile } from './files.js';
-import { writeZip } from './zip-writer.js';
+import { checksumOf, writeZip, ZipReader } from './zip.js';
 
 const TYPES = { f4: Float32Array, f8: Float64Array, i1: Int8Array };
 
@@ -39,66 +37,50 @@ function formatHeader({ shape, data }: NpyArray): Buffer {
   return header;
 }
 
-/** An empty array of the type and shape that `header` describes, which must fill `bytes`. */
-function allocate(header: string, bytes: number): NpyArray {
-  const type = /'descr':\s*'[<|]?(\w+)'/.exec(header)?.[1] ?? 'unknown';
-  const tuple = /'shape':\s*\(([\d,\s]*)\)/.exec(header)?.[1];
-  if (!header.startsWith(MAGIC) || tuple === undefined) throw new Error('it is not a NumPy array');
+async function readArray(zip: ZipReader, checksum: number): Promise<NpyArray> {
+  const preamble = await zip.read(PREAMBLE_BYTES);
+  if (!preamble.toString('latin1').startsWith(MAGIC)) throw new Error('it is not a NumPy array');
+  const header = await zip.read(preamble.readUInt16LE(MAGIC.length));
+  const text = header.toString('latin1');
+  const type = /'descr':\s*'[<|]?(\w+)'/.exec(text)?.[1] ?? 'unknown';
+  const tuple = /'shape':\s*\(([\d,\s]*)\)/.exec(text)?.[1];
+  if (tuple === undefined) throw new Error('it has no shape');
   if (!Object.hasOwn(TYPES, type)) throw new Error(`its type is ${type}, not float32`);
-  if (/'fortran_order':\s*True/.test(header)) throw new Error('it is in column-major order');
+  if (/'fortran_order':\s*True/.test(text)) throw new Error('it is in column-major order');
+
   const Type = TYPES[type as keyof typeof TYPES];
   const shape = tuple.match(/\d+/g)?.map(Number) ?? [];
-  if (sizeOf(shape) * Type.BYTES_PER_ELEMENT > bytes) throw new Error('it is cut short');
-  return { shape, data: new Type(sizeOf(shape)) };
-}
-
-async function readArray(stream: Readable, entry: yauzl.Entry): Promise<NpyArray> {
-  let head = Buffer.alloc(0);
-  let array: NpyArray | undefined;
-  let filled = 0;
-  let checksum = 0;
-  for await (let bytes of stream as AsyncIterable<Buffer>) {
-    checksum = crc32(bytes, checksum);
-    if (!array) {
-      head = Buffer.concat([head, bytes]);
-      if (head.length < PREAMBLE_BYTES) continue;
-      const end = PREAMBLE_BYTES + head.readUInt16LE(MAGIC.length);
-      if (head.length < end) continue;
-      array = allocate(head.toString('latin1', 0, end), entry.uncompressedSize - end);
-      bytes = head.subarray(end);
-    }
-    const count = Math.min(bytes.length, array.data.byteLength - filled);
-    new Uint8Array(array.data.buffer, filled, count).set(bytes.subarray(0, count));
-    filled += count;
+  zip.require(sizeOf(shape) * Type.BYTES_PER_ELEMENT);
+  const data = new Type(sizeOf(shape));
+  const chunks = byteChunks(data);
+  for (const chunk of chunks) await zip.readInto(chunk);
+  // Past 4 GB, Marian's checksum covers only part of an array.
+  if (data.byteLength < 2 ** 32 && checksumOf([preamble, header, ...chunks]) !== checksum) {
+    throw new Error('it is damaged: its checksum is wrong');
   }
-  if (!array) throw new Error('it is not a NumPy array');
-  if (checksum !== entry.crc32) throw new Error('it is damaged: its checksum is wrong');
-  return array;
+  return { shape, data };
 }
 
-/** Reads the arrays whose names `wanted` accepts. `role` says what the file is, for errors. */
-export async function readNpz(
-  path: string,
-  role: string,
-  wanted: (name: string) => boolean = () => true,
-): Promise<NamedArrays> {
+/** `role` says what the file is, for errors. */
+export async function readNpz(path: string, role: string): Promise<NamedArrays> {
   requireFile(path, role);
   const arrays: NamedArrays = new Map();
+  const file = await open(path);
   try {
-    const zip = await yauzl.openPromise(path);
-    for await (const entry of zip.eachEntry()) {
-      const name = entry.fileName.replace(/\.npy$/, '');
-      if (!wanted(name)) continue;
-      const stream = await zip.openReadStreamPromise(entry);
-      const array = await readArray(stream, entry).catch((error: unknown) => {
+    const zip = new ZipReader(file, (await file.stat()).size);
+    for (let entry; (entry = await zip.nextEntry());) {
+      const name = entry.name.replace(/\.npy$/, '');
+      const array = await readArray(zip, entry.checksum).catch((error: unknown) => {
         throw inContext(`array ${name}`, error);
       });
       arrays.set(name, array);
     }
+    return arrays;
   } catch (error) {
     throw inContext(`Cannot read the ${role} ${path}`, error);
+  } finally {
+    await file.close();
   }
-  return arrays;
 }
 
 export async function writeNpz(path: string, arrays: NamedArrays): Promise<void> {

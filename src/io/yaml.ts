@@ -15,11 +15,11 @@ export function parseYaml(text: string): Record<string, unknown> {
   return parsed as Record<string, unknown>;
 }
 
-/** Reads a YAML file with `read`, and names the file in any error. */
-export function readYamlWith<T>(path: string, role: string, read: (text: string) => T): T {
+/** Reads a text file with `read`, and names the file in any error. */
+export function readFileWith<T>(path: string, role: string, read: (text: string) => T): T {
   requireFile(path, role);
   try {
-    return read(readFileSync(path, 'utf8'));
+    return read(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)));
   } catch (error) {
     // The lines after the first are an excerpt of the file.
     throw inContext(`Cannot read the ${role} ${path}`, messageOf(error).split(/:?\n/)[0]);
@@ -27,7 +27,7 @@ export function readYamlWith<T>(path: string, role: string, read: (text: string)
 }
 
 export function readYamlFile(path: string, role: string): Record<string, unknown> {
-  return readYamlWith(path, role, parseYaml);
+  return readFileWith(path, role, parseYaml);
 }
 
 /** Quotes whatever a YAML 1.1 reader, such as Marian's or Python's, could take for something else. */

@@ -1,26 +1,63 @@
-import { readVocabularies } from '../data/vocabulary-files.js';
-import type { Vocabulary } from '../data/vocabulary.js';
+import { resolve } from 'node:path';
+import type { PieceOptions } from '../data/sentencepiece.js';
+import { kindOf, readVocabulary, type VocabularyFile } from '../data/vocabulary-files.js';
+import { rightToLeft, type Vocabulary } from '../data/vocabulary.js';
+import type { ModelFile } from './model-file.js';
+import { type Architecture, sharesEmbeddings, sideCount } from './transformer/options.js';
+
+export interface FittedVocabularies {
+  vocabularies: Vocabulary[];
+  /** The rows of each embedding table: the model's `dim-vocabs`. */
+  rows: number[];
+  /** The entries of each file. */
+  sizes: number[];
+}
 
 /**
- * Reads the vocabularies for a model whose tables have `rows` rows, where 0 means one for each word.
- * A new model may ask for any size. One that exists was trained on a certain vocabulary, and a file
- * of another size is taken for the wrong one, unless the user asked for that size too.
+ * Reads the vocabularies for a model. A new model may cut or pad them to any `asked` size. One that
+ * exists has tables of `trained.rows`, and a file of another size is taken for the wrong one, unless
+ * the model says that it was trained so or the user asks for that size again.
  */
 export async function fitVocabularies(
-  paths: string[],
+  options: Architecture & PieceOptions & { vocabs: string[] },
   asked: number[],
-  model?: { path: string; sizes: number[] },
-): Promise<{ vocabularies: Vocabulary[]; sizes: number[] }> {
-  const limits = paths.map((_, side) => asked[side] ?? 0);
-  const vocabularies = await readVocabularies(paths, limits);
-  const sizes = vocabularies.map(({ size }, side) => limits[side] || size);
-  for (const [side, size] of sizes.entries()) {
-    if (!model || size === model.sizes[side]) continue;
+  trained?: { file: ModelFile; rows: number[] },
+): Promise<FittedVocabularies> {
+  const paths = options.vocabs;
+  if (paths.length !== sideCount(options)) {
+    const wanted =
+      sideCount(options) === 1 ? '1 file for a language model' : '2 files, source and target';
+    throw new Error(`Option "vocabs" needs ${wanted}, not ${paths.length}`);
+  }
+  const files: VocabularyFile[] = [];
+  for (const path of paths) {
+    const twin = files[paths.findIndex((other) => resolve(other) === resolve(path))];
+    files.push(twin ?? (await readVocabulary(path, options)));
+  }
+
+  const rows = files.map(({ size }, side) => {
+    // As in Marian, a SentencePiece model has the last word on its size.
+    const wanted = (kindOf(paths[side]) !== 'spm' && asked[side]) || size;
+    const found = trained?.rows[side] || wanted;
+    if (wanted === found || (wanted === size && size === trained!.file.vocabularySizes?.[side]))
+      return found;
+    const has = wanted === size ? `has ${size} entries` : `is cut or padded to ${wanted} entries`;
     throw new Error(
-      `The vocabulary ${paths[side]} has ${size} entries, but the model ${model.path} has ` +
-        `${model.sizes[side]}. Give the vocabulary that it was trained with; if that was cut or ` +
-        `padded to size, add --dim-vocabs ${model.sizes.join(' ')}`,
+      `The vocabulary ${paths[side]} ${has}, but the model ${trained!.file.path} has ${found}. ` +
+        'Give the vocabulary that it was trained with; if that was cut or padded to size, ' +
+        `add --dim-vocabs ${trained!.rows.join(' ')}`,
+    );
+  });
+  if (sharesEmbeddings(options) && rows[0] !== rows.at(-1)) {
+    throw new Error(
+      `Tied source and target embeddings need vocabularies of one size, not ${rows.join(' and ')}. ` +
+        'Give the same vocabulary file twice',
     );
   }
-  return { vocabularies, sizes };
+  const vocabularies = files.map((file, side) => file.cutTo(rows[side]));
+  return {
+    vocabularies: options['right-left'] ? vocabularies.map(rightToLeft) : vocabularies,
+    rows,
+    sizes: files.map(({ size }) => size),
+  };
 }

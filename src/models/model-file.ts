@@ -1,32 +1,57 @@
 // Marian's model.npz: named float32 tensors, and the architecture as YAML.
+import { z } from 'zod';
 import { inContext } from '../common/errors.js';
+import { VERSION } from '../common/version.js';
 import { checkOptions, pickOptions } from '../config/resolve.js';
-import { type NamedArrays, readNpz, writeNpz } from '../io/npz.js';
+import { judgeUnsupported } from '../config/unsupported.js';
+import { type NamedArrays, type NpyArray, readNpz, writeNpz } from '../io/npz.js';
 import { formatYaml, parseYaml } from '../io/yaml.js';
+import { unsupportedInModels } from '../marian/unsupported.js';
 import { type Architecture, architectureOptions } from './transformer/options.js';
 
-const CONFIG = 'special:model.yml';
+/** Marian passes over arrays whose names begin like this. */
+const SPECIAL = 'special:';
+const CONFIG = `${SPECIAL}model.yml`;
+/** Only in a model whose vocabularies were cut or padded by `dim-vocabs`. */
+const VOCABULARIES = `${SPECIAL}vocabularies.yml`;
 
 export interface ModelFile {
   path: string;
   tensors: NamedArrays;
+  /** The arrays that are not tensors. */
+  specials: NamedArrays;
   /** The options that the file stores. A converted model may have none. */
-  architecture: Partial<Architecture>;
+  config: Record<string, unknown>;
+  /** The entries of the vocabulary files that it was trained with, if it says. */
+  vocabularySizes?: number[];
+  isFromMarian: boolean;
+}
+
+// Marian reads such text up to a zero byte.
+function yamlArray(value: unknown): NpyArray {
+  const data = Int8Array.from(Buffer.from(`${formatYaml(value)}\0`));
+  return { shape: [data.length], data };
+}
+
+function yamlOf(array?: NpyArray): Record<string, unknown> {
+  return parseYaml(new TextDecoder().decode(array?.data).replace(/\0+$/, ''));
 }
 
 export async function readModelFile(path: string): Promise<ModelFile> {
-  const tensors = await readNpz(path, 'model');
-  const config = tensors.get(CONFIG)?.data;
-  tensors.delete(CONFIG);
+  if (path.endsWith('.bin')) {
+    throw new Error(`${path} is in Marian's binary format. Give the .npz that it was made from`);
+  }
+  const arrays = [...(await readNpz(path, 'model'))];
+  const tensors = new Map(arrays.filter(([name]) => !name.startsWith(SPECIAL)));
+  const specials = new Map(arrays.filter(([name]) => name.startsWith(SPECIAL)));
   try {
-    const stored = parseYaml(new TextDecoder().decode(config).replace(/\0+$/, ''));
-    const architecture = checkOptions(
-      architectureOptions,
-      pickOptions(architectureOptions, stored),
-    );
-    return { path, tensors, architecture };
+    const config = yamlOf(specials.get(CONFIG));
+    const { sizes } = yamlOf(specials.get(VOCABULARIES));
+    const vocabularySizes = z.array(z.coerce.number()).optional().parse(sizes);
+    const isFromMarian = !String(config.version).startsWith('graphgroup');
+    return { path, tensors, specials, config, vocabularySizes, isFromMarian };
   } catch (error) {
-    throw inContext(`The model ${path} cannot be used`, error);
+    throw inContext(`Cannot read the options in the model ${path}`, error);
   }
 }
 
@@ -34,27 +59,37 @@ export async function writeModelFile(
   path: string,
   tensors: NamedArrays,
   architecture: Architecture,
+  vocabularySizes: number[],
 ): Promise<void> {
-  // Marian reads the text up to a zero byte.
-  const config = Buffer.from(`${formatYaml(pickOptions(architectureOptions, architecture))}\0`);
-  const data = Int8Array.from(config);
-  await writeNpz(path, new Map([...tensors, [CONFIG, { shape: [data.length], data }]]));
+  const config = {
+    ...pickOptions(architectureOptions, architecture),
+    version: `graphgroup ${VERSION}`,
+  };
+  const arrays = new Map([...tensors, [CONFIG, yamlArray(config)]]);
+  if (String(vocabularySizes) !== String(architecture['dim-vocabs'])) {
+    arrays.set(VOCABULARIES, yamlArray({ sizes: vocabularySizes }));
+  }
+  await writeNpz(path, arrays);
 }
 
-/** The stored options, unless one contradicts what the user gave. */
+/** The architecture that the file stores, unless it contradicts what the user gave. */
 export function storedArchitecture(
-  { path, architecture }: ModelFile,
+  { path, config }: ModelFile,
   given: Partial<Architecture>,
 ): Partial<Architecture> {
+  let architecture: Partial<Architecture>;
+  try {
+    architecture = checkOptions(architectureOptions, config);
+    judgeUnsupported(unsupportedInModels, config);
+  } catch (error) {
+    throw inContext(`The model ${path} cannot be used`, error);
+  }
   for (const [name, stored] of Object.entries(architecture)) {
-    let wanted = given[name as keyof Architecture] ?? stored;
-    // A size of 0 asks for nothing.
-    if (Array.isArray(wanted))
-      wanted = (stored as number[]).map((size, i) => (wanted as number[])[i] || size);
-    if (String(wanted) === String(stored)) continue;
-    throw new Error(
-      `Option "${name}" is ${JSON.stringify(wanted)}, but the model ${path} has ${JSON.stringify(stored)}`,
-    );
+    const wanted = given[name as keyof Architecture] ?? stored;
+    // The sizes of the vocabularies are checked against the files.
+    if (name === 'dim-vocabs' || String(wanted) === String(stored)) continue;
+    const [asked, found] = [wanted, stored].map((value) => JSON.stringify(value));
+    throw new Error(`Option "${name}" is ${asked}, but the model ${path} has ${found}`);
   }
   return architecture;
 }

@@ -6,14 +6,25 @@ export interface ParameterSpec {
   shape: number[];
   /** Initial values: all equal to `fill`, or uniform between `-range` and `range`. */
   start: { fill: number } | { range: number };
+  /** Whether it gets no gradient. */
+  frozen?: boolean;
 }
 
 export type Weights = Record<string, Tensor>;
 
+export interface Loss {
+  /** A scalar: the sum over the slice, whose gradient is taken. */
+  sum: Tensor;
+  /** What the log divides the sum by. */
+  count: number;
+  /** What the gradient is normalised by: the labels that were predicted. */
+  labels: number;
+}
+
 /** A model on one device, bound to that device's weights. */
 export interface Model<Slice = unknown, Query = unknown, Answer = unknown> {
-  /** The training loss as a scalar sum, with the number of labels in it. `seed` drives dropout. */
-  loss(slice: Slice, seed: number): { sum: Tensor; count: number };
+  /** `seed` drives dropout. */
+  loss(slice: Slice, seed: number): Loss;
   /** Anything else that is asked of the model, such as translations. No gradient is taken. */
   answer(query: Query): Answer;
 }

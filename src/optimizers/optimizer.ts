@@ -28,14 +28,15 @@ const AVERAGE = 'exp_smoothing';
 /** Twice the smallest normal float32: with less, a zero gradient would be divided by zero. */
 const LEAST_EPSILON = 2 ** -125;
 
+/** How many values of `optimizer-params` the rule reads. */
+export function paramCount({ optimizer }: OptimizerOptions): number {
+  return RULES[optimizer].params.length;
+}
+
 function constantsOf({ optimizer, 'optimizer-params': values }: OptimizerOptions): Constants {
   const constants = { beta1: 0.9, beta2: 0.999, epsilon: 1e-8, weightDecay: 0 };
   const { params } = RULES[optimizer];
-  if (values.length > params.length) {
-    const takes = params.length > 0 ? `only ${params.join(', ')}` : 'none';
-    throw new Error(`"optimizer-params" has ${values.length} values; ${optimizer} takes ${takes}`);
-  }
-  values.forEach((value, i) => (constants[params[i]] = value));
+  params.forEach((name, i) => (constants[name] = values[i] ?? constants[name]));
   if (constants.beta1 >= 1 || constants.beta2 >= 1) {
     throw new Error('The first two values of "optimizer-params" must be less than 1');
   }

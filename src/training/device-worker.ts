@@ -63,6 +63,10 @@ export function fetchForEvaluation(): void {
   device.fetchForEvaluation();
 }
 
+export function peakBytes(slice: unknown): Promise<number> {
+  return device.replica.peakBytes(slice);
+}
+
 export function answer(query: unknown): unknown {
   return device.replica.model.answer(query);
 }

@@ -59,13 +59,21 @@ export class Display {
   add(position: Position, { cost, gradientNorm, staleness }: Outcome): void {
     const { progress, timed } = this;
     progress['cost-sum'] += cost.sum;
-    progress['cost-count'] += cost.labels;
+    progress['cost-count'] += cost.count;
     progress['disp-updates']++;
     progress['disp-samples'] += position.batchSentences;
     progress['disp-words'] += position.batchLabels;
     const window = Math.min(this.options['gradient-norm-average-window'], position.update);
-    const deviation = gradientNorm / cost.labels - progress['gradient-norm-avg'];
-    progress['gradient-norm-avg'] += (2 / (window + 1)) * deviation;
+    const [share, norm] = [2 / (window + 1), gradientNorm / cost.labels];
+    for (const [name, value] of [
+      ['gradient-norm', norm],
+      ['log-gradient-norm', Math.log(norm)],
+    ] as const) {
+      if (norm === 0) break;
+      const deviation = value - progress[`${name}-avg`];
+      progress[`${name}-avg`] += share * deviation;
+      progress[`${name}-var`] = (1 - share) * (progress[`${name}-var`] + share * deviation ** 2);
+    }
 
     timed.words += position.batchLabels;
     timed.pushes += staleness.length;

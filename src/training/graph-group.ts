@@ -11,7 +11,7 @@ import { Optimizer } from '../optimizers/optimizer.js';
 import type { OptimizerOptions } from '../optimizers/options.js';
 import { mapOnWorkers, ThreadPool } from '../threadpool/pool.js';
 import type * as DeviceWorker from './device-worker.js';
-import { cutIntoJobs, type Job, type Push } from './jobs.js';
+import { cutIntoJobs, type Job, type Push, totalCost } from './jobs.js';
 import { OptimizerPool } from './optimizer-pool.js';
 import type { PlannedUpdate, Scheduler } from './scheduler.js';
 import { createSharedParameters, type SharedParameters } from './shards.js';
@@ -19,22 +19,26 @@ import { createSharedParameters, type SharedParameters } from './shards.js';
 export const graphGroupOptions = {
   'sync-sgd': flag(false, 'Train synchronously: every device waits for every update'),
   'optimizer-delay': count(1, 'Mini-batches in one update, on any number of devices', { min: 1 }),
-  'async-accumulate': count(0, 'Jobs that an update is cut into. 0 is twice the devices, less 2'),
+  'async-accumulate': count(0, 'Jobs that an update is cut into. 0 is twice the devices, less 2', {
+    own: true,
+  }),
   'async-lookahead': real(
     0.9,
     'Devices fetch the weights moved on by this share of the last step, which offsets staleness',
-    { max: 4 },
+    { max: 4, own: true },
   ),
   'max-staleness': count(
     -1,
     'Recompute a gradient that is more than this many updates late. -1 is 4, or more if the devices need it',
-    { min: -1 },
+    { min: -1, own: true },
   ),
   shards: count(0, 'Parts of the weights with a lock each. 0 is four for each device', {
     max: 4096,
+    own: true,
   }),
   'optimizer-threads': count(0, 'Threads that update the shards. 0 chooses from the devices', {
     max: 1024,
+    own: true,
   }),
 };
 
@@ -129,6 +133,12 @@ export abstract class GraphGroup {
     );
   }
 
+  /** The bytes of working memory that a device needs for the gradient of each slice. */
+  async collectStats(slices: unknown[]): Promise<number[]> {
+    await this.drain();
+    return mapOnWorkers(this.devices, slices, (device, slice) => device.run('peakBytes', slice));
+  }
+
   /** Takes one mini-batch, and hands out an update when it has `optimizer-delay` of them. */
   async update(batch: Batch): Promise<void> {
     this.scheduler.countBatch(batch);
@@ -158,12 +168,16 @@ export abstract class GraphGroup {
     return (await mapOnWorkers(this.devices, queries, ask)) as Answer[];
   }
 
+  /** A copy of the weights that validation sees. */
+  async smoothedWeights(): Promise<Float32Array> {
+    await this.drain();
+    return (this.shared.optimizer.average ?? this.shared.weights).slice();
+  }
+
   /** A copy of the state after all updates so far. */
   async save(): Promise<GroupState> {
-    await this.drain();
-    const weights = this.shared.weights.slice();
-    const smoothed = this.shared.optimizer.average?.slice() ?? weights;
-    return { weights, smoothed, optimizer: this.optimizer.save() };
+    const smoothed = await this.smoothedWeights();
+    return { weights: this.shared.weights.slice(), smoothed, optimizer: this.optimizer.save() };
   }
 
   /** Stops every thread at once. Updates that were not drained are lost. */
@@ -173,11 +187,11 @@ export abstract class GraphGroup {
 
   /** Runs the optimizer on an update that has all its pushes. Updates must come in order. */
   protected async applyUpdate({ index, plan, pushes }: OpenUpdate): Promise<void> {
-    const labels = sum(pushes.map(({ cost }) => cost.labels));
-    const cost = { sum: sum(pushes.map((push) => push.cost.sum)), labels };
+    const cost = totalCost(pushes.map((push) => push.cost));
     const gradientNorm = await this.optimizerPool!.gradientNorm(index);
     const skipped = !Number.isFinite(gradientNorm + cost.sum);
-    const facts = { ...plan, gradientNorm, labels };
+    const facts = { ...plan, gradientNorm, labels: cost.labels };
+    if (plan.resetsOptimizer) this.optimizer.reset();
     const settings = skipped ? undefined : this.optimizer.nextStep(facts, this.lookahead);
     await this.optimizerPool!.apply(index, settings);
     const staleness = pushes.map((push) => push.staleness);

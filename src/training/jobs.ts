@@ -1,12 +1,20 @@
+import { sum } from '../common/numbers.js';
 import { deriveSeed } from '../common/random.js';
 import type { Batch } from '../models/model.js';
 
 /** What one device computes between a fetch and a push. */
 export type Job = { slice: unknown; seed: number }[];
 
+/** The value of a `Loss`, or of several added up. */
 export interface Cost {
   sum: number;
+  count: number;
   labels: number;
+}
+
+export function totalCost(costs: Cost[]): Cost {
+  const total = (key: keyof Cost): number => sum(costs.map((cost) => cost[key]));
+  return { sum: total('sum'), count: total('count'), labels: total('labels') };
 }
 
 /** What a device reports of a gradient that it has pushed. */

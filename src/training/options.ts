@@ -1,12 +1,16 @@
+import { existsSync } from 'node:fs';
 import { deviceOptions } from '../backends/options.js';
-import { count, list, path, type Values } from '../config/option.js';
-import { configOptions } from '../config/resolve.js';
+import { count, type Declarations, flag, list, path, type Values } from '../config/option.js';
+import { checkOptions, configOptions, pickOptions, type Raw } from '../config/resolve.js';
 import { corpusOptions } from '../data/corpus.js';
+import { creationOptions } from '../data/create-vocabulary.js';
+import { formatYaml } from '../io/yaml.js';
+import { taskOption } from '../marian/presets.js';
 import { architectureOptions, regularizationOptions } from '../models/transformer/options.js';
 import { optimizerOptions } from '../optimizers/options.js';
 import { searchOptions } from '../translation/options.js';
-import { validationOptions } from '../validation/validators.js';
-import { checkpointOptions } from './checkpoint.js';
+import { validationOptions } from '../validation/options.js';
+import { checkpointOptions, configPath } from './checkpoint.js';
 import { graphGroupOptions } from './graph-group.js';
 import { schedulerOptions } from './scheduler.js';
 
@@ -14,16 +18,32 @@ import { schedulerOptions } from './scheduler.js';
 export const trainingSections = {
   General: {
     ...configOptions,
+    task: taskOption,
     ...checkpointOptions,
     seed: count(0, 'Decides initial weights, shuffling and dropout. 0 picks one'),
   },
   Data: {
     vocabs: list(
-      path('', 'The vocabularies: source and target. Missing ones are made from the corpus', {
-        alias: 'v',
-      }),
+      path(
+        '',
+        'The vocabularies, source and target: .yml, .json, .spm or plain lists. Missing ones are made',
+        {
+          alias: 'v',
+        },
+      ),
     ),
+    'no-spm-encode': flag(false, 'The corpus is SentencePiece pieces already'),
+    ...creationOptions,
     ...corpusOptions,
+    'mini-batch-fit': flag(false, 'Make each job as large as fits in the workspace instead'),
+    workspace: count(
+      2048,
+      "Megabytes of each device's working memory for mini-batch-fit. Below 0, all but that many",
+      {
+        alias: 'w',
+        min: -Infinity,
+      },
+    ),
   },
   Model: { ...architectureOptions, ...regularizationOptions },
   Optimizer: optimizerOptions,
@@ -45,3 +65,35 @@ export const trainingOptions = {
 };
 
 export type TrainingOptions = Values<typeof trainingOptions>;
+
+/** As in Marian, a run that is resumed without a config has the one that it saved. */
+export function withSavedConfig(raw: Raw): Raw {
+  const { model = checkpointOptions.model.default, 'no-reload': afresh } = checkOptions(
+    checkpointOptions,
+    raw,
+  );
+  const resumes = !afresh && existsSync(model) && existsSync(configPath(model));
+  return resumes && raw.config === undefined ? { ...raw, config: [configPath(model)] } : raw;
+}
+
+/** What one start of a run asked for, which the next must not inherit. */
+const ONE_START = /^(task|no-reload|no-optimizer-reload|valid-reset-.*)$/;
+
+/** The text of model.npz.yml. Marian reads that too, so graphgroup's own options are comments. */
+export function formatSavedConfig(
+  options: TrainingOptions,
+  given: Partial<TrainingOptions>,
+): string {
+  const settled = {
+    ...given,
+    vocabs: options.vocabs,
+    ...pickOptions(architectureOptions, options),
+  };
+  const lines = Object.entries(settled)
+    .filter(([name]) => !ONE_START.test(name))
+    .map(([name, value]) => {
+      const isOwn = (trainingOptions as Declarations)[name].own;
+      return `${isOwn ? '# ' : ''}${formatYaml({ [name]: value })}`;
+    });
+  return lines.join('');
+}

@@ -1,91 +1,108 @@
 // Everything that is read and checked before a thread starts.
 import { randomInt } from 'node:crypto';
-import { availableParallelism } from 'node:os';
 import type { Logger } from 'pino';
 import type { Resolved } from '../config/resolve.js';
-import { Corpus } from '../data/corpus.js';
-import { createMissingVocabularies } from '../data/vocabulary-files.js';
-import type { Vocabulary } from '../data/vocabulary.js';
-import { requireFile } from '../io/files.js';
+import { Corpus, trainingFiles } from '../data/corpus.js';
+import { createMissingVocabularies } from '../data/create-vocabulary.js';
+import type { CorpusFiles } from '../data/rows.js';
+import { requireWritable } from '../io/files.js';
 import { fitVocabularies } from '../models/fit-vocabularies.js';
 import type { Layout } from '../models/layout.js';
 import { readModelFile, storedArchitecture } from '../models/model-file.js';
-import { checkArchitecture } from '../models/transformer/options.js';
-import { Validators } from '../validation/validators.js';
-import { type Checkpoint, readCheckpoint, requireWritable, stateOf } from './checkpoint.js';
+import { checkArchitecture, sideCount } from '../models/transformer/options.js';
+import { validationFiles, Validators } from '../validation/validators.js';
+import { type Checkpoint, readCheckpoint, stateOf } from './checkpoint.js';
 import type { GroupState } from './graph-group.js';
+import { idleOptions } from './idle-options.js';
 import type { TrainingOptions, trainingOptions } from './options.js';
 import { freshProgress, type Progress } from './progress.js';
 
 export interface Preparation {
-  /** With the checkpoint's architecture, and the sizes of the vocabularies. */
+  /** With the checkpoint's architecture, and the sizes of the embedding tables. */
   options: TrainingOptions;
-  checkpoint?: Checkpoint;
   progress: Progress;
-  vocabularies: Vocabulary[];
+  vocabularySizes: number[];
   corpus: Corpus;
-  validators?: Validators;
+  validators: Validators;
 }
 
-/** Words that a job should have at least, for its fetch and push to be cheap beside it. */
-const WORDS_PER_JOB = 256;
-const TYPICAL_SENTENCE_WORDS = 20;
-
-/** As many as were asked for, or else as many cores as an update can keep busy. */
-export function deviceCount(options: TrainingOptions): number {
-  const batchWords = options['mini-batch-words'] || options['mini-batch'] * TYPICAL_SENTENCE_WORDS;
-  const jobs = (batchWords * options['optimizer-delay']) / WORDS_PER_JOB;
-  const fed = Math.floor(options['sync-sgd'] ? jobs : jobs / 2 + 1);
-  return options['cpu-threads'] || Math.max(1, Math.min(availableParallelism(), fed));
+/** As in Marian, a corpus file's own vocabulary lies beside it. */
+function vocabulariesBeside({ paths }: CorpusFiles, options: TrainingOptions): string[] {
+  const files =
+    options['train-sets'].length === sideCount(options)
+      ? options['train-sets']
+      : [paths[0], paths[0]];
+  return files.slice(0, sideCount(options)).map((file) => `${file}.yml`);
 }
 
-function checkFiles(options: TrainingOptions): void {
-  for (const name of ['train-sets', 'vocabs', 'valid-sets'] as const) {
-    const { length } = options[name];
-    if (length === 2 || (length === 0 && name !== 'train-sets')) continue;
-    throw new Error(`Option "${name}" needs 2 files, source and target, not ${length}`);
+function progressOf(
+  checkpoint: Checkpoint | undefined,
+  options: TrainingOptions,
+  logger: Logger,
+): Progress {
+  const progress = checkpoint?.progress ?? freshProgress();
+  if (options['no-restore-corpus']) progress.samples = progress['batches-epoch'] = 0;
+  if (options['valid-reset-stalled'] || options['valid-reset-all']) progress['stalled-max'] = 0;
+  if (options.seed && progress.seed && options.seed !== progress.seed && progress.samples > 0) {
+    logger.info(`No effect from seed: the rest of the epoch needs the run's own, ${progress.seed}`);
+  } else {
+    progress.seed = options.seed || progress.seed || randomInt(1, 2 ** 31);
   }
-  for (const file of options['train-sets']) requireFile(file, 'training file');
-  for (const file of options['valid-sets']) requireFile(file, 'validation file');
-  requireWritable(options.model);
+  return progress;
 }
 
 export async function prepare(
   { values, given }: Resolved<typeof trainingOptions>,
   logger: Logger,
-): Promise<Preparation> {
-  checkFiles(values);
-  const checkpoint = values['no-reload'] ? undefined : await readCheckpoint(values.model);
-  const stored = checkpoint ? storedArchitecture(checkpoint.model, given) : {};
-
-  const corpusFiles = values['train-sets'];
-  const vocabs =
-    values.vocabs.length > 0 ? values.vocabs : corpusFiles.map((file) => `${file}.yml`);
-  // A model that exists needs the vocabulary that it was trained with, not a new one.
-  if (!checkpoint)
-    await createMissingVocabularies(vocabs, corpusFiles, values['dim-vocabs'], logger);
-  const trained = stored['dim-vocabs'] && { path: values.model, sizes: stored['dim-vocabs'] };
-  const { vocabularies, sizes } = await fitVocabularies(vocabs, values['dim-vocabs'], trained);
-  const options = { ...values, ...stored, vocabs, 'dim-vocabs': sizes };
+): Promise<{ preparation: Preparation; checkpoint?: Checkpoint }> {
+  if (!values.model.endsWith('.npz'))
+    throw new Error(`Option "model" must end in .npz, not "${values.model}"`);
+  requireWritable(values.model, 'model');
+  const checkpoint = await readCheckpoint(values);
+  const stored =
+    checkpoint && !values['ignore-model-config'] ? storedArchitecture(checkpoint.model, given) : {};
+  const options = { ...values, ...stored };
   checkArchitecture(options);
 
-  const progress = checkpoint?.progress ?? freshProgress();
-  progress.seed ||= options.seed || randomInt(1, 2 ** 31);
-  const corpus = await Corpus.open(options, vocabularies, logger);
-  const validates = options['valid-sets'].length > 0;
-  const validators = validates ? await Validators.open(options, vocabularies) : undefined;
-  return { options, checkpoint, progress, vocabularies, corpus, validators };
+  const files = trainingFiles(options, sideCount(options));
+  const validFiles = validationFiles(
+    options,
+    sideCount(options),
+    files.paths.length < files.columns.length,
+  );
+  if (options.vocabs.length === 0) options.vocabs = vocabulariesBeside(files, options);
+  // A model that exists needs the vocabulary that it was trained with, not a new one.
+  if (!checkpoint && options.vocabs.length === sideCount(options)) {
+    await createMissingVocabularies(options.vocabs, files, options, logger);
+  }
+  const trained = stored['dim-vocabs'] && { file: checkpoint!.model, rows: stored['dim-vocabs'] };
+  const { vocabularies, rows, sizes } = await fitVocabularies(
+    options,
+    values['dim-vocabs'],
+    trained,
+  );
+  options['dim-vocabs'] = rows;
+  for (const note of idleOptions(options, given)) logger.info(note);
+
+  const validators = await Validators.open(validFiles, vocabularies, options);
+  const corpus = await Corpus.open(files, vocabularies, options, logger);
+  const progress = progressOf(checkpoint, options, logger);
+  return {
+    preparation: { options, progress, vocabularySizes: sizes, corpus, validators },
+    checkpoint,
+  };
 }
 
 /** The checkpoint's state, or else random weights with those of a pretrained model laid over them. */
 export async function startingState(
-  { options, checkpoint, progress }: Preparation,
+  { options, progress }: Preparation,
+  checkpoint: Checkpoint | undefined,
   layout: Layout,
   logger: Logger,
 ): Promise<GroupState> {
   if (checkpoint) {
     logger.info(`Resuming ${options.model} after ${progress.batches} updates`);
-    return stateOf(checkpoint, layout);
+    return stateOf(checkpoint, layout, (message) => logger.warn(message));
   }
   const weights = layout.initialWeights(progress.seed);
   const pretrained = options['pretrained-model'];

@@ -1,5 +1,6 @@
 // The scheduler's state, under the names of Marian's model.npz.progress.yml.
 import { z } from 'zod';
+import { parseDuration } from '../config/duration.js';
 import type { Clock } from '../optimizers/learning-rate.js';
 
 const number = (fallback = 0) => z.coerce.number().default(fallback);
@@ -12,7 +13,7 @@ export const progressSchema = z.object({
   epochs: number(1),
   /** Updates. */
   batches: number(),
-  /** Mini-batches and sentences of this epoch that have been trained on. */
+  /** Mini-batches and sentences of this epoch so far. A resumed run skips that many sentences. */
   'batches-epoch': number(),
   samples: number(),
   'labels-total': number(),
@@ -29,18 +30,19 @@ export const progressSchema = z.object({
   eta: number(),
   /** All decays by `lr-decay` so far, multiplied. */
   'eta-factor': number(1),
-  'warmup-start': text('0u'),
+  'warmup-start': z.string().refine(parseDuration).default('0u'),
   // Sums since the last log line.
   'cost-sum': number(),
   'cost-count': number(),
   'disp-updates': number(),
   'disp-samples': number(),
   'disp-words': number(),
+  // Running statistics. The log shows the first, and Marian's dynamic-gradient-scaling needs the rest.
   'gradient-norm-avg': number(),
-  // Marian requires these five, which graphgroup only passes on.
   'gradient-norm-var': number(),
   'log-gradient-norm-avg': number(),
   'log-gradient-norm-var': number(),
+  // The state of Marian's random generators, which graphgroup only passes on.
   'seed-batch': text(),
   'seed-corpus': text(),
   /** graphgroup's own: all of a run's randomness derives from it. Marian's files have none. */

@@ -2,10 +2,10 @@ import * as tf from '@tensorflow/tfjs-core';
 import { alignedFloats } from '../backends/native/addon.js';
 import { NativeBackend } from '../backends/native/backend.js';
 import { Layout } from '../models/layout.js';
-import type { Model, ModelSource, Weights } from '../models/model.js';
+import type { Loss, Model, ModelSource, Weights } from '../models/model.js';
 import { viewTensors } from '../models/tensors.js';
 import { flatKernels } from '../optimizers/kernels.js';
-import type { Cost, Job } from './jobs.js';
+import { type Cost, type Job, totalCost } from './jobs.js';
 
 /** One device's own copy of the model, with flat arrays of its weights and gradients. */
 export class Replica {
@@ -30,9 +30,11 @@ export class Replica {
     this.gradients = alignedFloats(layout.size);
     this.accumulators = viewTensors(layout, this.gradients);
     const backend = tf.backend();
-    for (const [name, view] of Object.entries(viewTensors(layout, this.weights))) {
-      this.variables[name] = tf.variable(view);
-      if (backend instanceof NativeBackend) backend.bindAccumulator(view, this.accumulators[name]);
+    const views = viewTensors(layout, this.weights);
+    for (const { name, frozen } of layout.slots) {
+      this.variables[name] = tf.variable(views[name], !frozen);
+      if (frozen || !(backend instanceof NativeBackend)) continue;
+      backend.bindAccumulator(views[name], this.accumulators[name]);
     }
     this.model = createModel(this.variables);
   }
@@ -40,20 +42,32 @@ export class Replica {
   /** Adds the gradients of the job's slices to `gradients`, one slice after another. */
   accumulateGradients(job: Job): Cost {
     const began = performance.now();
-    const cost = { sum: 0, labels: 0 };
-    for (const { slice, seed } of job) {
+    const costs = job.map(({ slice, seed }) =>
       tf.tidy(() => {
-        const { value, grads } = tf.variableGrads(() => {
-          const loss = this.model.loss(slice, seed);
-          cost.labels += loss.count;
-          return loss.sum as tf.Scalar;
-        }, Object.values(this.variables));
-        cost.sum += value.dataSync()[0];
+        let loss!: Loss;
+        const { value, grads } = tf.variableGrads(
+          () => (loss = this.model.loss(slice, seed)).sum as tf.Scalar,
+          Object.values(this.variables),
+        );
         this.collect(grads);
-      });
-    }
+        return { sum: value.dataSync()[0], count: loss.count, labels: loss.labels };
+      }),
+    );
     this.computeSeconds += (performance.now() - began) / 1000;
-    return cost;
+    return totalCost(costs);
+  }
+
+  /** The most memory that tensors take, beyond the weights, while the slice's gradient is computed. */
+  async peakBytes(slice: unknown): Promise<number> {
+    const backend = tf.backend();
+    const run = (): void => void this.accumulateGradients([{ slice, seed: 0 }]);
+    const before = tf.memory().numBytes;
+    const bytes =
+      backend instanceof NativeBackend
+        ? backend.peakBytes(run)
+        : (await tf.profile(run)).peakBytes - before;
+    this.gradients.fill(0);
+    return bytes;
   }
 
   /** Adds the gradients that their kernels did not already write into the flat array. */

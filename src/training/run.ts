@@ -1,89 +1,144 @@
 import type { Logger } from 'pino';
+import { messageOf } from '../common/errors.js';
 import { significant } from '../common/numbers.js';
-import type { Corpus } from '../data/corpus.js';
-import type { Ask } from '../translation/inference.js';
-import { recordMeasurement } from '../validation/bests.js';
-import type { Validators } from '../validation/validators.js';
-import { keepIteration, writeCheckpoint } from './checkpoint.js';
-import type { GraphGroup } from './graph-group.js';
-import type { TrainingOptions } from './options.js';
+import type { Fit } from '../data/batching.js';
+import { Bests } from '../validation/bests.js';
+import type { Candidate } from '../validation/validators.js';
+import type { RunFiles } from './checkpoint.js';
+import { fitToDevices } from './devices.js';
+import type { GraphGroup, GroupState } from './graph-group.js';
 import type { Preparation } from './prepare.js';
-import type { Scheduler } from './scheduler.js';
+import { Scheduler } from './scheduler.js';
 
 export interface TrainingResult {
   /** Updates in the model, those before a resume included. */
   updates: number;
-  /** The value of each validation metric for the saved model. */
+  /** The latest value of each validation metric. */
   metrics: Record<string, number>;
+  /** Whether the signal ended training. The run can be resumed. */
+  interrupted: boolean;
 }
 
 /** The training loop. */
 export class Run {
-  private readonly options: TrainingOptions;
-  private readonly corpus: Corpus;
-  private readonly validators?: Validators;
+  private readonly scheduler: Scheduler;
+  private readonly bests: Bests;
   private readonly metrics: Record<string, number> = {};
+  private validatedAt?: number;
+  private fit?: Fit;
 
   constructor(
-    preparation: Preparation,
+    private readonly preparation: Preparation,
     private readonly group: GraphGroup,
-    private readonly scheduler: Scheduler,
+    private readonly files: RunFiles,
     private readonly logger: Logger,
+    private readonly signal?: AbortSignal,
   ) {
-    ({ options: this.options, corpus: this.corpus, validators: this.validators } = preparation);
+    const { options, progress, validators } = preparation;
+    this.bests = new Bests(progress.validators, validators.metrics, options);
+    progress.validator = validators.metrics[0] ?? '';
+    progress.stalled = this.bests.stalled;
+    this.scheduler = new Scheduler(options, progress, logger);
+    group.setScheduler(this.scheduler);
   }
 
   async toEnd(): Promise<TrainingResult> {
-    const { group, scheduler } = this;
+    const { group, scheduler, logger } = this;
+    const { options, corpus, progress } = this.preparation;
+    if (options['mini-batch-fit'])
+      this.fit = await fitToDevices(group, corpus.files, options, logger);
     scheduler.started();
-    while (scheduler.keepGoing()) await this.trainEpoch();
+    while (this.keepGoing()) {
+      await this.trainEpoch();
+      if (corpus.isStream) break;
+    }
     await group.flush();
     await group.drain();
-    this.logger.info('Training finished');
-    await this.validate();
+    if (scheduler.isDiverging) throw scheduler.divergence();
+
+    const interrupted = this.signal?.aborted === true && scheduler.keepGoing();
+    logger.info(interrupted ? 'Training interrupted (via signal).' : 'Training finished');
+    if (!interrupted && this.validatedAt !== progress.batches) await this.validate();
     await this.save();
-    return { updates: scheduler.progress.batches, metrics: this.metrics };
+    return { updates: progress.batches, metrics: this.metrics, interrupted };
+  }
+
+  /** A signal waits for the update to be whole, so that a resumed run makes the same updates. */
+  private keepGoing(): boolean {
+    return this.scheduler.keepGoing() && !(this.signal?.aborted && this.group.isBetweenUpdates);
   }
 
   private async trainEpoch(): Promise<void> {
-    const { group, scheduler } = this;
-    const { seed, epochs, 'batches-epoch': done } = scheduler.progress;
-    for await (const batch of this.corpus.batches(seed, epochs, done)) {
-      await group.update(batch);
-      await this.doWhatIsDue();
-      if (!scheduler.keepGoing()) return;
+    const { group, scheduler, signal, fit } = this;
+    const { corpus, progress } = this.preparation;
+    const pass = {
+      seed: progress.seed,
+      epoch: progress.epochs,
+      skip: progress.samples,
+      fit,
+      signal,
+    };
+    try {
+      for await (const batch of corpus.batches(pass)) {
+        await group.update(batch);
+        await this.doWhatIsDue();
+        if (!this.keepGoing()) return;
+      }
+    } catch (error) {
+      // The signal has ended a wait for standard input.
+      if (signal?.aborted && error === signal.reason) return;
+      throw error;
     }
-    scheduler.increaseEpoch();
+    scheduler.increaseEpoch(corpus.isStream);
     await this.doWhatIsDue();
   }
 
   /** Only between updates, and not at the end, which has a validation and a save of its own. */
   private async doWhatIsDue(): Promise<void> {
-    const { group, scheduler, options } = this;
+    const { group, scheduler } = this;
     if (!group.isBetweenUpdates || !scheduler.keepGoing()) return;
     if (scheduler.validating.hasElapsed()) await this.validate();
-    if (scheduler.saving.hasElapsed()) {
-      await this.save();
-      if (!options.overwrite) await keepIteration(options.model, scheduler.progress.batches);
-    }
+    if (!scheduler.saving.hasElapsed()) return;
+    await group.drain();
+    if (scheduler.isDiverging) this.logger.warn('Not saving: the last update was not finite');
+    else await this.files.keepIteration(await this.save(), scheduler.progress);
   }
 
   private async validate(): Promise<void> {
-    if (!this.validators) return;
-    const { progress } = this.scheduler;
-    const ask: Ask = (queries) => this.group.evaluate(queries);
-    for await (const measurement of this.validators.measure(ask)) {
-      const { metric, value } = measurement;
-      const { verdict } = recordMeasurement(progress.validators, measurement);
-      this.metrics[metric] = value;
-      const where = `Ep. ${progress.epochs} : Up. ${progress.batches}`;
-      this.logger.info(`[valid] ${where} : ${metric} : ${significant(value)} : ${verdict}`);
+    const { group, logger } = this;
+    const { options, progress, validators } = this.preparation;
+    const { epochs: E, batches: U, 'batches-epoch': B, 'labels-total': T } = progress;
+    const saveAs = async (suffix: string): Promise<void> =>
+      this.files.writeModel(`${options.model}.${suffix}.npz`, await group.smoothedWeights());
+    const candidate: Candidate = {
+      ask: (queries) => group.evaluate(queries),
+      counts: { E, U, B, T },
+      saveForScript: () => saveAs('dev'),
+    };
+    for await (const measurement of validators.measure(candidate)) {
+      const { metric } = measurement;
+      if ('failure' in measurement) {
+        logger.warn(`No value for ${metric}: ${messageOf(measurement.failure)}`);
+        continue;
+      }
+      const { isBest, verdict } = this.bests.record(
+        metric,
+        (this.metrics[metric] = measurement.value),
+      );
+      logger.info(
+        `[valid] Ep. ${E} : Up. ${U} : ${metric} : ${significant(measurement.value)} : ${verdict}`,
+      );
+      if (isBest && options['keep-best']) await saveAs(`best-${metric}`);
     }
+    this.validatedAt = U;
+    this.scheduler.setStalled(this.bests.stalled);
   }
 
-  private async save(): Promise<void> {
+  private async save(): Promise<GroupState> {
+    const { options, progress } = this.preparation;
     const state = await this.group.save();
-    this.logger.info(`Saving model to ${this.options.model}`);
-    await writeCheckpoint(state, this.scheduler.progress, this.group.layout, this.options);
+    this.logger.info(`Saving model to ${options.model}`);
+    await this.files.writeCheckpoint(options.model, state, progress);
+    return state;
   }
 }

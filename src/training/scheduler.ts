@@ -1,33 +1,38 @@
 import type { Logger } from 'pino';
-import { withCommas } from '../common/numbers.js';
+import { significant, withCommas } from '../common/numbers.js';
 import { deriveSeed } from '../common/random.js';
 import { type Duration, durationOf } from '../config/duration.js';
-import { duration, type Values } from '../config/option.js';
+import { count, duration, type Values } from '../config/option.js';
 import type { Batch } from '../models/model.js';
 import { rateSchedule, type RateSchedule } from '../optimizers/learning-rate.js';
 import { learningRateOptions } from '../optimizers/options.js';
 import { Display, displayOptions, type Outcome, type Position } from './display.js';
 import { Period } from './period.js';
 import { clockOf, completed, type Progress } from './progress.js';
+import { checkRateDecay, decaysOn, type Occasion, rateDecayOptions } from './rate-decay.js';
 
 export const schedulerOptions = {
   after: duration('0e', 'Stop after this long, or at the first of several, as in 10e,5000u', {
     alias: 'a',
     several: true,
   }),
+  'after-epochs': count(0, 'Also stop after this many epochs', { alias: 'e' }),
+  'after-batches': count(0, 'Also stop after this many updates'),
   'save-freq': duration('10000u', 'How often to save a checkpoint'),
   'valid-freq': duration('10000u', 'How often to validate'),
   ...learningRateOptions,
+  ...rateDecayOptions,
   ...displayOptions,
 };
 
-export type SchedulerOptions = Values<typeof schedulerOptions>;
+export type SchedulerOptions = Values<typeof schedulerOptions> & { 'early-stopping': number };
 
 /** What the graph group needs to run an update. */
 export interface PlannedUpdate {
   updatesBefore: number;
   rate: number;
   seed: number;
+  resetsOptimizer: boolean;
 }
 
 /** Updates in a row that may be skipped before training stops. */
@@ -41,6 +46,7 @@ export class Scheduler {
   readonly saving: Period;
   readonly validating: Period;
   private readonly displaying: Period;
+  private readonly warming: Period;
   private readonly display: Display;
   private readonly schedule: RateSchedule;
   private readonly limits: Duration[];
@@ -61,7 +67,11 @@ export class Scheduler {
     this.displaying = new Period(options['disp-freq'], progress);
     this.display = new Display(options, progress);
     this.schedule = rateSchedule(options);
-    this.limits = options.after.split(',').map(durationOf);
+    this.warming = new Period(options['lr-warmup-cycle'] ? options['lr-warmup'] : '0', progress);
+    const limits = [`${options['after-epochs']}e`, `${options['after-batches']}u`];
+    this.limits = [...options.after.split(','), ...limits].map(durationOf);
+    checkRateDecay(options);
+    if (options['lr-warmup-at-reload'] && progress.batches > 0) this.restartWarmup();
     this.updateRate();
   }
 
@@ -71,6 +81,8 @@ export class Scheduler {
   }
 
   keepGoing(): boolean {
+    const patience = this.options['early-stopping'];
+    if (patience > 0 && this.progress.stalled >= patience) return false;
     const done = completed(this.progress);
     return !this.limits.some(({ amount, unit }) => amount > 0 && done[unit] >= amount);
   }
@@ -90,12 +102,14 @@ export class Scheduler {
       updatesBefore: progress.batches,
       rate: progress.eta,
       seed: deriveSeed(progress.seed, 'update', progress.batches),
+      resetsOptimizer: progress.reset,
     };
+    progress.reset = false;
     progress['prev-batches'] = progress.batches++;
     progress['prev-labels-total'] = progress['labels-total'];
     progress['prev-epochs'] = progress.epochs;
     progress['labels-total'] += labels;
-    this.updateRate();
+    this.advanceRate('batches');
 
     this.latest = {
       ...this.gathered,
@@ -119,26 +133,70 @@ export class Scheduler {
     if (outcome.skipped) this.logger.warn(`Skipped update ${position.update}: it is not finite`);
     else this.display.add(position, outcome);
     if (this.skippedInARow === MOST_SKIPPED) {
-      throw new Error(
-        `Training diverged: ${MOST_SKIPPED} updates in a row were not finite. ` +
-          'Lower learn-rate, or raise lr-warmup',
-      );
+      throw this.divergence();
     }
     for (const action of actions) action();
   }
 
-  increaseEpoch(): void {
+  /** Whether the last update could not be applied, so that the weights may be what is wrong. */
+  get isDiverging(): boolean {
+    return this.skippedInARow > 0;
+  }
+
+  divergence(): Error {
+    return new Error(
+      `Training diverged: the last ${this.skippedInARow} updates were not finite, so the model ` +
+        'was not saved. Lower learn-rate, or raise lr-warmup',
+    );
+  }
+
+  /** Takes the number of validations without a new best. */
+  setStalled(stalled: number): void {
+    const { progress } = this;
+    const isWorse = stalled > progress.stalled;
+    progress.stalled = stalled;
+    progress['stalled-max'] = Math.max(progress['stalled-max'], stalled);
+    if (isWorse) this.advanceRate('stalled');
+  }
+
+  increaseEpoch(isLast = false): void {
     const { progress } = this;
     const seen = `Seen ${withCommas(progress.samples)} samples`;
     progress.epochs++;
     progress.samples = progress['batches-epoch'] = 0;
-    this.updateRate();
     if (this.displaying.hasElapsed()) this.logCost();
-    const next = this.keepGoing() && `Starting epoch ${progress.epochs}`;
+    const next = !isLast && this.keepGoing() && `Starting epoch ${progress.epochs}`;
     this.inOrder(() => {
       this.logger.info(seen);
       if (next) this.logger.info(next);
     });
+    this.advanceRate('epoch');
+  }
+
+  /** Sets the rate of the next update, after any decay that the occasion calls for. */
+  private advanceRate(occasion: Occasion): void {
+    const { progress, options } = this;
+    const decays = decaysOn(occasion, progress, options);
+    if (decays) progress['eta-factor'] *= options['lr-decay'];
+    this.updateRate();
+    if (this.warming.hasElapsed()) this.restartWarmup();
+    if (!decays) return;
+
+    const when = {
+      epoch: `in epoch ${progress.epochs}`,
+      batches: `after ${progress.batches} batches`,
+      stalled: `after having stalled ${progress.stalled} time(s)`,
+    };
+    const message = `Decaying learning rate to ${significant(progress.eta)} ${when[occasion]}`;
+    this.inOrder(() => this.logger.info(message));
+    progress.reset = options['lr-decay-reset-optimizer'];
+    if (options['lr-decay-repeat-warmup']) this.restartWarmup();
+  }
+
+  /** As in Marian, this shows in the rate from the next time that it is set. */
+  private restartWarmup(): void {
+    const { unit } = durationOf(this.options['lr-warmup']);
+    this.progress['warmup-start'] = `${clockOf(this.progress)[unit]}${unit}`;
   }
 
   private updateRate(): void {

@@ -1,14 +1,22 @@
 import type { Logger } from 'pino';
 import { chooseBackend } from '../backends/options.js';
 import { silentLogger } from '../common/logger.js';
-import { withCommas } from '../common/numbers.js';
+import { sum, withCommas } from '../common/numbers.js';
 import { type Resolved, resolveOptions } from '../config/resolve.js';
+import { unsupportedInApi, unsupportedInTraining } from '../marian/unsupported.js';
 import { textModelSource } from '../translation/inference.js';
 import { AsyncGraphGroup } from './async-graph-group.js';
-import { type TrainingOptions, trainingOptions } from './options.js';
-import { deviceCount, prepare, startingState } from './prepare.js';
+import { RunFiles } from './checkpoint.js';
+import { deviceCount } from './devices.js';
+import type { GraphGroup } from './graph-group.js';
+import {
+  formatSavedConfig,
+  type TrainingOptions,
+  trainingOptions,
+  withSavedConfig,
+} from './options.js';
+import { type Preparation, prepare, startingState } from './prepare.js';
 import { Run, type TrainingResult } from './run.js';
-import { Scheduler } from './scheduler.js';
 import { SyncGraphGroup } from './sync-graph-group.js';
 
 /** The options of `graphgroup train`, under the same names. `config` lists YAML files of more. */
@@ -21,33 +29,43 @@ export class Trainer {
 
   /** Throws if an option is unknown or has an impossible value. Logs nothing without a logger. */
   constructor(options: TrainerOptions, { logger }: { logger?: Logger } = {}) {
-    this.#options = resolveOptions(trainingOptions, options);
+    const unsupported = { ...unsupportedInTraining, ...unsupportedInApi };
+    this.#options = resolveOptions(trainingOptions, withSavedConfig(options), unsupported);
     this.#logger = logger ?? silentLogger();
   }
 
-  /** Resolves when the model is saved and all threads have stopped. */
-  async train(): Promise<TrainingResult> {
-    const logger = this.#logger;
-    const preparation = await prepare(this.#options, logger);
-    const { options, progress, checkpoint } = preparation;
-    const scheduler = new Scheduler(options, progress, logger);
-
-    const [backend, devices] = [chooseBackend(options, logger), deviceCount(options)];
-    const setup = { options, model: textModelSource(options), backend, devices, logger };
-    const group = options['sync-sgd'] ? new SyncGraphGroup(setup) : new AsyncGraphGroup(setup);
-    group.setScheduler(scheduler);
-    const missing = group.load(await startingState(preparation, group.layout, logger));
-    if (checkpoint && missing.length > 0) {
-      logger.warn(`The checkpoint has no ${missing.join(', ')}: that state starts afresh`);
-    }
-    const parameters = group.layout.slots.reduce((total, { begin, end }) => total + end - begin, 0);
-    logger.info(`Parameters: ${withCommas(parameters)}. Devices: ${devices}, ${group.describe()}`);
-
+  /** Resolves when the model is saved and all threads have stopped. `signal` ends training early. */
+  async train({ signal }: { signal?: AbortSignal } = {}): Promise<TrainingResult> {
+    const { preparation, group } = await this.#load();
+    const { options, vocabularySizes } = preparation;
+    const config = formatSavedConfig(options, this.#options.given);
+    const files = new RunFiles(options, group.layout, vocabularySizes, config);
+    const run = new Run(preparation, group, files, this.#logger, signal);
     try {
       await group.init();
-      return await new Run(preparation, group, scheduler, logger).toEnd();
+      return await run.toEnd();
     } finally {
       await group.finalize();
     }
+  }
+
+  /** A method of its own, so that the checkpoint's arrays are freed once the group has them. */
+  async #load(): Promise<{ preparation: Preparation; group: GraphGroup }> {
+    const logger = this.#logger;
+    for (const note of this.#options.notes) logger.info(note);
+    const backend = chooseBackend(this.#options.values, logger);
+    const { preparation, checkpoint } = await prepare(this.#options, logger);
+    const { options } = preparation;
+
+    const devices = deviceCount(options);
+    const setup = { options, model: textModelSource(options), backend, devices, logger };
+    const group = options['sync-sgd'] ? new SyncGraphGroup(setup) : new AsyncGraphGroup(setup);
+    const missing = group.load(await startingState(preparation, checkpoint, group.layout, logger));
+    if (checkpoint && missing.length > 0 && !options['no-optimizer-reload']) {
+      logger.warn(`The checkpoint has no ${missing.join(', ')}: that state starts afresh`);
+    }
+    const parameters = sum(group.layout.slots.map(({ begin, end }) => end - begin));
+    logger.info(`Parameters: ${withCommas(parameters)}. Devices: ${devices}, ${group.describe()}`);
+    return { preparation, group };
   }
 }

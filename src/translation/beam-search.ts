@@ -1,9 +1,9 @@
-import * as tf from '@tensorflow/tfjs-core';
 import { NO_WORD } from '../backends/ops/embed.js';
-import { logSumExp } from '../backends/ops/output.js';
+import { sum } from '../common/numbers.js';
 import type { Sentences } from '../data/batch.js';
 import type { Step } from '../models/transformer/step-decoder.js';
 import type { Transformer } from '../models/transformer/transformer.js';
+import { bestWords, type Candidates } from './next-words.js';
 import type { SearchOptions } from './options.js';
 
 export interface SearchSettings {
@@ -11,23 +11,28 @@ export interface SearchSettings {
   end: number;
   /** Words that are never produced. */
   banned: number[];
+  /** Of each model in the ensemble. */
+  weights: number[];
 }
 
 export interface Hypothesis {
   /** With the end marker, unless the search was cut off. */
   words: number[];
-  logProbability: number;
+  /** For each word, the weighted sum of the models' log-probabilities. */
+  wordScores: number[];
+  /** Each model's log-probability of all words. */
+  features: number[];
   /** After word penalty and normalisation: what hypotheses are ranked by. */
   score: number;
 }
 
-/** A hypothesis in the making: its last word, and the rest. */
+/** A hypothesis in the making: the candidate that it ends in, and the rest. */
 interface Path {
   word: number;
-  before?: Path;
-  logProbability: number;
+  total: number;
   /** The row that `before` had in its step. */
   parent: number;
+  origin?: { before: Path; candidates: Candidates; at: number };
 }
 
 /** The search for one sentence. */
@@ -38,33 +43,33 @@ interface Beam {
   finished: Hypothesis[];
 }
 
-/** The `width` best next words of each row, best first, with their log-probabilities. */
-interface Candidates {
-  width: number;
-  words: Int32Array;
-  logProbabilities: Float32Array;
-}
-
 /** The best translations of each sentence, best first. A result does not depend on its batch. */
 export function beamSearch(
-  model: Transformer,
+  models: Transformer[],
   source: Sentences,
   settings: SearchSettings,
 ): Hypothesis[][] {
+  const { options, weights, banned, end } = settings;
   const beams = Array.from(source.lengths, (length, index): Beam => {
-    const maxLength = settings.options['max-length-factor'] * length;
-    const start = { word: NO_WORD, logProbability: 0, parent: 0 };
+    const maxLength = options['max-length-factor'] * length;
+    const start = { word: NO_WORD, total: 0, parent: 0 };
     // An empty line is its own translation.
-    return length > 1
-      ? { index, maxLength, open: [start], finished: [] }
-      : { index, maxLength, open: [], finished: [{ words: [], logProbability: 0, score: 0 }] };
+    const empty = { words: [end], wordScores: [0], features: weights.map(() => 0), score: 0 };
+    return {
+      index,
+      maxLength,
+      open: length > 1 ? [start] : [],
+      finished: length > 1 ? [] : [empty],
+    };
   });
 
-  const decoder = model.startDecoding(source);
+  const decoders = models.map((model) => model.startDecoding(source));
   try {
     for (let length = 1; beams.some(({ open }) => open.length > 0); length++) {
       const active = beams.filter(({ open }) => open.length > 0);
-      const candidates = bestWords(decoder.step(stepOf(active)), settings);
+      const step = stepOf(active);
+      const logits = decoders.map((decoder) => decoder.step(step));
+      const candidates = bestWords(logits, weights, options['beam-size'] + banned.length);
       let firstRow = 0;
       for (const beam of active) {
         const rows = beam.open.length;
@@ -73,7 +78,7 @@ export function beamSearch(
       }
     }
   } finally {
-    decoder.dispose();
+    for (const decoder of decoders) decoder.dispose();
   }
   return beams.map(({ finished }) => finished.toSorted((a, b) => b.score - a.score));
 }
@@ -87,49 +92,43 @@ function stepOf(beams: Beam[]): Step {
   };
 }
 
-/** Disposes of the logits. */
-function bestWords(logits: tf.Tensor, { options, banned }: SearchSettings): Candidates {
-  const width = Math.min(options['beam-size'] + banned.length, logits.shape[1]!);
-  const { values, indices } = tf.topk(logits, width);
-  const totals = logSumExp({ x: logits }, {});
-  const [words, rowTotals] = [indices.dataSync<'int32'>(), totals.dataSync()];
-  const logProbabilities = values
-    .dataSync<'float32'>()
-    .map((logit, i) => logit - rowTotals[Math.floor(i / width)]);
-  tf.dispose([logits, values, indices, totals]);
-  return { width, words, logProbabilities };
-}
-
 /** Replaces the beam's open paths with their best continuations of this length. */
 function extend(
   beam: Beam,
-  { width, words, logProbabilities }: Candidates,
+  candidates: Candidates,
   firstRow: number,
   length: number,
   { options, end, banned }: SearchSettings,
 ): void {
+  const { width, words, scores } = candidates;
   const paths: Path[] = [];
   for (const [i, before] of beam.open.entries()) {
     const parent = firstRow + i;
     for (let at = parent * width; at < (parent + 1) * width; at++) {
       if (banned.includes(words[at])) continue;
-      const logProbability = before.logProbability + logProbabilities[at];
-      paths.push({ word: words[at], before, logProbability, parent });
+      const total = before.total + scores[at];
+      paths.push({ word: words[at], total, parent, origin: { before, candidates, at } });
     }
   }
   // The beam shrinks by one for each finished hypothesis.
   const room = options['beam-size'] - beam.finished.length;
   beam.open = [];
-  for (const path of paths.toSorted((a, b) => b.logProbability - a.logProbability).slice(0, room)) {
+  for (const path of paths.toSorted((a, b) => b.total - a.total).slice(0, room)) {
     if (path.word === end || length >= beam.maxLength) beam.finished.push(finish(path, options));
     else beam.open.push(path);
   }
 }
 
 function finish(last: Path, options: SearchOptions): Hypothesis {
-  const words: number[] = [];
-  for (let path = last; path.before; path = path.before) words.unshift(path.word);
-  const { logProbability } = last;
-  const penalized = logProbability - options['word-penalty'] * words.length;
-  return { words, logProbability, score: penalized / words.length ** options.normalize };
+  const steps: NonNullable<Path['origin']>[] = [];
+  for (let path = last; path.origin; path = path.origin.before) steps.unshift(path.origin);
+  const penalized = last.total - options['word-penalty'] * steps.length;
+  return {
+    words: steps.map(({ candidates, at }) => candidates.words[at]),
+    wordScores: steps.map(({ candidates, at }) => candidates.scores[at]),
+    features: steps[0].candidates.features.map((_, model) =>
+      sum(steps.map(({ candidates, at }) => candidates.features[model][at])),
+    ),
+    score: penalized / steps.length ** options.normalize,
+  };
 }

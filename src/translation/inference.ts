@@ -1,5 +1,4 @@
 // Scores and translates sentences in batches, on whichever threads hold the model.
-import { consecutiveSpans } from '../backends/ops/spans.js';
 import { pickOptions } from '../config/resolve.js';
 import { packSentences, sliceOf } from '../data/batch.js';
 import { type BatchSize, cutIntoBatches, sortForBatching } from '../data/batching.js';
@@ -8,7 +7,8 @@ import type { Vocabulary } from '../data/vocabulary.js';
 import type { ModelSource } from '../models/model.js';
 import type { TransformerOptions } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
-import type { Hypothesis } from './beam-search.js';
+import type { SentenceScore } from '../models/transformer/transformer.js';
+import type { Hypothesis, SearchSettings } from './beam-search.js';
 import { type SearchOptions, searchOptions } from './options.js';
 import type { Answer, Query } from './text-model.js';
 
@@ -20,33 +20,42 @@ export function textModelSource(options: TransformerOptions): ModelSource {
   return { module, options, parameters: transformerParameters(options) };
 }
 
+export function searchSettings(
+  options: SearchOptions & { 'allow-special'?: boolean },
+  target: Vocabulary,
+  weights = [1],
+): SearchSettings {
+  const banned = [
+    ...(options['allow-unk'] ? [] : [target.unknown]),
+    ...(options['allow-special'] ? [] : target.special),
+  ];
+  return { options: pickOptions(searchOptions, options), end: target.end, banned, weights };
+}
+
 /** One result for each example, in their order. Batches hold sentences of like length. */
 async function inBatches<Result>(
+  ask: Ask,
   examples: Example[],
   size: BatchSize,
-  run: (batches: Example[][]) => Promise<Result[]>,
+  queryOf: (batch: Example[]) => Query,
 ): Promise<Result[]> {
   const sorted = sortForBatching(examples, 'src');
-  const results = await run(cutIntoBatches(sorted, size));
-  const byExample = new Map(sorted.map((example, i) => [example, results[i]]));
+  const results = ((await ask(cutIntoBatches(sorted, size).map(queryOf))) as Result[][]).flat();
+  const byExample = new Map(sorted.map((example, i) => [example, results[i] as Result]));
   return examples.map((example) => byExample.get(example)!);
 }
 
-/** The cost of each target token of each example. */
 export function scoreExamples(
   ask: Ask,
   examples: Example[],
   size: BatchSize,
-): Promise<Float32Array[]> {
-  return inBatches(examples, size, async (batches) => {
-    const slices = batches.map(sliceOf);
-    const answers = await ask(slices.map((slice) => ({ kind: 'score', slice })));
-    return slices.flatMap(({ target }, i) =>
-      consecutiveSpans(target.lengths).map(({ start, length }) =>
-        (answers[i] as Float32Array).subarray(start, start + length),
-      ),
-    );
-  });
+  aligned = false,
+): Promise<SentenceScore[]> {
+  return inBatches(ask, examples, size, (batch) => ({
+    kind: 'score',
+    slice: sliceOf(batch),
+    aligned,
+  }));
 }
 
 /** The translations of each example's source, best first. */
@@ -54,14 +63,9 @@ export function searchExamples(
   ask: Ask,
   examples: Example[],
   size: BatchSize,
-  options: SearchOptions,
-  target: Vocabulary,
+  settings: SearchSettings,
 ): Promise<Hypothesis[][]> {
-  const banned = options['allow-unk'] ? [] : [target.unknown];
-  const settings = { options: pickOptions(searchOptions, options), end: target.end, banned };
-  return inBatches(examples, size, async (batches) => {
-    const sources = batches.map((batch) => packSentences(batch.map(({ sides }) => sides[0])));
-    const answers = await ask(sources.map((source) => ({ kind: 'search', source, settings })));
-    return (answers as Hypothesis[][][]).flat();
+  return inBatches(ask, examples, size, (batch) => {
+    return { kind: 'search', source: packSentences(batch.map(({ sides }) => sides[0])), settings };
   });
 }

@@ -2,15 +2,22 @@
 import type { Sentences, TextSlice } from '../data/batch.js';
 import type { Model, Weights } from '../models/model.js';
 import type { TransformerOptions } from '../models/transformer/options.js';
-import { Transformer } from '../models/transformer/transformer.js';
+import { type SentenceScore, Transformer } from '../models/transformer/transformer.js';
 import { beamSearch, type Hypothesis, type SearchSettings } from './beam-search.js';
 
 export type Query =
-  | { kind: 'score'; slice: TextSlice }
+  | { kind: 'score'; slice: TextSlice; aligned: boolean }
   | { kind: 'search'; source: Sentences; settings: SearchSettings };
 
-/** The cost of each target token, or the hypotheses of each sentence. */
-export type Answer = Float32Array | Hypothesis[][];
+/** One entry for each sentence. */
+export type Answer = SentenceScore[] | Hypothesis[][];
+
+/** All models of an ensemble search together. The first alone scores. */
+export function answerWith(models: Transformer[], query: Query): Answer {
+  return query.kind === 'score'
+    ? models[0].score(query.slice, query.aligned)
+    : beamSearch(models, query.source, query.settings);
+}
 
 export function createModel(
   options: TransformerOptions,
@@ -19,9 +26,6 @@ export function createModel(
   const model = new Transformer(options, weights);
   return {
     loss: (slice, seed) => model.loss(slice, seed),
-    answer: (query) =>
-      query.kind === 'score'
-        ? model.tokenCosts(query.slice)
-        : beamSearch(model, query.source, query.settings),
+    answer: (query) => answerWith([model], query),
   };
 }

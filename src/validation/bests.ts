@@ -1,22 +1,50 @@
 import { significant } from '../common/numbers.js';
-import type { Measurement } from './validators.js';
+import type { Metric, ValidationOptions } from './options.js';
+import { isCost } from './validators.js';
 
 /** Each metric's best value, and the validations since it. */
-export type Bests = Record<string, { 'last-best': number; stalled: number }>;
+export type BestValues = Record<string, { 'last-best': number; stalled: number }>;
 
 const LARGEST_FLOAT = 3.4028234e38;
 
-/** Records a measurement, and returns how the log words it. */
-export function recordMeasurement(
-  bests: Bests,
-  { metric, value, lowerIsBetter }: Measurement,
-): { isBest: boolean; verdict: string } {
-  const sign = lowerIsBetter ? -1 : 1;
-  const best = (bests[metric] ??= { 'last-best': -sign * LARGEST_FLOAT, stalled: 0 });
-  if (sign * (value - best['last-best']) > 0) {
-    bests[metric] = { 'last-best': value, stalled: 0 };
-    return { isBest: true, verdict: 'new best' };
+/** Keeps the best value of each metric, and tells how long training has gone without a new one. */
+export class Bests {
+  constructor(
+    private readonly values: BestValues,
+    private readonly metrics: Metric[],
+    private readonly options: ValidationOptions,
+  ) {
+    for (const metric of metrics) {
+      if (options['valid-reset-all']) delete values[metric];
+      values[metric] ??= {
+        'last-best': isCost(metric) ? LARGEST_FLOAT : -LARGEST_FLOAT,
+        stalled: 0,
+      };
+      if (options['valid-reset-stalled']) values[metric].stalled = 0;
+    }
   }
-  const verdict = `stalled ${++best.stalled} times (last best: ${significant(best['last-best'])})`;
-  return { isBest: false, verdict };
+
+  /** Takes a new value, and returns how the log words it. */
+  record(metric: Metric, value: number): { isBest: boolean; verdict: string } {
+    const best = this.values[metric];
+    // With no script, `translation` measures nothing, so it cannot stall.
+    if (metric === 'translation' && !this.options['valid-script-path'])
+      return { isBest: false, verdict: 'new best' };
+    const epsilons = this.options['early-stopping-epsilon'];
+    const epsilon = epsilons[this.metrics.indexOf(metric)] ?? epsilons.at(-1) ?? 0;
+    const gain = (isCost(metric) ? -1 : 1) * (value - best['last-best']);
+    if (gain > 0) best['last-best'] = value;
+    best.stalled = gain > 0 && gain >= epsilon ? 0 : best.stalled + 1;
+    const stall = `stalled ${best.stalled} times (last best: ${significant(best['last-best'])})`;
+    return { isBest: gain > 0, verdict: best.stalled > 0 ? stall : 'new best' };
+  }
+
+  /** The count of stalls that `early-stopping-on` goes by. */
+  get stalled(): number {
+    const counts = this.metrics.map((metric) => this.values[metric].stalled);
+    if (counts.length === 0) return 0;
+    return { first: counts[0], any: Math.max(...counts), all: Math.min(...counts) }[
+      this.options['early-stopping-on']
+    ];
+  }
 }

@@ -1,92 +1,194 @@
+import { mkdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { sum } from '../common/numbers.js';
-import { choice, count, list, path, type Values } from '../config/option.js';
-import { type Example, readExamples } from '../data/examples.js';
-import { splitWords, type Vocabulary } from '../data/vocabulary.js';
-import { type Ask, scoreExamples, searchExamples } from '../translation/inference.js';
+import type { BatchSize } from '../data/batching.js';
+import { crop, encodeRow, type Example } from '../data/examples.js';
+import { type CorpusFiles, corpusFiles, readRows } from '../data/rows.js';
+import type { Vocabulary } from '../data/vocabulary.js';
+import { replaceFile, withTemporaryFolder } from '../io/files.js';
+import {
+  type Ask,
+  scoreExamples,
+  searchExamples,
+  searchSettings,
+} from '../translation/inference.js';
 import type { SearchOptions } from '../translation/options.js';
 import { bleu } from './bleu.js';
+import { chrf } from './chrf.js';
 import { COST_TYPES, costAs, type CostTotals, type CostType } from './cost.js';
+import { type Metric, TEXT_METRICS, type ValidationOptions } from './options.js';
+import { runScript } from './script.js';
+import { splitOnWhitespace, tokenizeForBleu } from './tokenize.js';
 
-const METRICS = [...COST_TYPES, 'bleu'] as const;
-type Metric = (typeof METRICS)[number];
+type Options = ValidationOptions &
+  SearchOptions & { tsv: boolean; tempdir: string; 'right-left': boolean };
 
-export const validationOptions = {
-  'valid-sets': list(path('', 'The validation corpus: a source file and a target file')),
-  'valid-metrics': list<Metric>(choice(METRICS, 'bleu', 'What validation measures'), [
-    'cross-entropy',
-  ]),
-  'valid-mini-batch': count(32, 'Sentences in a validation batch', { min: 1 }),
-  'valid-max-length': count(1000, 'Leave longer sentences out of validation', { min: 1 }),
-};
-
-export type ValidationOptions = Values<typeof validationOptions> & SearchOptions;
-
-export interface Measurement {
-  metric: string;
-  value: number;
-  lowerIsBetter: boolean;
+/** The model under validation. */
+export interface Candidate {
+  ask: Ask;
+  /** What {E}, {U}, {B} and {T} stand for in the name of the file of translations. */
+  counts: Record<string, number>;
+  /** Writes the model where a `valid-script` expects it. */
+  saveForScript(): Promise<void>;
 }
 
-function isCost(metric: Metric): metric is CostType {
+/** Without a value, `failure` says what went wrong outside graphgroup. */
+export type Measurement = { metric: Metric } & ({ value: number } | { failure: unknown });
+
+export function isCost(metric: string): metric is CostType {
   return (COST_TYPES as readonly string[]).includes(metric);
+}
+
+function translates(metric: string): boolean {
+  return (TEXT_METRICS as readonly string[]).includes(metric);
+}
+
+/** The validation corpus, if there is one, after checking that each metric has what it needs. */
+export function validationFiles(
+  options: Options,
+  sides: number,
+  isTsv: boolean,
+): CorpusFiles | undefined {
+  const { 'valid-metrics': metrics, 'valid-sets': paths, 'valid-script-path': script } = options;
+  if (metrics.includes('valid-script') && !script)
+    throw new Error('The metric valid-script needs "valid-script-path"');
+  if (paths.length === 0) return undefined;
+  if (metrics.includes('translation') && !script && !options['valid-translation-output']) {
+    throw new Error(
+      'The metric translation needs "valid-script-path" or "valid-translation-output"',
+    );
+  }
+  if (sides === 1 && metrics.some(translates)) {
+    throw new Error(
+      `A language model does not translate, so it has no ${metrics.find(translates)}`,
+    );
+  }
+  return corpusFiles('valid-sets', paths, sides, { tsv: isTsv && paths.length === 1 });
 }
 
 /** Measures a model on the validation corpus. */
 export class Validators {
+  /** The metrics that can be measured: without a corpus, only a script's. */
+  readonly metrics: Metric[];
+  private readonly batchSize: BatchSize;
+
   /** Reads the corpus at once, so that a fault in it shows before training rather than hours in. */
-  static async open(options: ValidationOptions, vocabularies: Vocabulary[]): Promise<Validators> {
-    const [paths, maxLength] = [options['valid-sets'], options['valid-max-length']];
-    const examples: Example[] = [];
-    for await (const group of readExamples({ paths, vocabularies, keepText: true })) {
-      examples.push(...group.filter(({ sides }) => sides.every((ids) => ids.length <= maxLength)));
+  static async open(
+    files: CorpusFiles | undefined,
+    vocabularies: Vocabulary[],
+    options: Options,
+  ): Promise<Validators> {
+    const validators = new Validators(options, vocabularies.at(-1)!, files !== undefined);
+    if (!files) return validators;
+    for await (const rows of readRows(files)) {
+      for (const row of rows) {
+        const example = encodeRow(row, { files, vocabularies });
+        validators.examples.push(crop(example, options['valid-max-length'], options['right-left']));
+        validators.references.push(row.texts.at(-1)!);
+      }
     }
-    if (examples.length === 0) {
-      throw new Error(`${paths.join(' and ')} have no sentence within valid-max-length`);
-    }
-    return new Validators(options, vocabularies.at(-1)!, examples);
+    if (validators.examples.length === 0)
+      throw new Error(`The validation file ${files.paths[0]} is empty`);
+    return validators;
   }
 
+  private readonly examples: Example[] = [];
+  private readonly references: string[] = [];
+
   private constructor(
-    private readonly options: ValidationOptions,
+    private readonly options: Options,
     private readonly target: Vocabulary,
-    private readonly examples: Example[],
-  ) {}
+    hasCorpus: boolean,
+  ) {
+    this.metrics = [...new Set(options['valid-metrics'])].filter(
+      (metric) => hasCorpus || metric === 'valid-script',
+    );
+    this.batchSize = { 'mini-batch': options['valid-mini-batch'], 'mini-batch-words': 0 };
+  }
 
   /** The corpus is scored once and translated once, however many metrics need each. */
-  async *measure(ask: Ask): AsyncGenerator<Measurement> {
+  async *measure(candidate: Candidate): AsyncGenerator<Measurement> {
     let totals: CostTotals | undefined;
-    let translations: string[] | undefined;
-    for (const metric of this.options['valid-metrics']) {
+    let translations: number[][] | undefined;
+    for (const metric of this.metrics) {
       if (isCost(metric)) {
-        totals ??= await this.score(ask);
-        yield { metric, value: costAs(metric, totals), lowerIsBetter: true };
+        yield { metric, value: costAs(metric, (totals ??= await this.score(candidate.ask))) };
+      } else if (metric === 'valid-script') {
+        await candidate.saveForScript();
+        yield await this.fromScript(metric, []);
       } else {
-        translations ??= await this.translate(ask);
-        const references = this.examples.map(({ texts }) => splitWords(texts!.at(-1)!));
-        const value = bleu(translations.map(splitWords), references);
-        yield { metric, value, lowerIsBetter: false };
+        translations ??= await this.translate(candidate);
+        yield metric === 'translation'
+          ? await this.scoreByScript(translations, candidate)
+          : { metric, value: this.compare(metric, translations) };
       }
     }
   }
 
   private async score(ask: Ask): Promise<CostTotals> {
-    const costs = await scoreExamples(ask, this.examples, this.batching());
-    const labels = sum(costs.map((tokens) => tokens.length));
-    return { sum: sum(costs.map(sum)), labels, sentences: costs.length };
-  }
-
-  private async translate(ask: Ask): Promise<string[]> {
-    const results = await searchExamples(
-      ask,
-      this.examples,
-      this.batching(),
-      this.options,
-      this.target,
+    const costs = (await scoreExamples(ask, this.examples, this.batchSize)).map(
+      (score) => score.costs,
     );
-    return results.map(([best]) => this.target.decode(best.words));
+    return {
+      sum: sum(costs.map(sum)),
+      labels: sum(costs.map(({ length }) => length)),
+      sentences: costs.length,
+    };
   }
 
-  private batching(): Parameters<typeof scoreExamples>[2] {
-    return { 'mini-batch': this.options['valid-mini-batch'], 'mini-batch-words': 0 };
+  private async translate(candidate: Candidate): Promise<number[][]> {
+    const settings = searchSettings(this.options, this.target);
+    const beams = await searchExamples(candidate.ask, this.examples, this.batchSize, settings);
+    const translations = beams.map(([best]) => best.words);
+    const file = this.outputFile(candidate);
+    if (file) await this.write(file, translations);
+    return translations;
+  }
+
+  private compare(metric: Metric, translations: number[][]): number {
+    const { target, references } = this;
+    if (metric === 'bleu-segmented') {
+      const tokens = (ids: number[]): string[] => ids.filter((id) => id !== target.end).map(String);
+      return bleu(
+        translations.map(tokens),
+        references.map((line) => tokens(target.encode(line))),
+      );
+    }
+    const hypotheses = translations.map((ids) => target.decode(ids));
+    if (metric === 'chrf') return chrf(hypotheses, references);
+    const tokenize = metric === 'bleu-detok' || target.isRaw ? tokenizeForBleu : splitOnWhitespace;
+    return bleu(hypotheses.map(tokenize), references.map(tokenize));
+  }
+
+  private async scoreByScript(
+    translations: number[][],
+    candidate: Candidate,
+  ): Promise<Measurement> {
+    const [metric, kept] = ['translation' as const, this.outputFile(candidate)];
+    // As in Marian, the metric then only writes the translations.
+    if (!this.options['valid-script-path']) return { metric, value: 0 };
+    if (kept) return this.fromScript(metric, [kept]);
+    return withTemporaryFolder(this.options.tempdir, async (folder) => {
+      await this.write(join(folder, 'translations'), translations);
+      return this.fromScript(metric, [join(folder, 'translations')]);
+    });
+  }
+
+  private async fromScript(metric: Metric, files: string[]): Promise<Measurement> {
+    const { 'valid-script-path': command, 'valid-script-args': args } = this.options;
+    return runScript(command, [...args, ...files]).then(
+      (value) => ({ metric, value }),
+      (failure: unknown) => ({ metric, failure }),
+    );
+  }
+
+  private outputFile({ counts }: Candidate): string {
+    const template = this.options['valid-translation-output'];
+    return template.replaceAll(/\{([EUBT])\}/g, (_, letter: string) => String(counts[letter]));
+  }
+
+  private async write(file: string, translations: number[][]): Promise<void> {
+    await mkdir(dirname(file), { recursive: true });
+    await replaceFile(file, translations.map((ids) => `${this.target.decode(ids)}\n`).join(''));
   }
 }

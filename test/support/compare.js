@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { readNpz } from '#dist/io/npz.js';
+import { readModelFile } from '#dist/models/model-file.js';
 
 /** NaN if any value is. */
 export function largestDifference(a, b) {
@@ -34,8 +34,8 @@ export function expectSameLines(actual, expected) {
   }
 }
 
-export function tensorsOf(path) {
-  return readNpz(path, 'model', (name) => !name.startsWith('special:'));
+export async function tensorsOf(path) {
+  return (await readModelFile(path)).tensors;
 }
 
 /** Key biases are left out: their true gradient is zero, so Adam moves them by rounding noise. */

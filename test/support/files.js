@@ -29,3 +29,7 @@ export function marianCase(name) {
 export function linesOf(text) {
   return text.replace(/\n$/, '').split('\n');
 }
+
+export function projectFile(name) {
+  return readFileSync(new URL(`../../${name}`, import.meta.url), 'utf8');
+}

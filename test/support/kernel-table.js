@@ -1,8 +1,11 @@
 // One row for each case of each fused op. Sizes are chosen to leave remainders in every loop.
+import * as tf from '@tensorflow/tfjs-core';
 import { addNorm } from '#dist/backends/ops/add-norm.js';
+import { firstHeadWeights, pickedLogLoss } from '#dist/backends/ops/alignment.js';
 import { attention } from '#dist/backends/ops/attention.js';
 import { embed } from '#dist/backends/ops/embed.js';
-import { linear } from '#dist/backends/ops/linear.js';
+import { gatedScan } from '#dist/backends/ops/gated-scan.js';
+import { linear, rectify } from '#dist/backends/ops/linear.js';
 import { logSumExp, outputLoss, tokenCosts } from '#dist/backends/ops/output.js';
 import { AttentionSpans, consecutiveSpans } from '#dist/backends/ops/spans.js';
 import { randomFloats } from './backends.js';
@@ -14,6 +17,15 @@ const labels = (count, words) => Int32Array.from({ length: count }, (_, i) => (i
 const qkv = (queries, keys, width) => ({ q: [queries, width], k: [keys, width], v: [keys, width] });
 const row = (name, op, shapes, attrs = {}) => ({ name, op, shapes, attrs, hasGradient: true });
 const forwardOnly = (...args) => ({ ...row(...args), hasGradient: false });
+
+/** The op on the squares of its input, for one that needs positive numbers. */
+function onSquares(op) {
+  const wrap =
+    (apply) =>
+    ({ x }, attrs) =>
+      apply({ x: tf.square(x) }, attrs);
+  return Object.assign(wrap(op), { plain: wrap(op.plain) });
+}
 
 const dense = { x: [13, 21], w: [21, 35], bias: [1, 35] };
 const normed = { x: [7, 27], residual: [7, 27], scale: [1, 27], bias: [1, 27] };
@@ -41,6 +53,13 @@ export const kernelTable = [
   row('attention with dropout', attention, qkv(9, 23, 32), { spans: spans([4, 5], [17, 6]), heads: 2, dropout }),
   row('attention to shared and unused keys', attention, qkv(5, 8, 16), { spans: sharedKeys, heads: 1 }),
   row('attention in a long sentence', attention, qkv(90, 340, 16), { spans: spans([90], [340]), heads: 1 }),
+
+  row('the first head', firstHeadWeights, { q: [9, 15], k: [23, 15] }, { spans: spans([4, 5], [17, 6]), heads: 3 }),
+  row('picked log loss', onSquares(pickedLogLoss), { x: [9] }, { indices: Int32Array.of(2, 7, 2), weights: Float32Array.of(1, 0.5, 2) }),
+
+  row('gated scan', gatedScan, { x: [9, 13], gates: [9, 13] }, { lengths: Int32Array.of(5, 1, 3) }),
+  row('gated scan from a state', gatedScan, { x: [9, 13], gates: [9, 13], initial: [3, 13] }, { lengths: Int32Array.of(5, 1, 3) }),
+  row('ReLU', rectify, { x: [5, 7] }),
 
   row('dropout, residual and norm', addNorm, normed, { dropout }),
   row('norm alone', addNorm, { x: [3, 64], scale: [1, 64], bias: [1, 64] }),

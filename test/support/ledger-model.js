@@ -77,7 +77,7 @@ export function createModel(options, { level, seen, trained }) {
         value: tf.scalar(ids.length),
         gradFunc: () => gradients.map((gradient, i) => tf.tensor(gradient, weights[i].shape)),
       }));
-      return { sum: ledger(level, seen, trained), count: ids.length };
+      return { sum: ledger(level, seen, trained), count: ids.length, labels: ids.length };
     },
     answer: () => level.dataSync()[0],
   };

@@ -25,6 +25,15 @@ export interface Addon {
   attentionBackward(dy: Floats, q: Floats, k: Floats, v: Floats, weights: Optional, dq: Floats,
     dk: Floats, dv: Floats, spans: Ints, width: number, heads: number, dropout: number,
     seed: number): void;
+  firstHeadWeights(q: Floats, k: Floats, weights: Floats, spans: Ints, width: number,
+    heads: number): void;
+  firstHeadWeightsBackward(dWeights: Floats, q: Floats, k: Floats, weights: Floats, dq: Floats,
+    dk: Floats, spans: Ints, width: number, heads: number): void;
+  gatedScan(x: Floats, gates: Floats, initial: Optional, y: Floats, lengths: Ints,
+    width: number): void;
+  gatedScanBackward(dy: Floats, x: Floats, gates: Floats, initial: Optional, y: Floats, dx: Floats,
+    dGates: Floats, dInitial: Optional, lengths: Ints, width: number): void;
+  keepPositive(x: Floats, signs: Floats, y: Floats): void;
   addNorm(x: Floats, residual: Optional, scale: Optional, bias: Optional, y: Floats,
     normalized: Optional, width: number, centered: boolean, dropout: number, seed: number): void;
   addNormBackward(dy: Floats, scale: Optional, normalized: Optional, dx: Floats,

@@ -20,6 +20,8 @@ function footprint(length: number): number {
  */
 export class Arena {
   private readonly slabs = new Map<ArrayBufferLike, Slab>();
+  private used = 0;
+  private peak = 0;
 
   /** The contents are whatever was there before. */
   allocate(length: number): Float32Array {
@@ -30,6 +32,7 @@ export class Arena {
       const { start, end } = gaps[index];
       if (start + needed === end) gaps.splice(index, 1);
       else gaps[index].start += needed;
+      this.peak = Math.max(this.peak, (this.used += needed));
       return memory.subarray(start, start + length);
     }
     // Doubling bounds the slabs that are left behind as requests grow.
@@ -43,11 +46,19 @@ export class Arena {
     const { memory, gaps } = this.slabs.get(array.buffer)!;
     const start = (array.byteOffset - memory.byteOffset) / array.BYTES_PER_ELEMENT;
     const gap = { start, end: start + footprint(array.length) };
+    this.used -= gap.end - start;
     let index = gaps.findIndex((other) => other.start > start);
     if (index < 0) index = gaps.length;
     if (gaps[index]?.start === gap.end) gap.end = gaps.splice(index, 1)[0].end;
     if (index > 0 && gaps[index - 1].end === start) gaps[index - 1].end = gap.end;
     else gaps.splice(index, 0, gap);
+  }
+
+  /** The most floats that `action` has in use at one time. */
+  peakOf(action: () => void): number {
+    const before = (this.peak = this.used);
+    action();
+    return this.peak - before;
   }
 
   owns(values: unknown): values is Float32Array {

@@ -20,6 +20,7 @@ interface Storage {
  */
 export class NativeBackend extends MathBackendCPU {
   private readonly arena = new Arena();
+  private readonly fallbacks = new Set<string>();
 
   constructor(
     readonly addon: Addon,
@@ -80,7 +81,9 @@ export class NativeBackend extends MathBackendCPU {
     return { dataId, shape, dtype };
   }
 
-  private readonly fallbacks = new Set<string>();
+  peakBytes(action: () => void): number {
+    return this.arena.peakOf(action) * Float32Array.BYTES_PER_ELEMENT;
+  }
 
   noteFallback(kernelName: string): void {
     if (this.fallbacks.has(kernelName)) return;

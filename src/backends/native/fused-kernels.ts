@@ -2,11 +2,13 @@
 import type { KernelFunc, TensorInfo } from '@tensorflow/tfjs-core';
 import { sizeOf, sum } from '../../common/numbers.js';
 import { addNorm } from '../ops/add-norm.js';
+import { firstHeadWeights, pickedLogLoss } from '../ops/alignment.js';
 import { attention } from '../ops/attention.js';
 import { NO_DROPOUT } from '../ops/dropout.js';
 import { embed } from '../ops/embed.js';
 import type { FusedAttrs, FusedOp, Inputs } from '../ops/fused.js';
-import { ACTIVATIONS, linear } from '../ops/linear.js';
+import { gatedScan } from '../ops/gated-scan.js';
+import { ACTIVATIONS, linear, rectify } from '../ops/linear.js';
 import { logSumExp, outputLoss, tokenCosts } from '../ops/output.js';
 import type { NativeBackend } from './backend.js';
 
@@ -75,6 +77,71 @@ implement(attention, {
     b.addon.attentionBackward(b.floats(dy), b.floats(q), b.floats(k), b.floats(v), b.reserved(y),
       b.floats(d.q), b.floats(d.k), b.floats(d.v), spans.packed, q.shape[1]!, heads, dropout.rate,
       dropout.seed);
+    return d;
+  },
+});
+
+// prettier-ignore
+implement(firstHeadWeights, {
+  forward(b, { q, k }, { spans, heads }) {
+    const y = b.allocate([spans.weightsPerHead]);
+    b.addon.firstHeadWeights(b.floats(q), b.floats(k), b.floats(y), spans.packed, q.shape[1]!, heads);
+    return y;
+  },
+  backward(b, { q, k, y, dy }, { spans, heads }) {
+    const d = { q: b.allocate(q.shape), k: b.allocate(k.shape) };
+    b.addon.firstHeadWeightsBackward(b.floats(dy), b.floats(q), b.floats(k), b.floats(y),
+      b.floats(d.q), b.floats(d.k), spans.packed, q.shape[1]!, heads);
+    return d;
+  },
+});
+
+// About one element for each token: too few to be worth a compiled kernel.
+implement(pickedLogLoss, {
+  forward(b, { x }, { indices, weights }) {
+    const [values, loss] = [b.floats(x), b.allocate([])];
+    const logOf = (i: number): number => Math.log(values[indices[i]] + pickedLogLoss.epsilon);
+    b.floats(loss)[0] = -sum(weights.map((weight, i) => weight * logOf(i)));
+    return loss;
+  },
+  backward(b, { x, dy }, { indices, weights }) {
+    const d = { x: b.allocate(x.shape) };
+    const [values, dValues, [scale]] = [b.floats(x), b.floats(d.x).fill(0), b.floats(dy)];
+    indices.forEach((at, i) => {
+      dValues[at] -= (scale * weights[i]) / (values[at] + pickedLogLoss.epsilon);
+    });
+    return d;
+  },
+});
+
+// prettier-ignore
+implement(gatedScan, {
+  forward(b, { x, gates, initial }, { lengths }) {
+    const y = b.allocate(x.shape);
+    b.addon.gatedScan(b.floats(x), b.floats(gates), b.floats(initial), b.floats(y), lengths, x.shape[1]!);
+    return y;
+  },
+  backward(b, { x, gates, initial, y, dy }, { lengths }) {
+    const d = {
+      x: b.allocate(x.shape),
+      gates: b.allocate(x.shape),
+      initial: initial && b.allocate(initial.shape),
+    };
+    b.addon.gatedScanBackward(b.floats(dy), b.floats(x), b.floats(gates), b.floats(initial),
+      b.floats(y), b.floats(d.x), b.floats(d.gates), b.floats(d.initial), lengths, x.shape[1]!);
+    return d;
+  },
+});
+
+implement(rectify, {
+  forward(b, { x }) {
+    const y = b.allocate(x.shape);
+    b.addon.keepPositive(b.floats(x), b.floats(x), b.floats(y));
+    return y;
+  },
+  backward(b, { x, dy }) {
+    const d = { x: b.allocate(x.shape) };
+    b.addon.keepPositive(b.floats(dy), b.floats(x), b.floats(d.x));
     return d;
   },
 });

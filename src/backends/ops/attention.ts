@@ -3,7 +3,7 @@ import { range } from '../../common/numbers.js';
 import { type Dropout, NO_DROPOUT, plainDropout } from './dropout.js';
 import { fusedOp } from './fused.js';
 import { gatherRows } from './gather-rows.js';
-import { type AttentionSpans, consecutiveSpans, type Span } from './spans.js';
+import { type AttentionSpans, consecutiveSpans, longest, type Span } from './spans.js';
 
 export interface AttentionAttrs {
   spans: AttentionSpans;
@@ -11,10 +11,6 @@ export interface AttentionAttrs {
   /** Whether query i of a sentence sees only its keys up to i. */
   causal?: boolean;
   dropout?: Dropout;
-}
-
-function longest(spans: Span[]): number {
-  return spans.reduce((most, { length }) => Math.max(most, length), 0);
 }
 
 /** Packed rows as [sentences, heads, longest, depth]. Padding repeats a sentence's last row. */
@@ -36,7 +32,7 @@ function joinHeads(x: tf.Tensor, spans: Span[]): tf.Tensor {
 }
 
 /** Softmax weights of shape [sentences, heads, longest query, longest key]. */
-function paddedWeights(q: tf.Tensor, k: tf.Tensor, attrs: AttentionAttrs): tf.Tensor {
+export function paddedWeights(q: tf.Tensor, k: tf.Tensor, attrs: AttentionAttrs): tf.Tensor {
   const { spans, heads, causal } = attrs;
   const [queries, keys] = [range(longest(spans.queries)), range(longest(spans.keys))];
   const hidden = spans.keys.flatMap(({ length }) =>

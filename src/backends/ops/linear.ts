@@ -30,3 +30,8 @@ export const linear = fusedOp(
     return plainDropout(activated, attrs.dropout ?? NO_DROPOUT);
   },
 );
+
+/** ReLU, whose stock gradient takes three kernels. */
+export const rectify = fusedOp('GraphgroupRectify', ({ x }: { x: tf.Tensor }, _attrs: object) =>
+  tf.relu(x),
+);

@@ -12,6 +12,10 @@ export function consecutiveSpans(lengths: Iterable<number>): Span[] {
   return Array.from(lengths, (length) => ({ start: (end += length) - length, length }));
 }
 
+export function longest(spans: Span[]): number {
+  return spans.reduce((most, { length }) => Math.max(most, length), 0);
+}
+
 /** Which keys each query attends to: those of `keys[i]`, for the queries of `queries[i]`. */
 export class AttentionSpans {
   /** As native/kernels.h takes them. */
@@ -29,6 +33,17 @@ export class AttentionSpans {
       this.packed.set([start, length, keys[i].start, keys[i].length], 4 * i),
     );
     this.weightsPerHead = sum(queries.map(({ length }, i) => length * this.paddedKeys(i)));
+  }
+
+  /** Where each query's row lies in one head's weights, without its padding. */
+  weightRows(): Span[] {
+    let end = 0;
+    return this.queries.flatMap((queries, i) =>
+      Array.from({ length: queries.length }, () => {
+        end += this.paddedKeys(i);
+        return { start: end - this.paddedKeys(i), length: this.keys[i].length };
+      }),
+    );
   }
 
   paddedKeys(sentence: number): number {

@@ -1,19 +1,31 @@
-import type { Tensor } from '@tensorflow/tfjs-core';
+import * as tf from '@tensorflow/tfjs-core';
 import { addNorm } from '../../backends/ops/add-norm.js';
 import { attention } from '../../backends/ops/attention.js';
-import { type Dropout, NO_DROPOUT } from '../../backends/ops/dropout.js';
-import { embed } from '../../backends/ops/embed.js';
-import { linear } from '../../backends/ops/linear.js';
+import { type Dropout, isDropped, NO_DROPOUT } from '../../backends/ops/dropout.js';
+import { embed, NO_WORD } from '../../backends/ops/embed.js';
+import { gatedScan } from '../../backends/ops/gated-scan.js';
+import { linear, rectify } from '../../backends/ops/linear.js';
 import type { OutputInputs } from '../../backends/ops/output.js';
 import type { AttentionSpans } from '../../backends/ops/spans.js';
 import type { Random } from '../../common/random.js';
 import type { Weights } from '../model.js';
-import { embeddingName, normNames, OUTPUT_BIAS, outputName, type Stack } from './names.js';
+import { embeddingName, normNames, OUTPUT_BIAS, outputName } from './names.js';
+import type { Place, Stack } from './names.js';
 import type { TransformerOptions } from './options.js';
+import { feedForwardWidths } from './parameters.js';
 import { positionSignal } from './positions.js';
 
 /** Keys and values, one row for each token that can be attended to. */
-export type Memory = { k: Tensor; v: Tensor };
+export type Memory = { k: tf.Tensor; v: tf.Tensor };
+
+export interface Attending {
+  spans: AttentionSpans;
+  causal?: boolean;
+  /** Is given the sublayer's input after pre-processing. By default, that is what is attended to. */
+  memory?: (input: tf.Tensor) => Memory;
+  /** Is shown the queries and keys. */
+  observe?: (q: tf.Tensor, k: tf.Tensor) => void;
+}
 
 /** The parts of a Transformer, for one pass. All tensors are packed rows: [tokens, width]. */
 export class Layers {
@@ -25,83 +37,122 @@ export class Layers {
   ) {}
 
   /** Embeddings with their positions, before `transformer-postprocess-emb`. */
-  embed(stack: Stack, ids: Int32Array, positions: Int32Array): Tensor {
-    const width = this.options['dim-emb'];
-    const table = this.weights[embeddingName(this.options, stack)];
+  embed(stack: Stack, words: Int32Array, positions: Int32Array): tf.Tensor {
+    const { options } = this;
+    const width = options['dim-emb'];
+    const table = this.weights[embeddingName(options, stack)];
+    const dropout = this.dropout(options[stack === 'encoder' ? 'dropout-src' : 'dropout-trg']);
+    const ids = words.map((id, i) => (isDropped(dropout, i) ? NO_WORD : id));
+    const scale = 1 / (1 - dropout.rate);
+    if (options['transformer-disable-position-embeddings']) {
+      const signal = new Float32Array(width);
+      return embed({ table }, { ids, scale, signal, positions: new Int32Array(ids.length) });
+    }
     const signal = positionSignal(width, 1 + positions.reduce((a, b) => Math.max(a, b)));
-    return embed({ table }, { ids, positions, signal, scale: Math.sqrt(width) });
+    return embed({ table }, { ids, scale: scale * Math.sqrt(width), signal, positions });
   }
 
   /** Runs `layers` between the steps that follow the embeddings and those at the top. */
-  stack(stack: Stack, embedded: Tensor, layers: (x: Tensor) => Tensor): Tensor {
+  stack(stack: Stack, embedded: tf.Tensor, layers: (x: tf.Tensor) => tf.Tensor): tf.Tensor {
     const { 'transformer-postprocess-emb': first, 'transformer-postprocess-top': last } =
       this.options;
     const x = layers(this.steps(first, `${stack}_emb`, 'before', embedded));
     return this.steps(last, `${stack}_top`, 'after', x, embedded);
   }
 
-  memory(prefix: string, x: Tensor): Memory {
+  memory(prefix: string, x: tf.Tensor): Memory {
     return { k: this.dense(prefix, 'k', x), v: this.dense(prefix, 'v', x) };
   }
 
-  /** `memoryOf` is given the input after its pre-processing, which self-attention attends to. */
-  attend(
-    prefix: string,
-    x: Tensor,
-    memoryOf: (input: Tensor) => Memory,
-    spans: AttentionSpans,
-    causal = false,
-  ): Tensor {
-    return this.sublayer(`${prefix}_Wo`, x, (input) => {
+  attend(prefix: string, x: tf.Tensor, { spans, causal, memory, observe }: Attending): tf.Tensor {
+    const { options } = this;
+    return this.sublayer(`${prefix}_Wo`, `${prefix}_Wo`, x, (input) => {
       const q = this.dense(prefix, 'q', input);
-      const heads = this.options['transformer-heads'];
-      return this.dense(
-        prefix,
-        'o',
-        attention({ q, ...memoryOf(input) }, { spans, heads, causal }),
+      const { k, v } = memory?.(input) ?? this.memory(prefix, input);
+      observe?.(q, k);
+      const heads = options['transformer-heads'];
+      const dropout = this.dropout(options['transformer-dropout-attention']);
+      const mixed = attention({ q, k, v }, { spans, heads, causal, dropout });
+      return options['transformer-no-projection'] ? mixed : this.dense(prefix, 'o', mixed);
+    });
+  }
+
+  /** The SSRU, along sentences of these lengths. `cells` is its state after each row. */
+  recur(
+    prefix: string,
+    x: tf.Tensor,
+    lengths: Int32Array,
+    initial?: tf.Tensor,
+  ): { output: tf.Tensor; cells: tf.Tensor } {
+    const { options, weights } = this;
+    const project = (suffix: string, input: tf.Tensor): tf.Tensor => {
+      if (!options['layer-normalization']) return this.dense(prefix, suffix, input);
+      const product = linear({ x: input, w: weights[`${prefix}_W${suffix}`] }, {});
+      const [scale, bias] = [weights[`${prefix}_gamma${suffix}`], weights[`${prefix}_b${suffix}`]];
+      return addNorm({ x: product, scale, bias }, {});
+    };
+    let cells!: tf.Tensor;
+    const output = this.sublayer(prefix, `${prefix}_ffn`, x, (whole) => {
+      const dropout = this.dropout(options['dropout-rnn']);
+      const input = dropout.rate > 0 ? addNorm({ x: whole }, { dropout }) : whole;
+      cells = gatedScan(
+        { x: project('', input), gates: project('f', input), initial },
+        { lengths },
       );
+      const states = rectify({ x: cells }, {});
+      return options['transformer-rnn-projection'] ? this.dense(prefix, 'o', states) : states;
+    });
+    return { output, cells };
+  }
+
+  feedForward(stack: Stack, prefix: string, x: tf.Tensor): tf.Tensor {
+    const { options } = this;
+    const depth = feedForwardWidths(options, stack).length - 1;
+    const activation = options['transformer-ffn-activation'];
+    return this.sublayer(`${prefix}_ffn`, `${prefix}_ffn`, x, (hidden) => {
+      for (let i = 1; i < depth; i++) {
+        const dropout = this.dropout(options['transformer-dropout-ffn']);
+        hidden = this.dense(prefix, `${i}`, hidden, { activation, dropout });
+      }
+      return this.dense(prefix, `${depth}`, hidden);
     });
   }
 
-  attendToSelf(prefix: string, x: Tensor, spans: AttentionSpans, causal = false): Tensor {
-    return this.attend(prefix, x, (input) => this.memory(prefix, input), spans, causal);
-  }
-
-  feedForward(prefix: string, x: Tensor): Tensor {
-    return this.sublayer(`${prefix}_ffn`, x, (input) => {
-      const activation = this.options['transformer-ffn-activation'];
-      return this.dense(prefix, '2', this.dense(prefix, '1', input, { activation }));
-    });
-  }
-
-  output(x: Tensor): OutputInputs {
+  output(x: tf.Tensor): OutputInputs {
     return { x, w: this.weights[outputName(this.options)], bias: this.weights[OUTPUT_BIAS] };
   }
 
   private dense(
     prefix: string,
     suffix: string,
-    x: Tensor,
+    x: tf.Tensor,
     attrs: Parameters<typeof linear>[1] = {},
-  ): Tensor {
+  ): tf.Tensor {
     const { [`${prefix}_W${suffix}`]: w, [`${prefix}_b${suffix}`]: bias } = this.weights;
     return linear({ x, w, bias }, attrs);
   }
 
-  private sublayer(prefix: string, x: Tensor, body: (input: Tensor) => Tensor): Tensor {
-    const { 'transformer-preprocess': before, 'transformer-postprocess': after } = this.options;
-    return this.steps(after, prefix, 'after', body(this.steps(before, prefix, 'before', x)), x);
+  /** `before` and `after` are the prefixes of the tensors of the steps around the body. */
+  private sublayer(
+    before: string,
+    after: string,
+    x: tf.Tensor,
+    body: (input: tf.Tensor) => tf.Tensor,
+  ): tf.Tensor {
+    const input = this.steps(this.options['transformer-preprocess'], before, 'before', x);
+    return this.steps(this.options['transformer-postprocess'], after, 'after', body(input), x);
   }
 
   /** Applies a string of steps. Each run of dropout, residual and norm in that order is one kernel. */
   private steps(
     steps: string,
     prefix: string,
-    place: 'before' | 'after',
-    x: Tensor,
-    residual?: Tensor,
-  ): Tensor {
-    for (const [, drop, add, norm] of steps.matchAll(/(d?)(a?)([nr]?)/g)) {
+    place: Place,
+    x: tf.Tensor,
+    residual?: tf.Tensor,
+  ): tf.Tensor {
+    for (const [, highway, drop, add, norm] of steps.matchAll(/(h?)(d?)(a?)([nr]?)/g)) {
+      if (highway) x = this.highway(prefix, x, residual!);
       const dropout = drop ? this.dropout(this.options['transformer-dropout']) : NO_DROPOUT;
       if (dropout.rate === 0 && !add && !norm) continue;
       const names = norm ? normNames(norm, prefix, place) : undefined;
@@ -111,6 +162,15 @@ export class Layers {
       x = addNorm(inputs, { dropout, rms: norm === 'r' });
     }
     return x;
+  }
+
+  /** A gated mix of the two, which is one step of a scan that starts from `x`. */
+  private highway(prefix: string, x: tf.Tensor, residual: tf.Tensor): tf.Tensor {
+    const lengths = new Int32Array(x.shape[0]).fill(1);
+    return gatedScan(
+      { x: residual, gates: this.dense(prefix, 'h', residual), initial: x },
+      { lengths },
+    );
   }
 
   private dropout(rate: number): Dropout {

@@ -2,11 +2,21 @@ import { choice, count, flag, list, real, text, type Values } from '../../config
 
 const STEPS = 'd (dropout), n (layer normalisation), r (RMS normalisation)';
 const BEFORE: [RegExp, string] = [/^[dnr]*$/, `letters out of ${STEPS}`];
-const AFTER: [RegExp, string] = [/^[danr]*$/, `letters out of a (add the residual), ${STEPS}`];
+const AFTER: [RegExp, string] = [
+  /^[dahnr]*$/,
+  `letters out of a (add the residual), h (highway), ${STEPS}`,
+];
 
 /** What a model file stores, because its weights mean nothing without it. */
 export const architectureOptions = {
-  type: choice(['transformer'], 'transformer', 'The kind of model'),
+  type: choice(
+    ['transformer', 'lm-transformer'],
+    'transformer',
+    'A translation or language model',
+    {
+      otherwise: 'RNNs and other kinds of model are not supported',
+    },
+  ),
   'dim-vocabs': list(
     count(0, 'Rows of each embedding table: words past them are unknown. 0 takes all words'),
     [0, 0],
@@ -16,7 +26,11 @@ export const architectureOptions = {
   'enc-depth': count(1, 'Encoder layers'),
   'dec-depth': count(1, 'Decoder layers', { min: 1 }),
   'transformer-heads': count(8, 'Attention heads', { min: 1 }),
+  'transformer-no-projection': flag(false, 'Leave out the matrix after each attention'),
   'transformer-dim-ffn': count(2048, 'The width of the feed-forward layers', { min: 1 }),
+  'transformer-ffn-depth': count(2, 'Matrices in each feed-forward block', { min: 1 }),
+  'transformer-decoder-dim-ffn': count(0, "The decoder's own transformer-dim-ffn, unless 0"),
+  'transformer-decoder-ffn-depth': count(0, "The decoder's own transformer-ffn-depth, unless 0"),
   'transformer-ffn-activation': choice(
     ['swish', 'relu', 'gelu'],
     'swish',
@@ -26,9 +40,32 @@ export const architectureOptions = {
   'transformer-postprocess': text('dan', 'Steps after each sublayer', { pattern: AFTER }),
   'transformer-postprocess-emb': text('d', 'Steps after the embeddings', { pattern: BEFORE }),
   'transformer-postprocess-top': text('', 'Steps after the last layer', { pattern: AFTER }),
+  'transformer-decoder-autoreg': choice(
+    ['self-attention', 'rnn'],
+    'self-attention',
+    'How the decoder sees its own past. rnn needs dec-cell ssru',
+    { otherwise: 'For a fast decoder use rnn, with dec-cell ssru' },
+  ),
+  'dec-cell': text('gru', 'The cell of an rnn decoder, which must be ssru'),
+  'transformer-rnn-projection': flag(false, 'Add a matrix after each SSRU'),
+  'layer-normalization': flag(false, 'Normalise the two inputs of each SSRU'),
+  'transformer-tied-layers': list(
+    count(1, 'For each decoder layer, the layer whose weights it uses'),
+  ),
+  'transformer-guided-alignment-layer': text(
+    'last',
+    'The decoder layer whose first head gives alignments',
+    { pattern: [/^(last|[1-9]\d*)$/, 'last, or the number of a layer'] },
+  ),
+  'transformer-disable-position-embeddings': flag(
+    false,
+    'Use embeddings as they are, with no positions',
+  ),
   'tied-embeddings': flag(false, 'The output layer uses the target embeddings'),
   'tied-embeddings-src': flag(false, 'Source and target share their embeddings'),
   'tied-embeddings-all': flag(false, 'Source, target and output layer share their embeddings'),
+  'output-omit-bias': flag(false, 'Leave out the bias of the output layer'),
+  'right-left': flag(false, 'Read and write sentences from right to left'),
 };
 
 const share = (help: string) => real(0, help, { below: 1 });
@@ -36,32 +73,71 @@ const share = (help: string) => real(0, help, { below: 1 });
 /** What matters only in training. */
 export const regularizationOptions = {
   'transformer-dropout': share('The rate of each d step'),
+  'transformer-dropout-attention': share('The dropout of attention weights'),
+  'transformer-dropout-ffn': share('The dropout inside feed-forward blocks'),
+  'dropout-rnn': share("The dropout of an SSRU's input"),
+  'dropout-src': share('The share of source words whose embedding is dropped'),
+  'dropout-trg': share('The share of target words whose embedding is dropped'),
   'label-smoothing': share('The share of each label that is spread over the vocabulary'),
+  'guided-alignment-weight': real(0.1, 'The weight of the alignment loss'),
+  'embedding-fix-src': flag(false, 'Do not train the source embeddings, nor what is tied to them'),
+  'embedding-fix-trg': flag(false, 'Do not train the target embeddings, nor what is tied to them'),
   'weight-init': choice(
     ['small', 'marian'],
     'small',
     "The range of initial weights: small ones learn faster than Marian's",
+    { own: true },
+  ),
+  'transformer-depth-scaling': flag(
+    false,
+    'Divide the initial weights of layer n by the root of n',
   ),
 };
 
 export type Architecture = Values<typeof architectureOptions>;
-export type TransformerOptions = Architecture & Values<typeof regularizationOptions>;
+export type TransformerOptions = Architecture &
+  Values<typeof regularizationOptions> & {
+    /** Search as Marian does, which differs from training: see StepDecoder. */
+    searchesRawHistory?: boolean;
+  };
 
 export function sharesEmbeddings(options: Architecture): boolean {
   return options['tied-embeddings-src'] || options['tied-embeddings-all'];
 }
 
-/** Refuses what each option's own check cannot see. `dim-vocabs` must be settled. */
+/** The texts in one example, each with a vocabulary: 1 for a language model, else 2. */
+export function sideCount({ type }: Pick<Architecture, 'type'>): number {
+  return type === 'lm-transformer' ? 1 : 2;
+}
+
+export function isRecurrent(options: Architecture): boolean {
+  return options['transformer-decoder-autoreg'] === 'rnn';
+}
+
+/** Counted from 0. */
+export function alignmentLayer(options: Architecture): number {
+  const layer = options['transformer-guided-alignment-layer'];
+  return (layer === 'last' ? options['dec-depth'] : Number(layer)) - 1;
+}
+
+/** Refuses what each option's own check cannot see. */
 export function checkArchitecture(options: Architecture): void {
-  const { 'dim-emb': width, 'transformer-heads': heads, 'dim-vocabs': sizes } = options;
+  const { 'dim-emb': width, 'transformer-heads': heads, 'dec-depth': depth } = options;
   if (width % 2 !== 0) throw new Error(`Option "dim-emb" must be even, not ${width}`);
   if (width % heads !== 0) {
     throw new Error(`Option "transformer-heads" (${heads}) must divide "dim-emb" (${width})`);
   }
-  if (sharesEmbeddings(options) && sizes[0] !== sizes.at(-1)) {
+  if (isRecurrent(options) && options['dec-cell'] !== 'ssru') {
     throw new Error(
-      `Tied source and target embeddings need vocabularies of one size, not ${sizes.join(' and ')}. ` +
-        'Give the same vocabulary file twice',
+      `An rnn decoder needs "dec-cell" ssru: ${options['dec-cell']} is not supported`,
     );
+  }
+  if (![0, depth].includes(options['transformer-tied-layers'].length)) {
+    throw new Error(
+      `Option "transformer-tied-layers" needs one number for each of ${depth} layers`,
+    );
+  }
+  if (alignmentLayer(options) >= depth) {
+    throw new Error(`Option "transformer-guided-alignment-layer" is past the last layer, ${depth}`);
   }
 }

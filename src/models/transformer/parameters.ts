@@ -1,58 +1,123 @@
+import { range } from '../../common/numbers.js';
 import type { ParameterSpec } from '../model.js';
 import { embeddingName, layerNames, normNames, OUTPUT_BIAS, outputName } from './names.js';
-import type { TransformerOptions } from './options.js';
+import type { Place, Stack } from './names.js';
+import { isRecurrent, sideCount, type TransformerOptions } from './options.js';
+
+/** The width of a feed-forward block's input, and of what each of its matrices gives. */
+export function feedForwardWidths(options: TransformerOptions, stack: Stack): number[] {
+  const own = stack === 'decoder';
+  const depth =
+    (own && options['transformer-decoder-ffn-depth']) || options['transformer-ffn-depth'];
+  const inner = (own && options['transformer-decoder-dim-ffn']) || options['transformer-dim-ffn'];
+  return [options['dim-emb'], ...range(depth - 1).map(() => inner), options['dim-emb']];
+}
+
+/** Collects the tensors of the parts of a model. A tensor that is tied is listed once. */
+class Parameters {
+  readonly specs = new Map<string, ParameterSpec>();
+  /** The layer that tensors are being added for, from 1. */
+  private depth = 1;
+  private readonly width: number;
+  private readonly isSmall: boolean;
+
+  constructor(private readonly options: TransformerOptions) {
+    this.width = options['dim-emb'];
+    this.isSmall = options['weight-init'] === 'small';
+  }
+
+  stack(stack: Stack): void {
+    const { options } = this;
+    const isEncoder = stack === 'encoder';
+    const table = this.table(
+      embeddingName(options, stack),
+      options['dim-vocabs'].at(isEncoder ? 0 : -1)!,
+    );
+    table.frozen ||= options[isEncoder ? 'embedding-fix-src' : 'embedding-fix-trg'];
+    this.steps(options['transformer-postprocess-emb'], `${stack}_emb`, 'before');
+    for (const [i, layer] of layerNames(options, stack).entries()) {
+      this.depth = i + 1;
+      if (!isEncoder && isRecurrent(options)) this.recurrence(`${layer}_rnn`);
+      else this.attention(`${layer}_self`);
+      if (!isEncoder && sideCount(options) === 2) this.attention(`${layer}_context`);
+      this.feedForward(`${layer}_ffn`, feedForwardWidths(options, stack));
+    }
+    this.steps(options['transformer-postprocess-top'], `${stack}_top`, 'after');
+  }
+
+  output(): void {
+    const words = this.options['dim-vocabs'].at(-1)!;
+    this.table(outputName(this.options), words);
+    if (!this.options['output-omit-bias']) this.row(OUTPUT_BIAS, words);
+  }
+
+  private attention(prefix: string): void {
+    const suffixes = this.options['transformer-no-projection'] ? 'qkv' : 'qkvo';
+    for (const suffix of suffixes) this.dense(prefix, suffix);
+    this.sublayer(`${prefix}_Wo`, `${prefix}_Wo`);
+  }
+
+  private recurrence(prefix: string): void {
+    // Marian leaves the cell out of depth scaling.
+    for (const suffix of ['', 'f']) this.matrix(`${prefix}_W${suffix}`, this.width, this.width, 1);
+    this.row(`${prefix}_bf`, this.width);
+    if (this.options['layer-normalization']) {
+      for (const suffix of ['', 'f']) this.row(`${prefix}_gamma${suffix}`, this.width, 1);
+    }
+    if (this.options['transformer-rnn-projection']) this.dense(prefix, 'o');
+    this.sublayer(prefix, `${prefix}_ffn`);
+  }
+
+  private feedForward(prefix: string, widths: number[]): void {
+    for (let i = 1; i < widths.length; i++) this.dense(prefix, `${i}`, widths[i - 1], widths[i]);
+    this.sublayer(`${prefix}_ffn`, `${prefix}_ffn`);
+  }
+
+  private sublayer(before: string, after: string): void {
+    this.steps(this.options['transformer-preprocess'], before, 'before');
+    this.steps(this.options['transformer-postprocess'], after, 'after');
+  }
+
+  private steps(steps: string, prefix: string, place: Place): void {
+    if (steps.includes('h')) this.dense(prefix, 'h');
+    for (const step of steps.match(/[nr]/g) ?? []) {
+      const { scale, bias } = normNames(step, prefix, place);
+      this.row(scale, this.width, 1);
+      if (bias) this.row(bias, this.width);
+    }
+  }
+
+  private dense(prefix: string, suffix: string, inputs = this.width, outputs = this.width): void {
+    const scale = this.options['transformer-depth-scaling'] ? 1 / Math.sqrt(this.depth) : 1;
+    this.matrix(`${prefix}_W${suffix}`, inputs, outputs, scale);
+    this.row(`${prefix}_b${suffix}`, outputs);
+  }
+
+  private matrix(name: string, inputs: number, outputs: number, scale: number): void {
+    const extent = Math.sqrt(6 / (inputs + outputs)) * scale * (this.isSmall ? 0.5 : 1);
+    this.add({ name, shape: [inputs, outputs], start: { range: extent } });
+  }
+
+  private table(name: string, words: number): ParameterSpec {
+    const extent = Math.sqrt(this.isSmall ? 6 / (words + this.width) : 3 / this.width);
+    return this.add({ name, shape: [words, this.width], start: { range: extent } });
+  }
+
+  private row(name: string, length: number, fill = 0): void {
+    this.add({ name, shape: [1, length], start: { fill } });
+  }
+
+  private add(spec: ParameterSpec): ParameterSpec {
+    if (!this.specs.has(spec.name)) this.specs.set(spec.name, spec);
+    return this.specs.get(spec.name)!;
+  }
+}
 
 /** Every tensor of the model, with its shape and how it starts. */
 export function transformerParameters(options: TransformerOptions): ParameterSpec[] {
-  const width = options['dim-emb'];
-  const isSmall = options['weight-init'] === 'small';
-  const specs = new Map<string, ParameterSpec>();
-
-  function row(name: string, length: number, fill = 0): void {
-    specs.set(name, { name, shape: [1, length], start: { fill } });
-  }
-  function table(name: string, words: number): void {
-    const range = isSmall ? Math.sqrt(6 / (words + width)) : Math.sqrt(3 / width);
-    specs.set(name, { name, shape: [words, width], start: { range } });
-  }
-  function dense(prefix: string, suffix: string, inputs: number, outputs: number): void {
-    const name = `${prefix}_W${suffix}`;
-    const range = Math.sqrt(6 / (inputs + outputs)) * (isSmall ? 0.5 : 1);
-    specs.set(name, { name, shape: [inputs, outputs], start: { range } });
-    row(`${prefix}_b${suffix}`, outputs);
-  }
-  function norms(steps: string, prefix: string, place: 'before' | 'after'): void {
-    for (const step of steps.match(/[nr]/g) ?? []) {
-      const { scale, bias } = normNames(step, prefix, place);
-      row(scale, width, 1);
-      if (bias) row(bias, width);
-    }
-  }
-  function sublayer(prefix: string): void {
-    norms(options['transformer-preprocess'], prefix, 'before');
-    norms(options['transformer-postprocess'], prefix, 'after');
-  }
-  function attention(prefix: string): void {
-    for (const suffix of 'qkvo') dense(prefix, suffix, width, width);
-    sublayer(`${prefix}_Wo`);
-  }
-  function feedForward(prefix: string): void {
-    dense(prefix, '1', width, options['transformer-dim-ffn']);
-    dense(prefix, '2', options['transformer-dim-ffn'], width);
-    sublayer(`${prefix}_ffn`);
-  }
-
-  for (const stack of ['encoder', 'decoder'] as const) {
-    table(embeddingName(options, stack), options['dim-vocabs'].at(stack === 'encoder' ? 0 : -1)!);
-    norms(options['transformer-postprocess-emb'], `${stack}_emb`, 'before');
-    for (const layer of layerNames(options, stack)) {
-      attention(`${layer}_self`);
-      if (stack === 'decoder') attention(`${layer}_context`);
-      feedForward(`${layer}_ffn`);
-    }
-    norms(options['transformer-postprocess-top'], `${stack}_top`, 'after');
-  }
-  table(outputName(options), options['dim-vocabs'].at(-1)!);
-  row(OUTPUT_BIAS, options['dim-vocabs'].at(-1)!);
-  return [...specs.values()];
+  const parameters = new Parameters(options);
+  if (sideCount(options) === 2) parameters.stack('encoder');
+  parameters.stack('decoder');
+  parameters.output();
+  return [...parameters.specs.values()];
 }

@@ -3,6 +3,7 @@ import { linear } from '../../backends/ops/linear.js';
 import { AttentionSpans, consecutiveSpans, type Span } from '../../backends/ops/spans.js';
 import type { Layers, Memory } from './layers.js';
 import { layerNames } from './names.js';
+import { isRecurrent } from './options.js';
 
 /** The hypotheses of one search step, one row each. Those of a sentence are next to each other. */
 export interface Step {
@@ -14,11 +15,16 @@ export interface Step {
   sentences: { index: number; rows: number }[];
 }
 
-/** The decoder, one word at a time. It keeps the keys and values of the words so far. */
+/**
+ * What one layer remembers, with a first axis of hypotheses: its keys and values, each of shape
+ * [hypotheses, positions, width], or its SSRU's cells.
+ */
+type Past = tf.Tensor[];
+
+/** The decoder, one word at a time. */
 export class StepDecoder {
   private position = 0;
-  /** For each layer, of shape [hypotheses, position, width]. */
-  private history: Memory[] = [];
+  private pasts: Past[] = [];
 
   constructor(
     private readonly layers: Layers,
@@ -32,47 +38,79 @@ export class StepDecoder {
     const { layers, position } = this;
     const runsOf = (length: number): Span[] => consecutiveSpans(words.map(() => length));
     const own = new AttentionSpans(runsOf(1), runsOf(position + 1));
-    const context = new AttentionSpans(
+    const spans = new AttentionSpans(
       consecutiveSpans(sentences.map(({ rows }) => rows)),
       sentences.map(({ index }) => this.sources[index]),
     );
 
-    const { logits, history } = tf.tidy(() => {
+    const pasts: Past[] = [];
+    const logits = tf.tidy(() => {
       const origins = tf.tensor1d(parents, 'int32');
-      const extended: Memory[] = [];
       const positions = words.map(() => position);
       const states = layers.stack('decoder', layers.embed('decoder', words, positions), (x) => {
         for (const [i, layer] of layerNames(layers.options, 'decoder').entries()) {
-          const remember = (input: tf.Tensor): Memory => {
-            const latest = layers.memory(`${layer}_self`, input);
-            const k = append(this.history[i]?.k, origins, latest.k);
-            const v = append(this.history[i]?.v, origins, latest.v);
-            extended.push({ k, v });
-            return { k: asRows(k), v: asRows(v) };
-          };
-          x = layers.attend(`${layer}_self`, x, remember, own);
-          x = layers.attend(`${layer}_context`, x, () => this.contexts[i], context);
-          x = layers.feedForward(`${layer}_ffn`, x);
+          x = tf.tidy(() => {
+            const inherited = this.pasts[i]?.map((tensor) => tf.gather(tensor, origins)) ?? [];
+            const { output, past } = isRecurrent(layers.options)
+              ? this.recur(`${layer}_rnn`, x, inherited)
+              : this.attendToPast(`${layer}_self`, x, inherited, own);
+            pasts.push(past.map((tensor) => tf.keep(tensor)));
+            const y = layers.attend(`${layer}_context`, output, {
+              spans,
+              memory: () => this.contexts[i],
+            });
+            return layers.feedForward('decoder', `${layer}_ffn`, y);
+          });
         }
         return x;
       });
-      return { logits: linear(layers.output(states), { transposed: true }), history: extended };
+      return linear(layers.output(states), { transposed: true });
     });
-    tf.dispose(this.history);
-    this.history = history.map(({ k, v }) => ({ k: tf.keep(k), v: tf.keep(v) }));
+    tf.dispose(this.pasts);
+    this.pasts = pasts;
     this.position++;
     return logits;
   }
 
   dispose(): void {
-    tf.dispose([this.history, this.contexts]);
+    tf.dispose([this.pasts, this.contexts]);
+  }
+
+  private recur(prefix: string, x: tf.Tensor, [before]: Past): { output: tf.Tensor; past: Past } {
+    const { output, cells } = this.layers.recur(
+      prefix,
+      x,
+      new Int32Array(x.shape[0]).fill(1),
+      before,
+    );
+    return { output, past: [cells] };
+  }
+
+  private attendToPast(
+    prefix: string,
+    x: tf.Tensor,
+    [keys, values]: Past,
+    spans: AttentionSpans,
+  ): { output: tf.Tensor; past: Past } {
+    const { layers } = this;
+    let past!: Past;
+    const memory = (input: tf.Tensor): Memory => {
+      // In training, keys and values come from the pre-processed input. Marian's search does that
+      // only for the first word: later ones attend to all inputs as they were before.
+      const isRaw = layers.options.searchesRawHistory;
+      const { k, v } = layers.memory(prefix, isRaw ? x : input);
+      past = [append(keys, k), append(values, v)];
+      if (isRaw && this.position === 0) return layers.memory(prefix, input);
+      return { k: asRows(past[0]), v: asRows(past[1]) };
+    };
+    const output = layers.attend(prefix, x, { spans, memory });
+    return { output, past };
   }
 }
 
-/** Gives each hypothesis its parent's past, followed by its own latest row. */
-function append(past: tf.Tensor | undefined, parents: tf.Tensor, latest: tf.Tensor): tf.Tensor {
+function append(past: tf.Tensor | undefined, latest: tf.Tensor): tf.Tensor {
   const column = tf.reshape(latest, [latest.shape[0], 1, -1]);
-  return past ? tf.tidy(() => tf.concat([tf.gather(past, parents), column], 1)) : column;
+  return past ? tf.concat([past, column], 1) : column;
 }
 
 function asRows(x: tf.Tensor): tf.Tensor {

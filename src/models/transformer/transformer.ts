@@ -1,15 +1,30 @@
 import * as tf from '@tensorflow/tfjs-core';
+import { firstHeadWeights, pickedLogLoss } from '../../backends/ops/alignment.js';
 import { NO_WORD } from '../../backends/ops/embed.js';
 import { outputLoss, tokenCosts } from '../../backends/ops/output.js';
 import { AttentionSpans, consecutiveSpans } from '../../backends/ops/spans.js';
 import { Random } from '../../common/random.js';
-import type { Sentences, TextSlice } from '../../data/batch.js';
-import type { Weights } from '../model.js';
+import type { Links, Sentences, TextSlice } from '../../data/batch.js';
+import type { Loss, Weights } from '../model.js';
 import { Layers } from './layers.js';
 import { layerNames } from './names.js';
-import type { TransformerOptions } from './options.js';
+import { alignmentLayer, isRecurrent, type TransformerOptions } from './options.js';
 import { positionsIn } from './positions.js';
 import { StepDecoder } from './step-decoder.js';
+
+/** How well a model explains one target sentence. */
+export interface SentenceScore {
+  /** The negative log-probability of each token. */
+  costs: number[];
+  /** For each token, the attention that it pays to each source token. */
+  alignment?: number[][];
+}
+
+interface Decoded {
+  states: tf.Tensor;
+  /** The weights of the aligning head, and where the row of each target token lies in them. */
+  alignment?: { weights: tf.Tensor; rows: { start: number; length: number }[] };
+}
 
 /** Marian's Transformer, on whole sentences. */
 export class Transformer {
@@ -18,20 +33,35 @@ export class Transformer {
     private readonly weights: Weights,
   ) {}
 
-  loss(slice: TextSlice, seed: number): { sum: tf.Tensor; count: number } {
-    const layers = new Layers(this.options, this.weights, new Random(seed));
-    const labels = slice.target.ids;
-    const smoothing = this.options['label-smoothing'];
-    const sum = outputLoss(layers.output(decode(layers, slice)), { labels, smoothing });
-    return { sum, count: labels.length };
+  loss(slice: TextSlice, seed: number): Loss {
+    const { options } = this;
+    const { target, labelWeights, links } = slice;
+    const layers = new Layers(options, this.weights, new Random(seed));
+    const { states, alignment } = decode(layers, slice, links !== undefined);
+    const attrs = { labels: target.ids, labelWeights, smoothing: options['label-smoothing'] };
+    const [sum, labels] = [outputLoss(layers.output(states), attrs), target.ids.length];
+    if (!links) return { sum, labels, count: labels };
+
+    // As in Marian, the links count towards the logged cost's denominator, by their weight.
+    const weight = options['guided-alignment-weight'];
+    const count = labels + weight * links.tokens.length;
+    return { sum: tf.add(sum, alignmentLoss(alignment!, links, weight)), labels, count };
   }
 
-  /** The negative log-probability of each target token. */
-  tokenCosts(slice: TextSlice): Float32Array {
+  score(slice: TextSlice, aligned: boolean): SentenceScore[] {
     const layers = new Layers(this.options, this.weights);
+    const { ids: labels, lengths } = slice.target;
     return tf.tidy(() => {
-      const output = layers.output(decode(layers, slice));
-      return tokenCosts(output, { labels: slice.target.ids, smoothing: 0 }).dataSync<'float32'>();
+      const { states, alignment } = decode(layers, slice, aligned);
+      const costs = tokenCosts(layers.output(states), { labels, smoothing: 0 }).dataSync();
+      const weights = alignment?.weights.dataSync();
+      const rows = alignment?.rows.map(({ start, length }) => [
+        ...weights!.subarray(start, start + length),
+      ]);
+      return consecutiveSpans(lengths).map(({ start, length }) => ({
+        costs: [...costs.subarray(start, start + length)],
+        ...(rows && { alignment: rows.slice(start, start + length) }),
+      }));
     });
   }
 
@@ -48,6 +78,23 @@ export class Transformer {
   }
 }
 
+/** A target token's links share its weight equally. */
+function alignmentLoss(
+  { weights, rows }: NonNullable<Decoded['alignment']>,
+  { tokens, sources }: Links,
+  weight: number,
+): tf.Tensor {
+  const linksOf = new Int32Array(rows.length);
+  for (const token of tokens) linksOf[token]++;
+  return pickedLogLoss(
+    { x: weights },
+    {
+      indices: tokens.map((token, i) => rows[token].start + sources[i]),
+      weights: Float32Array.from(tokens, (token) => weight / linksOf[token]),
+    },
+  );
+}
+
 // Each layer is tidied, so that what the backward pass does not need is free for the next.
 
 function encode(layers: Layers, { ids, lengths }: Sentences): tf.Tensor {
@@ -57,35 +104,54 @@ function encode(layers: Layers, { ids, lengths }: Sentences): tf.Tensor {
   return layers.stack('encoder', embedded, (x) => {
     for (const layer of layerNames(layers.options, 'encoder')) {
       x = tf.tidy(() => {
-        const y = layers.attendToSelf(`${layer}_self`, x, spans);
-        return layers.feedForward(`${layer}_ffn`, y);
+        const attended = layers.attend(`${layer}_self`, x, { spans });
+        return layers.feedForward('encoder', `${layer}_ffn`, attended);
       });
     }
     return x;
   });
 }
 
-function decode(layers: Layers, { source, target }: TextSlice): tf.Tensor {
-  const encoded = encode(layers, source);
+function decode(layers: Layers, { source, target }: TextSlice, aligned: boolean): Decoded {
+  const { options } = layers;
   const sentences = consecutiveSpans(target.lengths);
-  const own = new AttentionSpans(sentences, sentences);
-  const context = new AttentionSpans(sentences, consecutiveSpans(source.lengths));
+  const own = { spans: new AttentionSpans(sentences, sentences), causal: true };
+  const context = source && {
+    encoded: encode(layers, source),
+    spans: new AttentionSpans(sentences, consecutiveSpans(source.lengths)),
+  };
+  let weights: tf.Tensor | undefined;
+
+  function decoderLayer(layer: string, x: tf.Tensor, aligns: boolean): tf.Tensor {
+    x = isRecurrent(options)
+      ? layers.recur(`${layer}_rnn`, x, target.lengths).output
+      : layers.attend(`${layer}_self`, x, own);
+    if (context) {
+      const { spans, encoded } = context;
+      const heads = options['transformer-heads'];
+      x = layers.attend(`${layer}_context`, x, {
+        spans,
+        memory: () => layers.memory(`${layer}_context`, encoded),
+        observe: aligns
+          ? (q, k) => (weights = firstHeadWeights({ q, k }, { spans, heads }))
+          : undefined,
+      });
+    }
+    return layers.feedForward('decoder', `${layer}_ffn`, x);
+  }
+
   // The input is the target shifted right, with zeros in front.
   const positions = positionsIn(target.lengths, target.ids.length);
   const previous = positions.map((position, i) => (position === 0 ? NO_WORD : target.ids[i - 1]));
-  return layers.stack('decoder', layers.embed('decoder', previous, positions), (x) => {
-    for (const layer of layerNames(layers.options, 'decoder')) {
-      x = tf.tidy(() => {
-        let y = layers.attendToSelf(`${layer}_self`, x, own, true);
-        y = layers.attend(
-          `${layer}_context`,
-          y,
-          () => layers.memory(`${layer}_context`, encoded),
-          context,
-        );
-        return layers.feedForward(`${layer}_ffn`, y);
-      });
+  const states = layers.stack('decoder', layers.embed('decoder', previous, positions), (x) => {
+    for (const [i, layer] of layerNames(options, 'decoder').entries()) {
+      const aligns = aligned && i === alignmentLayer(options);
+      ({ x } = tf.tidy(() => ({
+        x: decoderLayer(layer, x, aligns),
+        kept: weights ? [weights] : [],
+      })));
     }
     return x;
   });
+  return { states, alignment: weights && { weights, rows: context!.spans.weightRows() } };
 }

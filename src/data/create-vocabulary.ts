@@ -1,0 +1,132 @@
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { readFile, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import type { Logger } from 'pino';
+import { Random } from '../common/random.js';
+import { count, path, text, type Values } from '../config/option.js';
+import { replaceFile, requireWritable, withTemporaryFolder } from '../io/files.js';
+import { isStandardInput } from '../io/lines.js';
+import { type CorpusFiles, readRows } from './rows.js';
+import { formatVocabulary, kindOf } from './vocabulary-files.js';
+import { END, splitWords, UNKNOWN } from './vocabulary.js';
+
+export const creationOptions = {
+  'sentencepiece-options': text('', 'More flags for spm_train, when a missing .spm is trained'),
+  'sentencepiece-max-lines': count(
+    2_000_000,
+    'Train a .spm on a sample of this many lines. 0 is all',
+  ),
+  tempdir: path('', "The folder for temporary files, instead of the system's", { alias: 'T' }),
+};
+
+type Options = Values<typeof creationOptions> & { 'dim-vocabs': number[] };
+
+/** Marian's size for a SentencePiece model that is given none, and its limit on a line. */
+const USUAL_PIECES = 32_000;
+const LONGEST_LINE_BYTES = 2048;
+
+/** The words of a text, most frequent first, after the two special ones. */
+export async function collectWords(lines: AsyncIterable<string[]>, limit = 0): Promise<string[]> {
+  const counts = new Map<string, number>();
+  for await (const group of lines) {
+    for (const word of group.flatMap(splitWords)) counts.set(word, (counts.get(word) ?? 0) + 1);
+  }
+  counts.delete(END);
+  counts.delete(UNKNOWN);
+  // Ties go by UTF-8 bytes, as in Marian.
+  const words = [...counts]
+    .map(([word, times]) => ({ word, times, bytes: Buffer.from(word) }))
+    .toSorted((a, b) => b.times - a.times || a.bytes.compare(b.bytes))
+    .map(({ word }) => word);
+  return [END, UNKNOWN, ...words].slice(0, limit >= 2 ? limit : undefined);
+}
+
+/** Up to `most` of the lines, each as likely as any other. */
+async function sampleLines(lines: AsyncIterable<string[]>, most: number): Promise<string[]> {
+  const random = new Random(1);
+  const sample: string[] = [];
+  let seen = 0;
+  for await (const group of lines) {
+    for (const line of group) {
+      if (line === '' || Buffer.byteLength(line) >= LONGEST_LINE_BYTES) continue;
+      const slot = seen++ < most ? sample.length : random.below(seen);
+      if (slot < most) sample[slot] = line;
+    }
+  }
+  return sample;
+}
+
+/** The last line of spm_train's log that says more than that it stopped. */
+function reasonIn(log: string): string | undefined {
+  return log.split('\n').findLast((line) => line.trim() && !line.startsWith('Program terminated'));
+}
+
+async function trainSentencePiece(
+  lines: AsyncIterable<string[]>,
+  size: number,
+  options: Options,
+): Promise<Buffer> {
+  const sample = await sampleLines(lines, options['sentencepiece-max-lines'] || Infinity);
+  return withTemporaryFolder(options.tempdir, async (folder) => {
+    await writeFile(
+      join(folder, 'text'),
+      sample.map((line) => `${line}\n`),
+    );
+    const flags = [
+      '--bos_id=-1',
+      '--eos_id=0',
+      '--unk_id=1',
+      `--input=${join(folder, 'text')}`,
+      `--model_prefix=${join(folder, 'pieces')}`,
+      `--vocab_size=${size || USUAL_PIECES}`,
+      `--max_sentence_length=${LONGEST_LINE_BYTES}`,
+      ...splitWords(options['sentencepiece-options']),
+    ];
+    await promisify(execFile)('spm_train', flags, { maxBuffer: Infinity }).catch(
+      (error: { code?: string; stderr: string }) => {
+        throw new Error(
+          error.code === 'ENOENT'
+            ? 'Training a .spm needs spm_train: install the package sentencepiece from Debian or conda-forge'
+            : `spm_train failed: ${reasonIn(error.stderr)}`,
+        );
+      },
+    );
+    return readFile(join(folder, 'pieces.model'));
+  });
+}
+
+/** Whole rows are read, so that a faulty corpus fails before it leaves a vocabulary behind. */
+async function* linesOf(corpus: CorpusFiles, sides: number[]): AsyncGenerator<string[]> {
+  for await (const rows of readRows(corpus)) {
+    yield rows.flatMap(({ texts }) => sides.map((side) => texts[side]));
+  }
+}
+
+/** Makes each vocabulary that does not exist, from all the sides of the corpus that it is for. */
+export async function createMissingVocabularies(
+  paths: string[],
+  corpus: CorpusFiles,
+  options: Options,
+  logger: Logger,
+): Promise<void> {
+  for (const file of paths) {
+    if (existsSync(file)) continue;
+    if (corpus.paths.some(isStandardInput)) {
+      throw new Error(
+        `The vocabulary ${file} does not exist, and cannot be made from standard input`,
+      );
+    }
+    requireWritable(file, 'vocabulary');
+    const sides = [...paths.keys()].filter((side) => resolve(paths[side]) === resolve(file));
+    const size = Math.max(...sides.map((side) => options['dim-vocabs'][side] ?? 0));
+    const [kind, lines] = [kindOf(file), linesOf(corpus, sides)];
+    logger.info(`[data] Creating vocabulary ${file}`);
+    const contents =
+      kind === 'spm'
+        ? await trainSentencePiece(lines, size, options)
+        : formatVocabulary(await collectWords(lines, size), kind);
+    await replaceFile(file, (handle) => handle.writeFile(contents));
+  }
+}

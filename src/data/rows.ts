@@ -1,0 +1,120 @@
+// The lines of a corpus, whether its columns are separate files or the fields of one.
+import { choice, flag, list, type Values } from '../config/option.js';
+import { requireFile } from '../io/files.js';
+import { isStandardInput, readParallelLines } from '../io/lines.js';
+
+export const formatOptions = {
+  tsv: flag(false, 'The corpus is one file with tabs between its fields'),
+  'input-types': list(
+    choice(['sequence', 'alignment', 'weight'], 'sequence', 'What each field of a TSV file is'),
+  ),
+};
+
+type Column = 'sequence' | 'alignment' | 'weight';
+
+export interface CorpusFiles {
+  /** One for each column, or a single TSV file. */
+  paths: string[];
+  columns: Column[];
+}
+
+export interface Row {
+  /** Counted from 0. */
+  line: number;
+  /** The source, then the target. */
+  texts: string[];
+  alignment?: string;
+  weight?: string;
+}
+
+/** A file for each, or with TSV the number of a field, from 0. */
+type Annotations = Partial<Record<'alignment' | 'weight', string>>;
+
+const ANNOTATION_OPTIONS = { alignment: 'guided-alignment', weight: 'data-weighting' };
+
+function tsvColumns(sides: number, annotations: Annotations): Column[] {
+  const named = Object.entries(annotations) as [keyof Annotations, string][];
+  const columns = Array<Column>(sides + named.length).fill('sequence');
+  for (const [column, field] of named) {
+    if (!/^\d+$/.test(field) || columns[Number(field)] !== 'sequence') {
+      throw new Error(
+        `With tsv, "${ANNOTATION_OPTIONS[column]}" must be the number of a field of its own, ` +
+          `from 0 to ${columns.length - 1}, not "${field}"`,
+      );
+    }
+    columns[Number(field)] = column;
+  }
+  return columns;
+}
+
+/** Checks that the files of the option `name` suit a model with so many sides, and that they exist. */
+export function corpusFiles(
+  name: string,
+  given: string[],
+  sides: number,
+  options: Partial<Values<typeof formatOptions>>,
+  annotations: Annotations = {},
+): CorpusFiles {
+  const { tsv, 'input-types': types = [] } = options;
+  const paths = given.length === 0 && tsv ? ['stdin'] : given;
+  const isTsv = tsv || (sides > 1 && paths.length === 1 && isStandardInput(paths[0]));
+  if (paths.length !== (isTsv ? 1 : sides)) {
+    const wanted = isTsv || sides === 1 ? '1 file' : '2 files, source and target, or 1 with --tsv';
+    throw new Error(`Option "${name}" needs ${wanted}, not ${paths.length}`);
+  }
+  const typed = types.flatMap((type, field) =>
+    type === 'sequence' ? [] : [[type, String(field)]],
+  );
+  if (typed.length > 0 && !isTsv)
+    throw new Error('Option "input-types" can name annotations only with tsv');
+  const files: CorpusFiles = isTsv
+    ? { paths, columns: tsvColumns(sides, { ...Object.fromEntries(typed), ...annotations }) }
+    : {
+        paths: [...paths, ...Object.values(annotations)],
+        columns: [
+          ...paths.map((): Column => 'sequence'),
+          ...(Object.keys(annotations) as Column[]),
+        ],
+      };
+  for (const path of files.paths) if (!isStandardInput(path)) requireFile(path, `${name} file`);
+  if (files.paths.filter(isStandardInput).length > 1)
+    throw new Error('Only one file can be standard input');
+  return files;
+}
+
+/** A line's place, for errors. `nth` tells the sequences apart. */
+export function placeOf(
+  { paths, columns }: CorpusFiles,
+  line: number,
+  column: Column,
+  nth = 0,
+): string {
+  const index = [...columns.keys()].filter((i) => columns[i] === column)[nth];
+  return `${paths[index] ?? paths[0]}, line ${line + 1}`;
+}
+
+function fieldsOf({ paths, columns }: CorpusFiles, lines: string[], line: number): string[] {
+  if (paths.length === columns.length) return lines;
+  if (lines[0].trim() === '') return columns.map(() => '');
+  const fields = lines[0].split('\t');
+  if (fields.length === columns.length) return fields;
+  throw new Error(
+    `${paths[0]}, line ${line + 1}: expected ${columns.length} fields between tabs, not ${fields.length}`,
+  );
+}
+
+/** Every line in order, in groups as they become available. */
+export async function* readRows(files: CorpusFiles, signal?: AbortSignal): AsyncGenerator<Row[]> {
+  let line = 0;
+  for await (const group of readParallelLines(files.paths, signal)) {
+    yield group.map((lines) => {
+      const row: Row = { line, texts: [] };
+      for (const [i, field] of fieldsOf(files, lines, line++).entries()) {
+        const column = files.columns[i];
+        if (column === 'sequence') row.texts.push(field);
+        else row[column] = field;
+      }
+      return row;
+    });
+  }
+}

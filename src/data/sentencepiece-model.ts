@@ -1,0 +1,51 @@
+// The pieces of a SentencePiece model file, which the library that encodes with it does not show.
+import { BinaryReader, type WireType } from '@bufbuild/protobuf/wire';
+
+/** Field numbers and enum values of sentencepiece_model.proto. */
+const MODEL = { pieces: 1, trainerSpec: 2 };
+const PIECE = { text: 1, score: 2, type: 3 };
+const TRAINER_SPEC = { modelType: 3 };
+const UNIGRAM = 1;
+export const PieceType = { normal: 1, unknown: 2 };
+
+export interface Piece {
+  text: string;
+  /** In a unigram model, the log-probability. */
+  score: number;
+  type: number;
+}
+
+/** Calls the reader of each field that has one, and skips the others. */
+function readMessage(
+  bytes: Uint8Array,
+  fields: Record<number, (reader: BinaryReader) => unknown>,
+): void {
+  const reader = new BinaryReader(bytes);
+  while (reader.pos < reader.len) {
+    const [number, wireType]: [number, WireType] = reader.tag();
+    if (fields[number]) fields[number](reader);
+    else reader.skip(wireType);
+  }
+}
+
+function readPiece(bytes: Uint8Array): Piece {
+  const piece = { text: '', score: 0, type: PieceType.normal };
+  readMessage(bytes, {
+    [PIECE.text]: (reader) => (piece.text = reader.string()),
+    [PIECE.score]: (reader) => (piece.score = reader.float()),
+    [PIECE.type]: (reader) => (piece.type = reader.int32()),
+  });
+  return piece;
+}
+
+export function readPieces(bytes: Uint8Array): { pieces: Piece[]; isUnigram: boolean } {
+  const model = { pieces: [] as Piece[], isUnigram: true };
+  readMessage(bytes, {
+    [MODEL.pieces]: (reader) => model.pieces.push(readPiece(reader.bytes())),
+    [MODEL.trainerSpec]: (reader) =>
+      readMessage(reader.bytes(), {
+        [TRAINER_SPEC.modelType]: (spec) => (model.isUnigram = spec.int32() === UNIGRAM),
+      }),
+  });
+  return model;
+}

@@ -1,0 +1,129 @@
+// ZIP archives as Marian uses them: nothing compressed, and read from the front, entry after entry.
+// Marian cannot read an entry whose size follows it, which is how ZIP libraries write large ones,
+// and they cannot read Marian's files over 4 GB, whose sizes and offsets have wrapped around.
+import type { FileHandle } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
+import { sum } from '../common/numbers.js';
+
+export interface ZipEntry {
+  name: string;
+  chunks: Uint8Array[];
+}
+
+const SIGNATURE = {
+  entry: 0x04034b50,
+  listing: 0x02014b50,
+  end64: 0x06064b50,
+  locator64: 0x07064b50,
+  end: 0x06054b50,
+};
+/** The version of the format that has ZIP64. */
+const VERSION = 45;
+const FIRST_OF_1980 = 0x21;
+/** In a 32-bit field, says that the value is in the ZIP64 extra field. */
+const SEE_ZIP64 = 0xffffffff;
+
+/** Where the fields of an entry's header lie. */
+const HEADER = { method: 8, checksum: 14, nameLength: 26, extraLength: 28, bytes: 30 };
+
+/** Little-endian numbers, each given with its width in bytes. */
+function fields(...values: [value: number, bytes: 2 | 4 | 8][]): Buffer {
+  return Buffer.concat(
+    values.map(([value, bytes]) => {
+      const buffer = Buffer.alloc(8);
+      buffer.writeBigUInt64LE(BigInt(value));
+      return buffer.subarray(0, bytes);
+    }),
+  );
+}
+
+function zip64Extra(...values: number[]): Buffer {
+  return fields([1, 2], [8 * values.length, 2], ...values.map((value): [number, 8] => [value, 8]));
+}
+
+export function checksumOf(chunks: Uint8Array[]): number {
+  return chunks.reduce((value, chunk) => crc32(chunk, value), 0);
+}
+
+/** Sizes and offsets from `zip64From` on go into ZIP64 fields. */
+// prettier-ignore
+export async function writeZip(file: FileHandle, entries: ZipEntry[], zip64From = SEE_ZIP64): Promise<void> {
+  const listing: Buffer[] = [];
+  let offset = 0;
+  for (const entry of entries) {
+    const name = Buffer.from(entry.name);
+    const size = sum(entry.chunks.map((chunk) => chunk.length));
+    const isLarge = Math.max(size, offset) >= zip64From;
+    const [shortSize, shortOffset] = isLarge ? [SEE_ZIP64, SEE_ZIP64] : [size, offset];
+    const [extra, listedExtra] = isLarge ? [zip64Extra(size, size), zip64Extra(size, size, offset)] : [Buffer.of(), Buffer.of()];
+    // Version, flags, method, time, date, checksum, both sizes, and the length of the name.
+    const common = fields([VERSION, 2], [0, 2], [0, 2], [0, 2], [FIRST_OF_1980, 2],
+      [checksumOf(entry.chunks), 4], [shortSize, 4], [shortSize, 4], [name.length, 2]);
+    const header = Buffer.concat([fields([SIGNATURE.entry, 4]), common, fields([extra.length, 2]), name, extra]);
+    for (const chunk of [header, ...entry.chunks]) await file.writeFile(chunk);
+    // After the common part: lengths of extra and comment, disk, two kinds of attributes, and place.
+    listing.push(fields([SIGNATURE.listing, 4], [VERSION, 2]), common,
+      fields([listedExtra.length, 2], [0, 2], [0, 2], [0, 2], [0, 4], [shortOffset, 4]), name, listedExtra);
+    offset += header.length + size;
+  }
+
+  const [count, length] = [entries.length, sum(listing.map((part) => part.length))];
+  const isLarge = offset >= zip64From;
+  if (isLarge) {
+    listing.push(fields([SIGNATURE.end64, 4], [44, 8], [VERSION, 2], [VERSION, 2], [0, 4], [0, 4],
+      [count, 8], [count, 8], [length, 8], [offset, 8]));
+    listing.push(fields([SIGNATURE.locator64, 4], [0, 4], [offset + length, 8], [1, 4]));
+  }
+  listing.push(fields([SIGNATURE.end, 4], [0, 2], [0, 2], [count, 2], [count, 2], [length, 4],
+    [isLarge ? SEE_ZIP64 : offset, 4], [0, 2]));
+  await file.writeFile(Buffer.concat(listing));
+}
+
+/** Reads an archive from the front. The caller must read each entry's contents to their end. */
+export class ZipReader {
+  private position = 0;
+
+  constructor(
+    private readonly file: FileHandle,
+    private readonly size: number,
+  ) {}
+
+  /** The header of the next entry, or nothing after the last. */
+  async nextEntry(): Promise<{ name: string; checksum: number } | undefined> {
+    const signature = await this.read(4);
+    if (signature.readUInt32LE() === SIGNATURE.listing) return undefined;
+    if (signature.readUInt32LE() !== SIGNATURE.entry) throw new Error('it is not an npz file');
+    const header = Buffer.concat([signature, await this.read(HEADER.bytes - signature.length)]);
+    if (header.readUInt16LE(HEADER.method) !== 0) {
+      throw new Error('it is compressed. Save it with numpy.savez rather than savez_compressed');
+    }
+    const name = String(await this.read(header.readUInt16LE(HEADER.nameLength)));
+    await this.read(header.readUInt16LE(HEADER.extraLength));
+    return { name, checksum: header.readUInt32LE(HEADER.checksum) };
+  }
+
+  /** Fails unless so many bytes are left. Ask before making room for what a header claims. */
+  require(bytes: number): void {
+    if (!(bytes <= this.size - this.position)) throw new Error('it is cut short');
+  }
+
+  async read(bytes: number): Promise<Buffer> {
+    const buffer = Buffer.alloc(bytes);
+    await this.readInto(buffer);
+    return buffer;
+  }
+
+  async readInto(chunk: Uint8Array): Promise<void> {
+    for (let filled = 0; filled < chunk.length;) {
+      const { bytesRead } = await this.file.read(
+        chunk,
+        filled,
+        chunk.length - filled,
+        this.position,
+      );
+      if (bytesRead === 0) throw new Error('it is cut short');
+      filled += bytesRead;
+      this.position += bytesRead;
+    }
+  }
+}

@@ -1,0 +1,23 @@
+// Tests against other programs, and on a real corpus. Each is skipped unless its variable is set.
+import { execFileSync } from 'node:child_process';
+import { dirname, join } from 'node:path';
+
+/** A Python with numpy and sacrebleu, and with SentencePiece's programs beside it. */
+export function referenceTools({ skip }) {
+  const python = process.env.REFERENCE_PYTHON;
+  skip(!python, 'set REFERENCE_PYTHON to a Python with numpy and sacrebleu, beside spm_train');
+  const run = (program, args, input) =>
+    execFileSync(program, args, { input, encoding: 'utf8', maxBuffer: 2 ** 28 });
+  return {
+    env: { PATH: `${dirname(python)}:${process.env.PATH}` },
+    python: (code, ...args) => run(python, ['-c', code, ...args]),
+    spm: (name, args, input) => run(join(dirname(python), name), args, input),
+  };
+}
+
+/** The path of a file of Multi30k as it was published. */
+export function multi30k({ skip }) {
+  const folder = process.env.MULTI30K_DIR;
+  skip(!folder, 'set MULTI30K_DIR to the folder that docs/performance.md describes');
+  return (name) => join(folder, 'raw', name);
+}
