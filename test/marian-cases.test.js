@@ -67,7 +67,7 @@ describe('postnorm-adam again', () => {
 
   test("to a checkpoint halfway that holds what Marian's does", async () => {
     const folder = marianCase('postnorm-adam');
-    await graphgroup(folder, 'train -c config.yml --after 15u --shards 3');
+    await graphgroup(folder, 'train -c config.yml --after 15u --shards 3 --backend native');
     const [ours, marians] = await Promise.all(
       ['model', 'half'].map((name) => readNpz(folder.at(`${name}.npz.optimizer.npz`), '')),
     );

@@ -83,17 +83,21 @@ describe('--dump-config', () => {
   const dump = async (folder, flags, env) =>
     parse((await graphgroup(folder, `train ${flags}`, { env })).stdout);
 
-  test('a preset overrides earlier files, and yields to its own and to flags', async () => {
+  test('a preset in a config yields to all configs, and one in a flag overrides them', async () => {
     const folder = scratch({
       'a.yml': 'dim-emb: 8\nseed: 5',
       'b.yml': 'task: transformer-big-prenorm\nenc-depth: 2',
     });
     expect(await dump(folder, '-c a.yml b.yml -l 1 --dump-config expand')).toMatchObject({
-      'dim-emb': 1024,
+      'dim-emb': 8,
+      'transformer-heads': 16,
       'enc-depth': 2,
       'learn-rate': 1,
       'transformer-preprocess': 'n',
       seed: 5,
+    });
+    expect(await dump(folder, '-c a.yml --task transformer-big --dump-config')).toMatchObject({
+      'dim-emb': 1024,
     });
   });
 

@@ -110,6 +110,19 @@ test('a missing vocabulary is made from all the files that it is for, as vocab m
   );
 });
 
+test("resuming without a config keeps graphgroup's own options, and a finished run stays as it is", async () => {
+  const folder = smallRun();
+  await graphgroup(
+    folder,
+    'train -c small.yml --max-staleness 1 --save-freq 3u --valid-sets test.en test.de',
+  );
+  expect(existsSync(folder.at('model.iter6.npz'))).toBe(true);
+  const progress = folder.read('model.npz.progress.yml');
+  const { log } = await graphgroup(folder, 'train');
+  expect(log).toContain('staleness at most 1');
+  expect(folder.read('model.npz.progress.yml')).toBe(progress);
+});
+
 test('a faulty corpus leaves no vocabulary behind', async () => {
   const folder = smallRun();
   await expectRefusal(

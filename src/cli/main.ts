@@ -1,8 +1,9 @@
 import type { Logger } from 'pino';
 import { messageOf } from '../common/errors.js';
 import { VERSION } from '../common/version.js';
+import { formatConfig } from '../config/config-file.js';
+import type { Declarations } from '../config/option.js';
 import { configOptions, defaultsOf, type Raw, resolveOptions } from '../config/resolve.js';
-import { formatYaml } from '../io/yaml.js';
 import { commands, declarationsOf } from './commands.js';
 import { parseFlags } from './flags.js';
 import { formatHelp } from './help.js';
@@ -21,10 +22,13 @@ async function print(text: string): Promise<number> {
 }
 
 /** A config that gives the same options again. */
-function formatDump(options: Raw): string {
+function formatDump(declarations: Declarations, options: Raw): string {
   const isSpent = (name: string): boolean =>
     name in configOptions || ['dump-config', 'task'].includes(name);
-  return formatYaml(Object.fromEntries(Object.entries(options).filter(([name]) => !isSpent(name))));
+  return formatConfig(
+    declarations,
+    Object.fromEntries(Object.entries(options).filter(([name]) => !isSpent(name))),
+  );
 }
 
 /** Runs a command line, and returns its exit status. */
@@ -50,7 +54,9 @@ export async function main(args: string[]): Promise<number> {
     );
     const dump = options.values['dump-config'];
     if (dump && dump !== 'false')
-      return await print(formatDump(dump === 'full' ? options.values : options.given));
+      return await print(
+        formatDump(declarations, dump === 'full' ? options.values : options.given),
+      );
     logger = createLogger({ ...defaultsOf(loggingOptions), ...options.values });
     for (const note of options.notes) logger.info(note);
     return (await command.run(options, logger)) ?? 0;

@@ -19,7 +19,7 @@ export interface Option<T> {
   otherwise?: string;
   /** Whether it is graphgroup's own, which Marian would refuse. */
   own?: boolean;
-  /** Options that this one's value stands for. Those given beside it or after it override them. */
+  /** Options that this one's value stands for. As in Marian, they yield to all configs if it is in one, and to flags. */
   expand?(value: T): Record<string, unknown>;
 }
 

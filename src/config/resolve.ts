@@ -2,7 +2,7 @@
 import { dirname, resolve } from 'node:path';
 import { closest, distance } from 'fastest-levenshtein';
 import { inContext } from '../common/errors.js';
-import { readYamlFile } from '../io/yaml.js';
+import { readConfigFile } from './config-file.js';
 import { type Declarations, flag, list, path, type Values } from './option.js';
 import { judgeUnsupported, type UnsupportedOptions } from './unsupported.js';
 
@@ -94,15 +94,19 @@ export function resolveOptions<D extends Declarations>(
 ): Resolved<D> {
   const names = [...Object.keys(declarations), ...Object.keys(unsupported)];
 
-  /** One file's options or the caller's, checked, over what their presets stand for. */
+  /** One file's options or the caller's, checked. */
   function layerOf(options: Raw): Raw {
     requireKnown(names, options);
-    const checked: Raw = checkOptions(declarations, options);
-    const presets = Object.entries(checked).map(([name, value]) =>
-      declarations[name].expand?.(value),
-    );
     const others = Object.entries(options).filter(([name]) => Object.hasOwn(unsupported, name));
-    return Object.assign(Object.fromEntries(others), ...presets, checked);
+    return { ...Object.fromEntries(others), ...checkOptions(declarations, options) };
+  }
+
+  /** The options, over those that their presets stand for. */
+  function withPresets(layer: Raw): Raw {
+    const presets = Object.entries(layer).map(([name, value]) =>
+      declarations[name]?.expand?.(value),
+    );
+    return Object.assign({}, ...presets, layer);
   }
 
   const flags = layerOf(raw);
@@ -110,7 +114,7 @@ export function resolveOptions<D extends Declarations>(
   const expanded = (text: string): string => (interpolates ? interpolate(text) : text);
 
   const configs = ((flags.config ?? []) as string[]).map(expanded).map((file) => {
-    const options = readYamlFile(file, 'config file');
+    const options = readConfigFile(file);
     try {
       const layer = layerOf(options);
       if (String(layer.config ?? ''))
@@ -125,7 +129,8 @@ export function resolveOptions<D extends Declarations>(
     }
   });
 
-  const merged = mapPaths(declarations, Object.assign({}, ...configs, flags), expanded);
+  const layered = { ...withPresets(Object.assign({}, ...configs)), ...withPresets(flags) };
+  const merged = mapPaths(declarations, layered, expanded);
   const notes = judgeUnsupported(unsupported, merged);
   // These three have done their work, and must not do it again if the result is used as a config.
   for (const name of Object.keys(configOptions)) delete merged[name];

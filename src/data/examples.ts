@@ -1,5 +1,4 @@
 import { inContext } from '../common/errors.js';
-import { range } from '../common/numbers.js';
 import type { Random } from '../common/random.js';
 import { type CorpusFiles, placeOf, type Row } from './rows.js';
 import { type Sampler, splitWords, type Vocabulary } from './vocabulary.js';
@@ -101,18 +100,23 @@ export function resample(
   const drawn = example.sides.map(
     (ids, side) => samplers[side]?.(ids, random) ?? ids.map((id, i) => ({ id, first: i, last: i })),
   );
-  const covering = (side: number, old: number): number[] =>
-    range(drawn[side].length).filter(
-      (i) => drawn[side][i].first <= old && old <= drawn[side][i].last,
-    );
   const { line, weights, links } = example;
-  const moved = links?.flatMap(([source, target]) =>
-    covering(0, source).flatMap((from) => covering(1, target).map((to): Link => [from, to])),
-  );
+  // For each old token of a side, the new ones that it overlaps.
+  const [sources, targets] = (links ? drawn : []).map((pieces, side) => {
+    const heirs = example.sides[side].map((): number[] => []);
+    for (const [i, { first, last }] of pieces.entries())
+      for (let old = first; old <= last; old++) heirs[old].push(i);
+    return heirs;
+  });
+  const moved = new Map<number, Link>();
+  for (const [source, target] of links ?? []) {
+    for (const from of sources[source])
+      for (const to of targets[target]) moved.set(from * drawn[1].length + to, [from, to]);
+  }
   return {
     line,
     sides: drawn.map((pieces) => pieces.map(({ id }) => id)),
     weights: weights && drawn.at(-1)!.map(({ first }) => weights[first]),
-    links: moved && [...new Map(moved.map((link) => [String(link), link])).values()],
+    links: links && [...moved.values()],
   };
 }

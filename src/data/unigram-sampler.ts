@@ -1,25 +1,26 @@
 // Subword regularisation (Kudo, 2018): a segmentation is drawn with probability p(pieces)^alpha.
+import { sum } from '../common/numbers.js';
 import type { Random } from '../common/random.js';
 import { type Piece, PieceType } from './sentencepiece-model.js';
 import type { Sampler } from './vocabulary.js';
 
+/** SentencePiece's sign for a space. */
+const SPACE = '▁';
+const MOST_LATTICES = 200_000;
+
+/** A piece that ends at some offset, and the chance that a segmentation up to there ends in it. */
 interface Edge {
   id: number;
   start: number;
-  /** The log of the summed weights of all segmentations that end in this edge. */
-  logWeight: number;
+  chance: number;
 }
 
-function logSum(edges: Edge[]): number {
-  const top = Math.max(...edges.map(({ logWeight }) => logWeight));
-  return (
-    top + Math.log(edges.reduce((total, { logWeight }) => total + Math.exp(logWeight - top), 0))
-  );
-}
+/** For each offset in a text, the edges that end there. */
+type Lattice = Edge[][];
 
-function draw(edges: Edge[], logTotal: number, random: Random): Edge {
+function draw(edges: Edge[], random: Random): Edge {
   let left = random.uniform();
-  return edges.find(({ logWeight }) => (left -= Math.exp(logWeight - logTotal)) < 0) ?? edges[0];
+  return edges.find(({ chance }) => (left -= chance) < 0) ?? edges[0];
 }
 
 /** Works on the best segmentation, whose pieces spell out the normalised text. */
@@ -29,26 +30,36 @@ export function unigramSampler(pieces: Piece[], alpha: number): Sampler {
     pieces.flatMap(({ text }, id) => (isNormal(id) ? [[text, id] as const] : [])),
   );
   const longest = pieces.reduce((most, { text }) => Math.max(most, text.length), 0);
+  // Where no piece spans a space, words are independent, and a word's lattice serves again and again.
+  const byWords = pieces.every(({ text }) => !text.includes(SPACE, 1));
+  const continues = (id: number): boolean =>
+    isNormal(id) && !(byWords && pieces[id].text.startsWith(SPACE));
+  const lattices = new Map<string, Lattice>();
 
-  /** The pieces of one random segmentation, each with the offsets that it covers. */
-  function segment(text: string, random: Random): { id: number; start: number; end: number }[] {
-    const edgesTo: Edge[][] = [[]];
+  function latticeOf(text: string): Lattice {
+    const lattice: Lattice = [[]];
+    /** The log of the summed weights of all segmentations up to each offset. */
     const logTotals = [0];
     for (let end = 1; end <= text.length; end++) {
-      const edges: Edge[] = [];
+      const found = [];
       for (let start = Math.max(0, end - longest); start < end; start++) {
         const id = logTotals[start] > -Infinity ? ids.get(text.slice(start, end)) : undefined;
         if (id !== undefined)
-          edges.push({ id, start, logWeight: logTotals[start] + alpha * pieces[id].score });
+          found.push({ id, start, logWeight: logTotals[start] + alpha * pieces[id].score });
       }
-      edgesTo.push(edges);
-      logTotals.push(edges.length > 0 ? logSum(edges) : -Infinity);
+      const top = Math.max(...found.map(({ logWeight }) => logWeight));
+      const logTotal = top + Math.log(sum(found.map(({ logWeight }) => Math.exp(logWeight - top))));
+      logTotals.push(logTotal);
+      lattice.push(
+        found.map(({ id, start, logWeight }) => ({
+          id,
+          start,
+          chance: Math.exp(logWeight - logTotal),
+        })),
+      );
     }
-    const drawn = [];
-    for (let end = text.length; end > 0; end = drawn[0].start) {
-      drawn.unshift({ ...draw(edgesTo[end], logTotals[end], random), end });
-    }
-    return drawn;
+    if (byWords && lattices.size < MOST_LATTICES) lattices.set(text, lattice);
+    return lattice;
   }
 
   return (best, random) => {
@@ -61,12 +72,15 @@ export function unigramSampler(pieces: Piece[], alpha: number): Sampler {
       }
       let text = '';
       const owners: number[] = [];
-      for (; at < best.length && isNormal(best[at]); at++) {
+      for (; at < best.length && (text === '' || continues(best[at])); at++) {
         text += pieces[best[at]].text;
         while (owners.length < text.length) owners.push(at);
       }
-      for (const { id, start, end } of segment(text, random)) {
-        result.push({ id, first: owners[start], last: owners[end - 1] });
+      const [lattice, place] = [lattices.get(text) ?? latticeOf(text), result.length];
+      for (let end = text.length; end > 0;) {
+        const { id, start } = draw(lattice[end], random);
+        result.splice(place, 0, { id, first: owners[start], last: owners[end - 1] });
+        end = start;
       }
     }
     return result;

@@ -126,6 +126,10 @@ export class RunFiles {
     await writeNpz(optimizerPath(model), new Map([...state.optimizer, [MASTER, master]]));
     await this.writeModel(model, state.smoothed);
     await replaceFile(configPath(model), this.config);
+    await this.writeProgress(model, progress);
+  }
+
+  async writeProgress(model: string, progress: Progress): Promise<void> {
     await replaceFile(progressPath(model), formatYaml(progress));
   }
 

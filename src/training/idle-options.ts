@@ -1,13 +1,22 @@
+import { durationOf } from '../config/duration.js';
+import type { CorpusFiles } from '../data/rows.js';
 import { kindOf } from '../data/vocabulary-files.js';
 import { isRecurrent, sideCount } from '../models/transformer/options.js';
 import { paramCount } from '../optimizers/optimizer.js';
+import { translates } from '../validation/validators.js';
 import { type TrainingOptions, trainingOptions } from './options.js';
 
 type Name = keyof TrainingOptions;
 
 /** Lines for the log, on options that were changed but that the other options leave without effect. */
-export function idleOptions(options: TrainingOptions, given: Partial<TrainingOptions>): string[] {
+export function idleOptions(
+  options: TrainingOptions,
+  given: Partial<TrainingOptions>,
+  { columns }: CorpusFiles,
+): string[] {
   const params = paramCount(options);
+  const metrics = options['valid-metrics'];
+  const hasSets = options['valid-sets'].length > 0;
   const rules: [isIdle: boolean, names: Name[], reason: string][] = [
     [!options['mini-batch-fit'], ['workspace'], 'only mini-batch-fit reads it'],
     [options['mini-batch-fit'], ['mini-batch-words'], 'mini-batch-fit sizes the batches'],
@@ -37,7 +46,7 @@ export function idleOptions(options: TrainingOptions, given: Partial<TrainingOpt
       'no vocabulary is a .spm',
     ],
     [
-      options['valid-sets'].length === 0 && !options['valid-metrics'].includes('valid-script'),
+      !hasSets && !metrics.includes('valid-script'),
       [
         'valid-metrics',
         'valid-script-path',
@@ -47,6 +56,30 @@ export function idleOptions(options: TrainingOptions, given: Partial<TrainingOpt
       ],
       'there are no valid-sets',
     ],
+    [hasSets && !metrics.some(translates), ['valid-translation-output'], 'no metric translates'],
+    [
+      hasSets && !metrics.includes('translation') && !metrics.includes('valid-script'),
+      ['valid-script-path', 'valid-script-args'],
+      'only the metrics translation and valid-script run a script',
+    ],
+    [
+      options['lr-decay'] === 0,
+      [
+        'lr-decay-strategy',
+        'lr-decay-start',
+        'lr-decay-freq',
+        'lr-decay-reset-optimizer',
+        'lr-decay-repeat-warmup',
+      ],
+      'lr-decay is 0',
+    ],
+    [
+      durationOf(options['lr-warmup']).amount === 0,
+      ['lr-warmup-start-rate', 'lr-warmup-cycle', 'lr-warmup-at-reload'],
+      'lr-warmup is 0',
+    ],
+    [!columns.includes('weight'), ['data-weighting-type'], 'there is no data-weighting'],
+    [!columns.includes('alignment'), ['guided-alignment-weight'], 'there is no guided-alignment'],
   ];
   const isChanged = (name: Name): boolean =>
     name in given &&

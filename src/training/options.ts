@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { deviceOptions } from '../backends/options.js';
-import { count, type Declarations, flag, list, path, type Values } from '../config/option.js';
+import { formatConfig } from '../config/config-file.js';
+import { count, flag, list, path, type Values } from '../config/option.js';
 import { checkOptions, configOptions, pickOptions, type Raw } from '../config/resolve.js';
 import { corpusOptions } from '../data/corpus.js';
 import { creationOptions } from '../data/create-vocabulary.js';
-import { formatYaml } from '../io/yaml.js';
 import { taskOption } from '../marian/presets.js';
 import { architectureOptions, regularizationOptions } from '../models/transformer/options.js';
 import { optimizerOptions } from '../optimizers/options.js';
@@ -77,9 +77,9 @@ export function withSavedConfig(raw: Raw): Raw {
 }
 
 /** What one start of a run asked for, which the next must not inherit. */
-const ONE_START = /^(task|no-reload|no-optimizer-reload|valid-reset-.*)$/;
+const ONE_START = /^(task|profile|no-reload|no-optimizer-reload|valid-reset-.*)$/;
 
-/** The text of model.npz.yml. Marian reads that too, so graphgroup's own options are comments. */
+/** The text of model.npz.yml. */
 export function formatSavedConfig(
   options: TrainingOptions,
   given: Partial<TrainingOptions>,
@@ -89,11 +89,6 @@ export function formatSavedConfig(
     vocabs: options.vocabs,
     ...pickOptions(architectureOptions, options),
   };
-  const lines = Object.entries(settled)
-    .filter(([name]) => !ONE_START.test(name))
-    .map(([name, value]) => {
-      const isOwn = (trainingOptions as Declarations)[name].own;
-      return `${isOwn ? '# ' : ''}${formatYaml({ [name]: value })}`;
-    });
-  return lines.join('');
+  const lasting = Object.entries(settled).filter(([name]) => !ONE_START.test(name));
+  return formatConfig(trainingOptions, Object.fromEntries(lasting));
 }

@@ -82,7 +82,7 @@ export async function prepare(
     trained,
   );
   options['dim-vocabs'] = rows;
-  for (const note of idleOptions(options, given)) logger.info(note);
+  for (const note of idleOptions(options, given, files)) logger.info(note);
 
   const validators = await Validators.open(validFiles, vocabularies, options);
   const corpus = await Corpus.open(files, vocabularies, options, logger);

@@ -6,7 +6,7 @@ import { Bests } from '../validation/bests.js';
 import type { Candidate } from '../validation/validators.js';
 import type { RunFiles } from './checkpoint.js';
 import { fitToDevices } from './devices.js';
-import type { GraphGroup, GroupState } from './graph-group.js';
+import type { GraphGroup } from './graph-group.js';
 import type { Preparation } from './prepare.js';
 import { Scheduler } from './scheduler.js';
 
@@ -48,6 +48,7 @@ export class Run {
     if (options['mini-batch-fit'])
       this.fit = await fitToDevices(group, corpus.files, options, logger);
     scheduler.started();
+    const updatesBefore = progress.batches;
     while (this.keepGoing()) {
       await this.trainEpoch();
       if (corpus.isStream) break;
@@ -58,8 +59,11 @@ export class Run {
 
     const interrupted = this.signal?.aborted === true && scheduler.keepGoing();
     logger.info(interrupted ? 'Training interrupted (via signal).' : 'Training finished');
-    if (!interrupted && this.validatedAt !== progress.batches) await this.validate();
-    await this.save();
+    // Running a finished job again changes nothing.
+    if (progress.batches > updatesBefore || updatesBefore === 0) {
+      const validates = !interrupted && this.validatedAt !== progress.batches;
+      await this.saveAndValidate({ saves: true, keeps: scheduler.saving.hasElapsed(), validates });
+    }
     return { updates: progress.batches, metrics: this.metrics, interrupted };
   }
 
@@ -97,11 +101,23 @@ export class Run {
   private async doWhatIsDue(): Promise<void> {
     const { group, scheduler } = this;
     if (!group.isBetweenUpdates || !scheduler.keepGoing()) return;
-    if (scheduler.validating.hasElapsed()) await this.validate();
-    if (!scheduler.saving.hasElapsed()) return;
+    const [validates, saves] = [scheduler.validating.hasElapsed(), scheduler.saving.hasElapsed()];
+    if (!validates && !saves) return;
     await group.drain();
-    if (scheduler.isDiverging) this.logger.warn('Not saving: the last update was not finite');
-    else await this.files.keepIteration(await this.save(), scheduler.progress);
+    if (scheduler.isDiverging)
+      this.logger.warn('Not validating or saving: the last update was not finite');
+    else await this.saveAndValidate({ saves, keeps: saves, validates });
+  }
+
+  /** Saving comes first, as in Marian: a validation script may read the model, or go wrong. */
+  private async saveAndValidate(
+    due: Record<'saves' | 'keeps' | 'validates', boolean>,
+  ): Promise<void> {
+    const { options, progress } = this.preparation;
+    if (due.saves) await this.save(due.keeps);
+    if (!due.validates) return;
+    await this.validate();
+    if (due.saves) await this.files.writeProgress(options.model, progress);
   }
 
   private async validate(): Promise<void> {
@@ -114,6 +130,7 @@ export class Run {
       ask: (queries) => group.evaluate(queries),
       counts: { E, U, B, T },
       saveForScript: () => saveAs('dev'),
+      log: (line) => logger.info(line),
     };
     for await (const measurement of validators.measure(candidate)) {
       const { metric } = measurement;
@@ -134,11 +151,11 @@ export class Run {
     this.scheduler.setStalled(this.bests.stalled);
   }
 
-  private async save(): Promise<GroupState> {
+  private async save(keepsIteration: boolean): Promise<void> {
     const { options, progress } = this.preparation;
     const state = await this.group.save();
     this.logger.info(`Saving model to ${options.model}`);
     await this.files.writeCheckpoint(options.model, state, progress);
-    return state;
+    if (keepsIteration) await this.files.keepIteration(state, progress);
   }
 }

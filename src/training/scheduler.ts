@@ -19,7 +19,10 @@ export const schedulerOptions = {
   'after-epochs': count(0, 'Also stop after this many epochs', { alias: 'e' }),
   'after-batches': count(0, 'Also stop after this many updates'),
   'save-freq': duration('10000u', 'How often to save a checkpoint'),
-  'valid-freq': duration('10000u', 'How often to validate'),
+  'valid-freq': duration(
+    '10000u',
+    'How often to validate. It is also done at the end, unless this is 0',
+  ),
   ...learningRateOptions,
   ...rateDecayOptions,
   ...displayOptions,

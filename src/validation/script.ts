@@ -7,7 +7,11 @@ import { text } from 'node:stream/consumers';
  * Runs a validation script, and returns the number that its output begins with. As in Marian,
  * `command` may be a shell command such as `bash score.sh`. File names and arguments stay text.
  */
-export async function runScript(command: string, args: string[]): Promise<number> {
+export async function runScript(
+  command: string,
+  args: string[],
+  log: (line: string) => void,
+): Promise<number> {
   const isFile = command.includes('/') && existsSync(command);
   const words = isFile ? ['"$@"', 'sh', command] : [`${command} "$@"`, 'sh'];
   const child = spawn('sh', ['-c', ...words, ...args], { stdio: ['ignore', 'pipe', 'pipe'] });
@@ -16,10 +20,8 @@ export async function runScript(command: string, args: string[]): Promise<number
     text(child.stderr),
     once(child, 'close'),
   ]);
+  for (const line of complaints.split('\n')) if (line.trim()) log(line);
   const value = Number.parseFloat(output);
   if (Number.isFinite(value)) return value;
-  const said = `${output}\n${complaints}`.trim().split('\n').at(-1);
-  throw new Error(
-    `${command} printed no number, and ended with status ${status}${said ? `: ${said}` : ''}`,
-  );
+  throw new Error(`${command} printed no number, and ended with status ${status}`);
 }

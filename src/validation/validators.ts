@@ -1,6 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { sum } from '../common/numbers.js';
+import { durationOf } from '../config/duration.js';
 import type { BatchSize } from '../data/batching.js';
 import { crop, encodeRow, type Example } from '../data/examples.js';
 import { type CorpusFiles, corpusFiles, readRows } from '../data/rows.js';
@@ -21,7 +22,7 @@ import { runScript } from './script.js';
 import { splitOnWhitespace, tokenizeForBleu } from './tokenize.js';
 
 type Options = ValidationOptions &
-  SearchOptions & { tsv: boolean; tempdir: string; 'right-left': boolean };
+  SearchOptions & { tsv: boolean; tempdir: string; 'valid-freq': string; 'right-left': boolean };
 
 /** The model under validation. */
 export interface Candidate {
@@ -30,6 +31,8 @@ export interface Candidate {
   counts: Record<string, number>;
   /** Writes the model where a `valid-script` expects it. */
   saveForScript(): Promise<void>;
+  /** Is given what a script writes to standard error. */
+  log(line: string): void;
 }
 
 /** Without a value, `failure` says what went wrong outside graphgroup. */
@@ -39,7 +42,7 @@ export function isCost(metric: string): metric is CostType {
   return (COST_TYPES as readonly string[]).includes(metric);
 }
 
-function translates(metric: string): boolean {
+export function translates(metric: string): boolean {
   return (TEXT_METRICS as readonly string[]).includes(metric);
 }
 
@@ -100,8 +103,9 @@ export class Validators {
     private readonly target: Vocabulary,
     hasCorpus: boolean,
   ) {
+    const isWanted = durationOf(options['valid-freq']).amount > 0;
     this.metrics = [...new Set(options['valid-metrics'])].filter(
-      (metric) => hasCorpus || metric === 'valid-script',
+      (metric) => isWanted && (hasCorpus || metric === 'valid-script'),
     );
     this.batchSize = { 'mini-batch': options['valid-mini-batch'], 'mini-batch-words': 0 };
   }
@@ -115,7 +119,7 @@ export class Validators {
         yield { metric, value: costAs(metric, (totals ??= await this.score(candidate.ask))) };
       } else if (metric === 'valid-script') {
         await candidate.saveForScript();
-        yield await this.fromScript(metric, []);
+        yield await this.fromScript(metric, candidate, []);
       } else {
         translations ??= await this.translate(candidate);
         yield metric === 'translation'
@@ -167,16 +171,20 @@ export class Validators {
     const [metric, kept] = ['translation' as const, this.outputFile(candidate)];
     // As in Marian, the metric then only writes the translations.
     if (!this.options['valid-script-path']) return { metric, value: 0 };
-    if (kept) return this.fromScript(metric, [kept]);
+    if (kept) return this.fromScript(metric, candidate, [kept]);
     return withTemporaryFolder(this.options.tempdir, async (folder) => {
       await this.write(join(folder, 'translations'), translations);
-      return this.fromScript(metric, [join(folder, 'translations')]);
+      return this.fromScript(metric, candidate, [join(folder, 'translations')]);
     });
   }
 
-  private async fromScript(metric: Metric, files: string[]): Promise<Measurement> {
+  private async fromScript(
+    metric: Metric,
+    { log }: Candidate,
+    files: string[],
+  ): Promise<Measurement> {
     const { 'valid-script-path': command, 'valid-script-args': args } = this.options;
-    return runScript(command, [...args, ...files]).then(
+    return runScript(command, [...args, ...files], log).then(
       (value) => ({ metric, value }),
       (failure: unknown) => ({ metric, failure }),
     );
