@@ -23,6 +23,15 @@ class FlushDenormals {
 
  private:
   unsigned saved_;
+#elif defined(__aarch64__)
+  FlushDenormals() {
+    asm volatile("mrs %0, fpcr" : "=r"(saved_));
+    asm volatile("msr fpcr, %0" : : "r"(saved_ | 1 << 24));
+  }
+  ~FlushDenormals() { asm volatile("msr fpcr, %0" : : "r"(saved_)); }
+
+ private:
+  uint64_t saved_;
 #else
   ~FlushDenormals() {}
 #endif
@@ -92,7 +101,12 @@ double floatsToCacheLine(Floats array) { return (-reinterpret_cast<uintptr_t>(ar
 Napi::Array instructionSets(Napi::Env env) {
   Napi::Array names = Napi::Array::New(env);
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) names.Set(names.Length(), "avx2");
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
+    names.Set(names.Length(), "avx512");
+  if (avx2) names.Set(names.Length(), "avx2");
+#elif defined(__aarch64__)
+  names.Set(names.Length(), "neon");
 #endif
   names.Set(names.Length(), "portable");
   return names;
@@ -122,6 +136,8 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   EXPOSE(addAndClear);
   EXPOSE(sumOfSquares);
   EXPOSE(applyStep);
+  EXPOSE(getAffinity);
+  EXPOSE(setAffinity);
   EXPOSE(floatsToCacheLine);
   exports.Set("instructionSets", instructionSets(env));
   return exports;

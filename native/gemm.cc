@@ -5,14 +5,15 @@
 namespace graphgroup {
 namespace {
 
-constexpr int kTileRows = 6;
-constexpr int kTileVecs = 2;
+// A tile takes three quarters of the registers. Panels stay narrow, since attention's matrices are.
+constexpr int kTileRows = kLanes == 16 ? 12 : 6;
+constexpr int kTileVecs = kRegisters * 3 / 4 / kTileRows;
 constexpr int kPanel = kTileVecs * kLanes;
 
-constexpr Index kMaxDepth = 320;             // of a strip of A
-constexpr Index kBlockFloats = 64 * 1024;    // of a block of B: half of a small second-level cache
-constexpr Index kGroupRows = 8 * kTileRows;  // of a transposed A, packed together to use whole cache lines
-constexpr Index kFewRows = 4 * kTileRows;    // with no more rows than this, packing B does not pay
+constexpr Index kMaxDepth = 320;           // of a strip of A
+constexpr Index kBlockFloats = 64 * 1024;  // of a block of B: half of a small second-level cache
+constexpr Index kGroupRows = 48;           // of a transposed A, packed together to use whole cache lines
+constexpr Index kFewRows = 24;             // with no more rows than this, packing B does not pay
 
 // Element (row, depth) is at data[row * rowStep + depth * depthStep].
 struct Strip {
@@ -33,7 +34,7 @@ GG_INLINE void sumTile(Index depth, Strip a, const float* b, Index bStep, Vec (&
   for (Index p = 0; p < depth; p++, column += a.depthStep, b += bStep) {
     Vec right[kTileVecs];
     for (int v = 0; v < kTileVecs; v++) right[v] = load(b + v * kLanes);
-#pragma GCC unroll 8
+#pragma GCC unroll 12
     for (int r = 0; r < Rows; r++) {
       Vec left = splat(column[r * a.rowStep]);
       for (int v = 0; v < kTileVecs; v++) sums[r][v] += left * right[v];
@@ -43,7 +44,7 @@ GG_INLINE void sumTile(Index depth, Strip a, const float* b, Index bStep, Vec (&
 
 // Multiplies one strip of A by n columns of B.
 template <int Rows>
-void multiplyStrip(Index n, Index depth, Strip a, Panels b, Result c) {
+__attribute__((noinline)) void multiplyRows(Index n, Index depth, Strip a, Panels b, Result c) {
   const float* start = c.accumulate ? c.data : c.bias;
   const Index startStride = c.accumulate ? c.stride : 0;
   const float* panel = b.data;
@@ -53,7 +54,7 @@ void multiplyStrip(Index n, Index depth, Strip a, Panels b, Result c) {
     sumTile<Rows>(depth, a, panel, b.depthStep, sums);
 
     if (j + kPanel <= n) {
-#pragma GCC unroll 8
+#pragma GCC unroll 12
       for (int r = 0; r < Rows; r++) {
         for (int v = 0; v < kTileVecs; v++) {
           const Index at = j + v * kLanes;
@@ -62,7 +63,7 @@ void multiplyStrip(Index n, Index depth, Strip a, Panels b, Result c) {
       }
     } else {
       float tile[Rows][kPanel];
-#pragma GCC unroll 8
+#pragma GCC unroll 12
       for (int r = 0; r < Rows; r++) {
         for (int v = 0; v < kTileVecs; v++) store(tile[r] + v * kLanes, sums[r][v]);
       }
@@ -75,11 +76,10 @@ void multiplyStrip(Index n, Index depth, Strip a, Panels b, Result c) {
   }
 }
 
-void multiplyStrip(Index rows, Index n, Index depth, Strip a, Panels b, Result c) {
-  using Kernel = void (*)(Index, Index, Strip, Panels, Result);
-  static constexpr Kernel byRows[kTileRows] = {multiplyStrip<1>, multiplyStrip<2>, multiplyStrip<3>,
-                                               multiplyStrip<4>, multiplyStrip<5>, multiplyStrip<6>};
-  byRows[std::min<Index>(rows, kTileRows) - 1](n, depth, a, b, c);
+template <int Rows = kTileRows>
+GG_INLINE void multiplyStrip(Index rows, Index n, Index depth, Strip a, Panels b, Result c) {
+  if (rows >= Rows) return multiplyRows<Rows>(n, depth, a, b, c);
+  if constexpr (Rows > 1) multiplyStrip<Rows - 1>(rows, n, depth, a, b, c);
 }
 
 template <size_t Half, size_t... Lane>
@@ -89,7 +89,7 @@ GG_INLINE Vec interleave(Vec a, Vec b, std::index_sequence<Lane...>) {
 
 // Transposes a square of kLanes by kLanes floats.
 GG_INLINE void transposeSquare(const float* from, Index fromStride, float* to, Index toStride) {
-#if defined(__AVX2__)
+#if defined(__AVX2__) && GG_LANES == 8
   // Loading halves from rows four apart leaves only shuffles that stay within a half, which are the fast ones.
   for (int half = 0; half < 2; half++) {
     __m256 rows[4];

@@ -73,4 +73,8 @@ void applyStep(Index rule, Floats weights, Floats gradient, Floats momentum, Flo
                Floats snapshot, float gradientScale, float rate, float beta1, float beta2, float epsilon,
                float weightDecay, float correction1, float correction2, float smoothing, float lookahead);
 
+// For the calling thread: sets mask[core] for each core that it may run on; restricts it to these cores.
+void getAffinity(Ints mask);
+void setAffinity(Ints cores);
+
 }  // namespace graphgroup

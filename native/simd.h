@@ -1,4 +1,4 @@
-// The vector type that all kernels are written in. Compiler flags choose its width.
+// The vector type that all kernels are written in. It is as wide as the instruction set's registers.
 #pragma once
 
 #include <algorithm>
@@ -8,19 +8,19 @@
 
 #include "span.h"
 
-#if defined(__SSE2__)
+#if defined(__AVX2__)
 #include <immintrin.h>
+#elif defined(GG_NEON)
+#include <arm_neon.h>
 #endif
 
 #define GG_INLINE inline __attribute__((always_inline))
 
 namespace graphgroup {
 
-#if defined(__AVX2__)
-constexpr int kLanes = 8;
-#else
-constexpr int kLanes = 4;
-#endif
+// scripts/build-native.js sets both for each instruction set.
+constexpr int kLanes = GG_LANES;
+constexpr int kRegisters = GG_REGISTERS;
 
 using Vec = float __attribute__((vector_size(kLanes * 4)));
 using IntVec = int32_t __attribute__((vector_size(kLanes * 4)));
@@ -57,7 +57,9 @@ struct Part {
   int count;
 
   GG_INLINE Vec keep(Vec v, float others = 0) const { return laneNumbers() < count ? v : splat(others); }
-#if defined(__AVX2__)
+#if defined(__AVX512F__)
+  GG_INLINE Vec load(const float* from) const { return _mm512_maskz_loadu_ps((1 << count) - 1, from); }
+#elif defined(__AVX2__) && GG_LANES == 8
   GG_INLINE __m256i mask() const { return (__m256i)(laneNumbers() < count); }
   GG_INLINE Vec load(const float* from) const { return _mm256_maskload_ps(from, mask()); }
 #else
@@ -105,8 +107,12 @@ GG_INLINE float maxOf(Vec v) {
 }
 
 GG_INLINE Vec sqrt(Vec v) {
-#if defined(__AVX2__)
+#if defined(__AVX512F__)
+  return _mm512_maskz_sqrt_ps(-1, v);
+#elif defined(__AVX2__) && GG_LANES == 8
   return _mm256_sqrt_ps(v);
+#elif defined(GG_NEON)
+  return vsqrtq_f32(v);
 #else
   for (int lane = 0; lane < kLanes; lane++) v[lane] = std::sqrt(v[lane]);
   return v;

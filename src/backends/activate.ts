@@ -1,22 +1,26 @@
 import { createRequire } from 'node:module';
 import type { MathBackendCPU } from '@tensorflow/tfjs-backend-cpu';
 import * as tf from '@tensorflow/tfjs-core';
+import type { Stopwatch } from '../common/stopwatch.js';
 import { nativeKernels } from './native/addon.js';
 import { silenceAdvice } from './native/backend.js';
 import { registerNativeBackend } from './native/register.js';
+import { timedAddon } from './native/timed-addon.js';
 import type { BackendName } from './options.js';
 
 // tfjs-core's own module of gradients does not load in Node. tfjs-layers registers the same ones,
 // and `require` loads it in less than half the time of `import`.
 createRequire(import.meta.url)('@tensorflow/tfjs-layers');
 
-/** Makes this thread's tfjs compute on the backend. `notify` is given messages for the log. */
+/** Makes this thread's tfjs compute on the backend. `notify` is given messages for the log, and `stopwatch` times each kernel. */
 export async function activateBackend(
   name: BackendName,
   notify: (message: string) => void,
+  stopwatch?: Stopwatch,
 ): Promise<void> {
   if (name === 'native') {
-    registerNativeBackend(name, nativeKernels().addon!, (kernelName) =>
+    const addon = nativeKernels().addon!;
+    registerNativeBackend(name, stopwatch ? timedAddon(addon, stopwatch) : addon, (kernelName) =>
       notify(
         `The native backend has no kernel for this use of ${kernelName}: it runs in JavaScript`,
       ),

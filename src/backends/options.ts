@@ -14,6 +14,19 @@ export const deviceOptions = {
     implicit: 1,
     max: 1024,
   }),
+  'cpu-affinity': {
+    ...list(
+      text(
+        '',
+        'Pin the threads to these cores, or with no value to all that are allowed, in turn',
+        {
+          pattern: [/^(auto|\d+)$/, 'auto or the number of a core'],
+        },
+      ),
+    ),
+    implicit: ['auto'],
+    own: true,
+  },
   devices: list(
     text('', 'GPUs, which are not supported. With cpu-threads they are passed over', {
       alias: 'd',

@@ -5,7 +5,7 @@ import type { Raw } from '../config/resolve.js';
 import type { UnsupportedOptions } from '../config/unsupported.js';
 
 function valueOf(name: string, given: string | string[], option: Option<unknown>): unknown {
-  if (option.form === 'list') return given;
+  if (option.form === 'list') return given.length === 0 ? (option.implicit ?? given) : given;
   // Of a flag that is repeated, the last counts.
   const value = [given].flat().at(-1);
   if (value !== '') return value;

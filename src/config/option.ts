@@ -90,7 +90,9 @@ export function text(
 ): Option<string> {
   const [regex, expected] = pattern ?? [/^/, 'text'];
   return {
-    schema: z.string().regex(regex),
+    schema: z
+      .union([z.string(), z.number().transform(String)])
+      .refine((value) => regex.test(value)),
     expected,
     default: fallback,
     help,

@@ -22,7 +22,7 @@ export function waitFor(counter: Counter, least: number): void {
   }
 }
 
-/** Shares out the numbers below `end` among threads: each goes to the first that is free. */
-export function* claimEach(next: Counter, end: number): Generator<number> {
-  for (let i = Atomics.add(next, 0, 1); i < end; i = Atomics.add(next, 0, 1)) yield i;
+/** Adds one, and returns the value from before: no two threads get the same. */
+export function increment(counter: Counter): number {
+  return Atomics.add(counter, 0, 1);
 }

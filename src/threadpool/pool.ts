@@ -55,8 +55,8 @@ export class ThreadPool<Module extends Tasks<Module>> {
   async runOnAll<Name extends keyof Module & string>(
     name: Name,
     message: Parameters<Module[Name]>[0],
-  ): Promise<void> {
-    await Promise.all(Array.from({ length: this.threads }, () => this.run(name, message)));
+  ): Promise<Awaited<ReturnType<Module[Name]>>[]> {
+    return Promise.all(Array.from({ length: this.threads }, () => this.run(name, message)));
   }
 
   /** Stops the threads at once, even those that wait on a lock. Their calls are rejected. */

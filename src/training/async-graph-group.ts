@@ -23,7 +23,7 @@ export class AsyncGraphGroup extends GraphGroup {
   /** One job. Returns nothing, and pushes nothing, if its weights have grown too old. */
   static runOnDevice(device: Device, { job, tickets, maxStaleness }: AsyncTask): Push | undefined {
     const version = AsyncGraphGroup.fetchParams(device);
-    const cost = device.replica.accumulateGradients(job);
+    const cost = device.computeGradients(job);
     const update = takeTicket(tickets, version + maxStaleness);
     if (update === undefined) {
       device.replica.gradients.fill(0);

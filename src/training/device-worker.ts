@@ -2,7 +2,9 @@
 import { memory } from '@tensorflow/tfjs-core';
 import { activateBackend } from '../backends/activate.js';
 import type { BackendName } from '../backends/options.js';
+import { Stopwatch, type Tallies } from '../common/stopwatch.js';
 import type { ModelSource } from '../models/model.js';
+import { pinThread } from '../threadpool/cores.js';
 import { AsyncGraphGroup, type AsyncTask } from './async-graph-group.js';
 import { Device } from './device.js';
 import type { Push } from './jobs.js';
@@ -16,14 +18,16 @@ export interface DeviceSetup {
   backend: BackendName;
   model: ModelSource;
   shared: SharedParameters;
+  cores: number[];
+  /** Whether each kernel is timed. */
+  profile: boolean;
 }
 
 export interface JobReport {
   /** Missing when the weights were too old, so that the job must be run again. */
   push?: Push;
-  seconds: number;
-  /** The part of `seconds` that went into gradients rather than into fetching and pushing. */
-  computeSeconds: number;
+  /** Where the job's time went, waits left out. */
+  times: Tallies;
   /** Tensors alive after the job. */
   tensors: number;
   /** For the log. */
@@ -32,31 +36,34 @@ export interface JobReport {
 
 let device: Device;
 const notices: string[] = [];
+const stopwatch = new Stopwatch();
 
 export async function start(setup: DeviceSetup): Promise<void> {
-  await activateBackend(setup.backend, (message) => notices.push(message));
+  pinThread(setup.cores);
+  await activateBackend(
+    setup.backend,
+    (message) => notices.push(message),
+    setup.profile ? stopwatch : undefined,
+  );
   const replica = await Replica.create(setup.model);
-  device = new Device(replica, setup.shared, setup.index, setup.devices);
+  device = new Device(replica, setup.shared, setup.index, setup.devices, stopwatch);
 }
 
-function report(run: () => Push | undefined): JobReport {
-  const [began, computed] = [performance.now(), device.replica.computeSeconds];
-  const push = run();
+function report(push: Push | undefined): JobReport {
   return {
     push,
-    seconds: (performance.now() - began) / 1000,
-    computeSeconds: device.replica.computeSeconds - computed,
+    times: stopwatch.take(),
     tensors: memory().numTensors,
     notices: notices.splice(0),
   };
 }
 
 export function runAsyncJob(task: AsyncTask): JobReport {
-  return report(() => AsyncGraphGroup.runOnDevice(device, task));
+  return report(AsyncGraphGroup.runOnDevice(device, task));
 }
 
 export function runSyncJob(task: SyncTask): JobReport {
-  return report(() => SyncGraphGroup.runOnDevice(device, task));
+  return report(SyncGraphGroup.runOnDevice(device, task));
 }
 
 export function fetchForEvaluation(): void {
@@ -64,11 +71,14 @@ export function fetchForEvaluation(): void {
 }
 
 export function peakBytes(slice: unknown): Promise<number> {
-  return device.replica.peakBytes(slice);
+  return device.replica.peakBytes(slice).finally(() => stopwatch.take());
 }
 
 export function answer(query: unknown): unknown {
-  return device.replica.model.answer(query);
+  const result = device.replica.model.answer(query);
+  // Only training is profiled.
+  stopwatch.take();
+  return result;
 }
 
 // Piscina loads the default export when a thread starts.

@@ -1,6 +1,9 @@
+import type { Stopwatch } from '../common/stopwatch.js';
 import { flatKernels } from '../optimizers/kernels.js';
 import { publish, read } from '../threadpool/counter.js';
 import { withLock } from '../threadpool/mutex.js';
+import type { Cost, Job } from './jobs.js';
+import { Phase } from './profile.js';
 import type { Replica } from './replica.js';
 import { accumulatorOf, partOf, type Shard, type SharedParameters } from './shards.js';
 
@@ -19,6 +22,7 @@ export class Device {
     readonly shared: SharedParameters,
     index: number,
     devices: number,
+    private readonly stopwatch: Stopwatch,
   ) {
     const own = Math.floor((index * shared.shards.length) / devices);
     this.shards = [...shared.shards.slice(own), ...shared.shards.slice(0, own)];
@@ -29,18 +33,24 @@ export class Device {
   fetchShard(shard: Shard): number {
     if (read(shard.version) !== this.versions.get(shard)) {
       withLock(shard.mutex, () => {
-        this.replica.weights.set(partOf(this.shared.snapshot, shard), shard.begin);
+        const snapshot = partOf(this.shared.snapshot, shard);
+        this.stopwatch.time(Phase.fetch, () => this.replica.weights.set(snapshot, shard.begin));
         this.versions.set(shard, read(shard.version));
       });
     }
     return this.versions.get(shard)!;
   }
 
+  computeGradients(job: Job): Cost {
+    return this.stopwatch.time(Phase.graph, () => this.replica.accumulateGradients(job));
+  }
+
   /** Moves the shard's part of the replica's gradient into the accumulator of `update`. */
   pushShard(shard: Shard, update: number): void {
     const accumulator = partOf(accumulatorOf(this.shared, update), shard);
     withLock(shard.mutex, () => {
-      flatKernels().addAndClear(accumulator, partOf(this.replica.gradients, shard));
+      const gradient = partOf(this.replica.gradients, shard);
+      this.stopwatch.time(Phase.push, () => flatKernels().addAndClear(accumulator, gradient));
       publish(shard.pushes, read(shard.pushes) + 1);
     });
   }

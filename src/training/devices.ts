@@ -1,10 +1,11 @@
 // How many devices a run has, and how large their jobs are.
-import { availableParallelism, totalmem } from 'node:os';
+import { totalmem } from 'node:os';
 import type { Logger } from 'pino';
 import { withCommas } from '../common/numbers.js';
 import { fitBatches } from '../data/batch-fit.js';
 import type { Fit } from '../data/batching.js';
 import type { CorpusFiles } from '../data/rows.js';
+import { usableCores } from '../threadpool/cores.js';
 import type { GraphGroup } from './graph-group.js';
 import type { TrainingOptions } from './options.js';
 
@@ -24,7 +25,7 @@ export function deviceCount(options: TrainingOptions): number {
   const fed = options['sync-sgd'] ? jobs : jobs / 2 + 1;
   const held = options.workspace > 0 ? memoryMegabytes() / 2 / options.workspace : Infinity;
   const most = Math.floor(options['mini-batch-fit'] ? held : fed);
-  return options['cpu-threads'] || Math.max(1, Math.min(availableParallelism(), most));
+  return options['cpu-threads'] || Math.max(1, Math.min(usableCores(), most));
 }
 
 /** Measures the model on the group's devices, for `mini-batch-fit`. */

@@ -1,18 +1,21 @@
 import type { Logger } from 'pino';
-import type { BackendName } from '../backends/options.js';
+import type { BackendName, DeviceOptions } from '../backends/options.js';
 import { onlyOnce } from '../common/logger.js';
 import { range, sum } from '../common/numbers.js';
 import { deriveSeed } from '../common/random.js';
+import { Stopwatch } from '../common/stopwatch.js';
 import { count, flag, real, type Values } from '../config/option.js';
 import type { NamedArrays } from '../io/npz.js';
 import { Layout } from '../models/layout.js';
 import type { Batch, ModelSource } from '../models/model.js';
 import { Optimizer } from '../optimizers/optimizer.js';
 import type { OptimizerOptions } from '../optimizers/options.js';
+import { placeThreads } from '../threadpool/cores.js';
 import { mapOnWorkers, ThreadPool } from '../threadpool/pool.js';
 import type * as DeviceWorker from './device-worker.js';
 import { cutIntoJobs, type Job, type Push, totalCost } from './jobs.js';
 import { OptimizerPool } from './optimizer-pool.js';
+import { Phase } from './profile.js';
 import type { PlannedUpdate, Scheduler } from './scheduler.js';
 import { createSharedParameters, type SharedParameters } from './shards.js';
 
@@ -40,10 +43,13 @@ export const graphGroupOptions = {
     max: 1024,
     own: true,
   }),
+  profile: flag(false, 'At the end, log where the time of an update went', { own: true }),
 };
 
 export interface GraphGroupSetup {
-  options: Values<typeof graphGroupOptions> & OptimizerOptions;
+  options: Values<typeof graphGroupOptions> &
+    OptimizerOptions &
+    Pick<DeviceOptions, 'cpu-affinity'>;
   model: ModelSource;
   backend: BackendName;
   devices: number;
@@ -78,6 +84,8 @@ export abstract class GraphGroup {
   readonly shared: SharedParameters;
   /** The last report of each device. */
   readonly reports = new Map<DevicePool, DeviceWorker.JobReport>();
+  /** Where the time of all threads has gone. */
+  readonly stopwatch = new Stopwatch();
   protected devices: DevicePool[] = [];
   private readonly optimizer: Optimizer;
   private optimizerPool?: OptimizerPool;
@@ -85,7 +93,9 @@ export abstract class GraphGroup {
   private batches: Batch[] = [];
   private updatesOpened = 0;
   private readonly notify: (message: string) => void;
-  private readonly totals = { jobs: 0, seconds: 0, computeSeconds: 0 };
+  private jobsRun = 0;
+  /** The share of fetching and pushing in each job's time, summed. */
+  private movingShares = 0;
 
   /** The jobs that an update is cut into. */
   abstract readonly jobsPerUpdate: number;
@@ -122,13 +132,15 @@ export abstract class GraphGroup {
   async init(): Promise<void> {
     const { options, devices, backend, model } = this.setup;
     const threads = options['optimizer-threads'] || this.defaultOptimizerThreads;
-    this.optimizerPool = new OptimizerPool(this.shared, threads);
+    const placement = placeThreads(options['cpu-affinity'], devices, threads);
+    this.optimizerPool = new OptimizerPool(this.shared, placement.optimizers, this.stopwatch);
     // A pool for each device, because a task must be able to name the device that it is for.
     const module = new URL('device-worker.js', import.meta.url);
     this.devices = range(devices).map((i) => new ThreadPool(`Device worker ${i}`, module, 1));
+    const common = { devices, backend, model, shared: this.shared, profile: options.profile };
     await Promise.all(
       this.devices.map((device, index) =>
-        device.run('start', { index, devices, backend, model, shared: this.shared }),
+        device.run('start', { ...common, index, cores: placement.devices[index] }),
       ),
     );
   }
@@ -156,7 +168,10 @@ export abstract class GraphGroup {
     if (this.isBetweenUpdates) return;
     const batches = this.batches.splice(0);
     const plan = this.scheduler.planUpdate(sum(batches.map(({ labels }) => labels)));
-    const jobs = cutIntoJobs(batches, this.jobsPerUpdate, deriveSeed(plan.seed, 'dropout'));
+    const seed = deriveSeed(plan.seed, 'dropout');
+    const jobs = this.stopwatch.time(Phase.data, () =>
+      cutIntoJobs(batches, this.jobsPerUpdate, seed),
+    );
     await this.execute({ index: this.updatesOpened++, plan, jobs: jobs.length, pushes: [] }, jobs);
   }
 
@@ -200,13 +215,14 @@ export abstract class GraphGroup {
 
   /** Logs what a device has to say, and returns its push. */
   protected receive(device: DevicePool, report: DeviceWorker.JobReport): Push | undefined {
-    const { totals, setup } = this;
     this.reports.set(device, report);
     report.notices.forEach(this.notify);
-    totals.seconds += report.seconds;
-    totals.computeSeconds += report.computeSeconds;
-    if (++totals.jobs === JOBS_TO_JUDGE && totals.computeSeconds < totals.seconds / 2) {
-      setup.logger.warn(
+    this.stopwatch.merge(report.times);
+    const seconds = sum(Object.values(report.times).map((tally) => tally.seconds));
+    const moving = sum([Phase.fetch, Phase.push].map((phase) => report.times[phase]?.seconds ?? 0));
+    this.movingShares += moving / seconds;
+    if (++this.jobsRun === JOBS_TO_JUDGE && this.movingShares > JOBS_TO_JUDGE / 2) {
+      this.setup.logger.warn(
         'Devices spend more time on fetching and pushing than on gradients. ' +
           'Raise mini-batch, mini-batch-words or optimizer-delay, or use fewer devices',
       );

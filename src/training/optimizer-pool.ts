@@ -1,8 +1,10 @@
 import { sum } from '../common/numbers.js';
+import type { Stopwatch } from '../common/stopwatch.js';
 import type { StepSettings } from '../optimizers/kernels.js';
 import { publish, sharedCounter } from '../threadpool/counter.js';
 import { ThreadPool } from '../threadpool/pool.js';
 import type * as OptimizerWorker from './optimizer-worker.js';
+import { Phase } from './profile.js';
 import type { SharedParameters } from './shards.js';
 
 /** The norm is summed in blocks of this size, so that it is the same for any shards and threads. */
@@ -13,28 +15,38 @@ export class OptimizerPool {
   private readonly setup: OptimizerWorker.OptimizerSetup;
   private readonly pool: ThreadPool<typeof OptimizerWorker>;
 
-  constructor(shared: SharedParameters, threads: number) {
+  /** `cores` has an entry for each thread. */
+  constructor(
+    shared: SharedParameters,
+    cores: number[][],
+    private readonly stopwatch: Stopwatch,
+  ) {
     const blocks = Math.ceil(shared.weights.length / NORM_BLOCK_FLOATS);
     this.setup = {
       shared,
+      cores,
+      started: sharedCounter(),
       nextPart: sharedCounter(),
       blockSize: NORM_BLOCK_FLOATS,
       blockSums: new Float64Array(new SharedArrayBuffer(blocks * Float64Array.BYTES_PER_ELEMENT)),
     };
     const module = new URL('optimizer-worker.js', import.meta.url);
-    this.pool = new ThreadPool('An optimizer thread', module, threads, this.setup);
+    this.pool = new ThreadPool('An optimizer thread', module, cores.length, this.setup);
   }
 
   async gradientNorm(update: number): Promise<number> {
     publish(this.setup.nextPart, 0);
-    await this.pool.runOnAll('measure', update);
+    this.stopwatch.add(Phase.optimizer, sum(await this.pool.runOnAll('measure', update)));
     return Math.sqrt(sum(this.setup.blockSums));
   }
 
   /** Steps every shard, or with no settings only empties the accumulator, and publishes them. */
   async apply(update: number, settings: StepSettings | undefined): Promise<void> {
     publish(this.setup.nextPart, 0);
-    await this.pool.runOnAll('apply', { update, settings });
+    this.stopwatch.add(
+      Phase.optimizer,
+      sum(await this.pool.runOnAll('apply', { update, settings })),
+    );
   }
 
   async destroy(): Promise<void> {

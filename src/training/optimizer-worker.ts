@@ -1,7 +1,8 @@
 // The tasks that the optimizer's threads run. All get the same task, and share out its parts.
 import { Piscina } from 'piscina';
 import { flatKernels, type StepSettings } from '../optimizers/kernels.js';
-import { claimEach, type Counter, publish } from '../threadpool/counter.js';
+import { pinThread } from '../threadpool/cores.js';
+import { type Counter, increment, publish } from '../threadpool/counter.js';
 import { withLock } from '../threadpool/mutex.js';
 import { accumulatorOf, partOf, type SharedParameters } from './shards.js';
 
@@ -12,23 +13,35 @@ export interface OptimizerSetup {
   blockSize: number;
   /** The gradient's sum of squares in each block. */
   blockSums: Float64Array;
+  /** The cores of each thread, which take their places in the order that they start. */
+  cores: number[][];
+  started: Counter;
 }
 
-const { shared, nextPart, blockSize, blockSums } = Piscina.workerData as OptimizerSetup;
+const { shared, nextPart, blockSize, blockSums, cores, started } =
+  Piscina.workerData as OptimizerSetup;
+pinThread(cores[increment(started) % cores.length]);
+
+/** Runs `work` on this thread's share of so many parts, and returns the seconds that it took. */
+function share(parts: number, work: (part: number) => void): number {
+  const began = performance.now();
+  for (let part = increment(nextPart); part < parts; part = increment(nextPart)) work(part);
+  return (performance.now() - began) / 1000;
+}
 
 /** Needs no lock: the update is closed, so nothing else touches its accumulator. */
-export function measure(update: number): void {
+export function measure(update: number): number {
   const gradient = accumulatorOf(shared, update);
-  for (const block of claimEach(nextPart, blockSums.length)) {
+  return share(blockSums.length, (block) => {
     const part = gradient.subarray(block * blockSize, (block + 1) * blockSize);
     blockSums[block] = flatKernels().sumOfSquares(part);
-  }
+  });
 }
 
 /** With no settings, the update is skipped: its gradient is thrown away. */
-export function apply({ update, settings }: { update: number; settings?: StepSettings }): void {
+export function apply({ update, settings }: { update: number; settings?: StepSettings }): number {
   const { momentum, squares, average } = shared.optimizer;
-  for (const index of claimEach(nextPart, shared.shards.length)) {
+  return share(shared.shards.length, (index) => {
     const shard = shared.shards[index];
     const arrays = {
       weights: partOf(shared.weights, shard),
@@ -43,7 +56,7 @@ export function apply({ update, settings }: { update: number; settings?: StepSet
       else arrays.gradient.fill(0);
       publish(shard.version, update + 1);
     });
-  }
+  });
 }
 
 // Piscina loads the default export when a thread starts.

@@ -13,8 +13,6 @@ export class Replica {
   /** Zeros between jobs: a push empties it. */
   readonly gradients: Float32Array;
   readonly model: Model;
-  /** Time spent on gradients so far. */
-  computeSeconds = 0;
   private readonly layout: Layout;
   private readonly variables: Record<string, tf.Variable> = {};
   private readonly accumulators: Weights;
@@ -41,7 +39,6 @@ export class Replica {
 
   /** Adds the gradients of the job's slices to `gradients`, one slice after another. */
   accumulateGradients(job: Job): Cost {
-    const began = performance.now();
     const costs = job.map(({ slice, seed }) =>
       tf.tidy(() => {
         let loss!: Loss;
@@ -53,7 +50,6 @@ export class Replica {
         return { sum: value.dataSync()[0], count: loss.count, labels: loss.labels };
       }),
     );
-    this.computeSeconds += (performance.now() - began) / 1000;
     return totalCost(costs);
   }
 

@@ -5,9 +5,10 @@ import type { Fit } from '../data/batching.js';
 import { Bests } from '../validation/bests.js';
 import type { Candidate } from '../validation/validators.js';
 import type { RunFiles } from './checkpoint.js';
-import { fitToDevices } from './devices.js';
+import { deviceCount, fitToDevices } from './devices.js';
 import type { GraphGroup } from './graph-group.js';
 import type { Preparation } from './prepare.js';
+import { formatProfile, Phase } from './profile.js';
 import { Scheduler } from './scheduler.js';
 
 export interface TrainingResult {
@@ -26,6 +27,8 @@ export class Run {
   private readonly metrics: Record<string, number> = {};
   private validatedAt?: number;
   private fit?: Fit;
+  /** The time of validating and saving, which a profile leaves out. */
+  private pausedMilliseconds = 0;
 
   constructor(
     private readonly preparation: Preparation,
@@ -48,7 +51,7 @@ export class Run {
     if (options['mini-batch-fit'])
       this.fit = await fitToDevices(group, corpus.files, options, logger);
     scheduler.started();
-    const updatesBefore = progress.batches;
+    const [began, updatesBefore] = [performance.now(), progress.batches];
     while (this.keepGoing()) {
       await this.trainEpoch();
       if (corpus.isStream) break;
@@ -56,6 +59,8 @@ export class Run {
     await group.flush();
     await group.drain();
     if (scheduler.isDiverging) throw scheduler.divergence();
+    if (options.profile)
+      this.logProfile(performance.now() - began, progress.batches - updatesBefore);
 
     const interrupted = this.signal?.aborted === true && scheduler.keepGoing();
     logger.info(interrupted ? 'Training interrupted (via signal).' : 'Training finished');
@@ -83,10 +88,13 @@ export class Run {
       signal,
     };
     try {
+      let asked = performance.now();
       for await (const batch of corpus.batches(pass)) {
+        group.stopwatch.add(Phase.data, (performance.now() - asked) / 1000);
         await group.update(batch);
         await this.doWhatIsDue();
         if (!this.keepGoing()) return;
+        asked = performance.now();
       }
     } catch (error) {
       // The signal has ended a wait for standard input.
@@ -104,9 +112,11 @@ export class Run {
     const [validates, saves] = [scheduler.validating.hasElapsed(), scheduler.saving.hasElapsed()];
     if (!validates && !saves) return;
     await group.drain();
+    const began = performance.now();
     if (scheduler.isDiverging)
       this.logger.warn('Not validating or saving: the last update was not finite');
     else await this.saveAndValidate({ saves, keeps: saves, validates });
+    this.pausedMilliseconds += performance.now() - began;
   }
 
   /** Saving comes first, as in Marian: a validation script may read the model, or go wrong. */
@@ -118,6 +128,14 @@ export class Run {
     if (!due.validates) return;
     await this.validate();
     if (due.saves) await this.files.writeProgress(options.model, progress);
+  }
+
+  private logProfile(milliseconds: number, updates: number): void {
+    if (updates === 0) return;
+    const seconds =
+      ((milliseconds - this.pausedMilliseconds) / 1000) * deviceCount(this.preparation.options);
+    for (const line of formatProfile(this.group.stopwatch.take(), seconds, updates))
+      this.logger.info(`[profile] ${line}`);
   }
 
   private async validate(): Promise<void> {

@@ -15,7 +15,7 @@ export class SyncGraphGroup extends GraphGroup {
   /** One job, on a device's thread. */
   static runOnDevice(device: Device, { job, update, turn }: SyncTask): Push {
     for (const shard of device.shards) device.fetchShard(shard);
-    const cost = device.replica.accumulateGradients(job);
+    const cost = device.computeGradients(job);
     // All devices go through the shards in the same order, each one step behind the last.
     for (const shard of device.shared.shards) {
       waitFor(shard.pushes, turn);

@@ -6,6 +6,7 @@ import { viewTensors } from '../models/tensors.js';
 import type { TransformerOptions } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
 import { Transformer } from '../models/transformer/transformer.js';
+import { pinThread } from '../threadpool/cores.js';
 import { type Answer, answerWith, type Query } from './text-model.js';
 
 export interface SharedModel {
@@ -17,7 +18,12 @@ export interface SharedModel {
 let ensemble: Transformer[];
 const notices: string[] = [];
 
-export async function start(setup: { backend: BackendName; models: SharedModel[] }): Promise<void> {
+export async function start(setup: {
+  backend: BackendName;
+  models: SharedModel[];
+  cores: number[];
+}): Promise<void> {
+  pinThread(setup.cores);
   await activateBackend(setup.backend, (message) => notices.push(message));
   ensemble = setup.models.map(({ options, weights }) => {
     const layout = new Layout(transformerParameters(options));

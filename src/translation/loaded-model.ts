@@ -1,4 +1,3 @@
-import { availableParallelism } from 'node:os';
 import type { Logger } from 'pino';
 import { alignedFloats } from '../backends/native/addon.js';
 import { chooseBackend, deviceOptions } from '../backends/options.js';
@@ -18,6 +17,7 @@ import {
   regularizationOptions,
 } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
+import { placeThreads, usableCores } from '../threadpool/cores.js';
 import { mapOnWorkers, ThreadPool } from '../threadpool/pool.js';
 import type * as InferenceWorker from './inference-worker.js';
 import type { Ask } from './inference.js';
@@ -126,9 +126,12 @@ export class LoadedModel {
     const { values, logger, models } = this;
     const setup = { backend: chooseBackend(values, logger), models };
     const module = new URL('inference-worker.js', import.meta.url);
-    const threads = values['cpu-threads'] || availableParallelism();
+    const threads = values['cpu-threads'] || usableCores();
+    const cores = placeThreads(values['cpu-affinity'], threads, 0).devices;
     this.workers = range(threads).map((i) => new ThreadPool(`Device worker ${i}`, module, 1));
-    await Promise.all(this.workers.map((worker) => worker.run('start', setup)));
+    await Promise.all(
+      this.workers.map((worker, i) => worker.run('start', { ...setup, cores: cores[i] })),
+    );
     const notify = onlyOnce(logger);
     return (queries) =>
       mapOnWorkers(this.workers, queries, async (worker, query) => {

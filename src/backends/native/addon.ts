@@ -12,6 +12,8 @@ export interface Addon {
   /** The builds that this CPU can run, fastest first. */
   readonly instructionSets: string[];
   floatsToCacheLine(array: Floats): number;
+  getAffinity(mask: Ints): void;
+  setAffinity(cores: Ints): void;
 
   matMul(a: Floats, b: Floats, c: Floats, m: number, n: number, k: number, transposeA: boolean,
     transposeB: boolean): void;

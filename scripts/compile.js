@@ -1,0 +1,89 @@
+// Compiles the sources in native/ into addons, one for each instruction set.
+import { execFile } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { availableParallelism } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+
+const require = createRequire(import.meta.url);
+
+export const SOURCE_FOLDER = fileURLToPath(new URL('../native', import.meta.url));
+
+/** The flags of each build. `simd.h` reads the lanes of a vector and the number of registers. */
+export const INSTRUCTION_SETS = {
+  portable: ['-DGG_LANES=4', '-DGG_REGISTERS=16'],
+  neon: ['-DGG_LANES=4', '-DGG_REGISTERS=32', '-DGG_NEON'],
+  avx2: ['-DGG_LANES=8', '-DGG_REGISTERS=16', '-mavx2', '-mfma'],
+  avx512: ['-DGG_LANES=16', '-DGG_REGISTERS=32', '-mavx512f', '-mavx512dq', '-mfma'],
+};
+
+const COMMON = ['-std=c++17', '-fPIC', '-fvisibility=hidden', '-Wall', '-Wextra'];
+const KERNEL = [...COMMON, '-O3', '-ffp-contract=fast', '-fno-math-errno', '-fno-tree-vectorize'];
+const BINDING = [
+  ...COMMON,
+  '-O1',
+  '-DNAPI_VERSION=8',
+  '-DNAPI_CPP_EXCEPTIONS',
+  // A thread may be terminated inside a kernel, and then cannot be thrown to.
+  '-DNODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS',
+  `-I${require('node-api-headers').include_dir}`,
+  `-I${dirname(require.resolve('node-addon-api'))}`,
+];
+const LINK = [
+  '-shared',
+  ...(process.platform === 'darwin' ? ['-undefined', 'dynamic_lookup'] : []),
+];
+
+/**
+ * Runs the compiler once for each list of arguments, on all cores.
+ * @param {string} compiler
+ * @param {string[][]} commands
+ */
+async function runAll(compiler, commands) {
+  const remaining = commands.values();
+  const lanes = Array.from({ length: availableParallelism() }, async () => {
+    for (const args of remaining) await promisify(execFile)(compiler, args, { cwd: SOURCE_FOLDER });
+  });
+  const failure = (await Promise.allSettled(lanes)).find((result) => result.status === 'rejected');
+  if (failure) throw failure.reason;
+}
+
+/**
+ * Writes `NAME.node` into `folder` for each build.
+ * @param {string} compiler
+ * @param {Record<string, string[]>} builds
+ * @param {string} folder
+ */
+export async function compileAddons(compiler, builds, folder) {
+  mkdirSync(folder, { recursive: true });
+  const work = mkdtempSync(join(folder, 'objects-'));
+  const sources = readdirSync(SOURCE_FOLDER).filter(
+    (name) => name.endsWith('.cc') && name !== 'binding.cc',
+  );
+  const [names, binding] = [Object.keys(builds), join(work, 'binding.o')];
+  // One translation unit for each build, since most of the time goes into the headers of intrinsics.
+  const unit = [...sources.slice(1).flatMap((source) => ['-include', source]), sources[0]];
+  try {
+    await runAll(compiler, [
+      [...BINDING, '-c', 'binding.cc', '-o', binding],
+      ...names.map((name) => [
+        ...KERNEL,
+        ...builds[name],
+        '-c',
+        ...unit,
+        '-o',
+        join(work, `${name}.o`),
+      ]),
+    ]);
+    await runAll(
+      compiler,
+      names.map((name) => [...LINK, binding, join(work, `${name}.o`), '-o', join(work, name)]),
+    );
+    // Renaming leaves the old file intact for a run that has it loaded.
+    for (const name of names) renameSync(join(work, name), join(folder, `${name}.node`));
+  } finally {
+    rmSync(work, { recursive: true });
+  }
+}

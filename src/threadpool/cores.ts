@@ -1,0 +1,84 @@
+// The cores that this process may use, and pinning threads to them.
+import { existsSync, readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { nativeKernels } from '../backends/native/addon.js';
+import { range } from '../common/numbers.js';
+
+function wordsOf(file: string): string[] {
+  return existsSync(file) ? readFileSync(file, 'utf8').trim().split(/\s+/) : [];
+}
+
+/** The cores' worth of time that the process's control group and those above it allow. */
+export function cpuQuota(root = '/'): number {
+  const quotas = wordsOf(join(root, 'proc/self/cgroup')).flatMap((line) => {
+    const [, controllers, path] = line.split(':');
+    // Version 2 names no controllers, and version 1 has a tree for each.
+    if (!path || (controllers !== '' && !controllers.split(',').includes('cpu'))) return [];
+    const parts = path.split('/');
+    return parts.map((_, depth) => {
+      const folder = join(
+        root,
+        'sys/fs/cgroup',
+        controllers && 'cpu',
+        ...parts.slice(0, depth + 1),
+      );
+      const files = controllers ? ['cpu.cfs_quota_us', 'cpu.cfs_period_us'] : ['cpu.max'];
+      const [quota, period] = files.flatMap((file) => wordsOf(join(folder, file))).map(Number);
+      return quota > 0 ? quota / period : Infinity;
+    });
+  });
+  return Math.min(...quotas);
+}
+
+/** Node 20 counts the cores that a process may run on, but not a container's limit on their time. */
+export function usableCores(): number {
+  return Math.max(1, Math.min(availableParallelism(), Math.round(cpuQuota())));
+}
+
+/** The numbers of the cores that this thread may run on. None where the system does not say. */
+export function allowedCores(): number[] {
+  const mask = new Int32Array(1024);
+  nativeKernels().addon?.getAffinity(mask);
+  return range(mask.length).filter((core) => mask[core]);
+}
+
+/** Lets this thread run only on these cores. With none, nothing changes. */
+export function pinThread(cores: number[]): void {
+  if (cores.length > 0) nativeKernels().addon!.setAffinity(Int32Array.from(cores));
+}
+
+/** For each thread, the cores that it may run on. */
+export interface Placement {
+  devices: number[][];
+  optimizers: number[][];
+}
+
+/**
+ * Gives each device a core of `wanted`, or of all for `auto`, in turn. Optimizer threads get those
+ * left over. If none is, they may use any device's, since which device waits for them varies.
+ */
+export function placeThreads(
+  wanted: string[],
+  devices: number,
+  optimizers: number,
+  allowed = allowedCores(),
+): Placement {
+  if (wanted.length > 0 && allowed.length === 0) {
+    throw new Error('Option "cpu-affinity" needs Linux and the native kernels');
+  }
+  const cores = wanted.includes('auto') ? allowed : wanted.map(Number);
+  const barred = cores.find((core) => !allowed.includes(core));
+  if (barred !== undefined) {
+    throw new Error(
+      `Option "cpu-affinity" names core ${barred}, but this process may use only ${allowed.join(' ')}`,
+    );
+  }
+  const inTurn = (some: number[], i: number): number[] =>
+    some.length > 0 ? [some[i % some.length]] : [];
+  const spare = cores.slice(devices);
+  return {
+    devices: range(devices).map((i) => inTurn(cores, i)),
+    optimizers: range(optimizers).map((i) => (spare.length >= optimizers ? [spare[i]] : cores)),
+  };
+}

@@ -1,0 +1,43 @@
+import { sum } from '../common/numbers.js';
+import type { Tallies, Tally } from '../common/stopwatch.js';
+
+/** What is timed beside the kernels. */
+export const Phase = {
+  /** Of the time for a gradient, what is not in a kernel that is timed itself. */
+  graph: 'tfjs and JavaScript',
+  fetch: 'fetch',
+  push: 'push',
+  /** These two run beside the devices, on the core of one that waits. */
+  optimizer: 'optimizer',
+  data: 'data',
+};
+
+/** A table of where the devices' time went. `deviceSeconds` is the wall time times the devices. */
+export function formatProfile(tallies: Tallies, deviceSeconds: number, updates: number): string[] {
+  const phases = Object.values(Phase);
+  const of = (name: string): Tally => tallies[name] ?? { seconds: 0, flops: 0 };
+  const total = (names: string[]): Tally => ({
+    seconds: sum(names.map((name) => of(name).seconds)),
+    flops: sum(names.map((name) => of(name).flops)),
+  });
+  const row = (name: string, { seconds, flops }: Tally): string => {
+    const cells = [
+      ((1000 * seconds) / updates).toFixed(2),
+      `${((100 * seconds) / deviceSeconds).toFixed(1)}%`,
+      flops > 0 ? (flops / seconds / 1e9).toFixed(1) : '',
+    ];
+    return `${name.padEnd(28)}${cells.map((cell) => cell.padStart(11)).join('')}`.trimEnd();
+  };
+
+  const kernels = Object.keys(tallies)
+    .filter((name) => !phases.includes(name))
+    .toSorted((a, b) => of(b).seconds - of(a).seconds);
+  const measured = total([...kernels, ...phases]);
+  return [
+    `${`Over ${updates} updates`.padEnd(28)}  ms/update      share    GFLOP/s`,
+    ...[...kernels, ...phases].map((name) => row(name, of(name))),
+    row('waiting', { seconds: Math.max(0, deviceSeconds - measured.seconds), flops: 0 }),
+    row('total', { seconds: deviceSeconds, flops: measured.flops }),
+    row('fetch, push and optimizer', total([Phase.fetch, Phase.push, Phase.optimizer])),
+  ];
+}
