@@ -1,49 +1,97 @@
-// `npm run bench`: graphgroup's training speed beside PyTorch's. docs/performance.md has the method.
-import { execFileSync, spawnSync } from 'node:child_process';
+// `npm run bench [-- tiny base products]`: graphgroup beside PyTorch. docs/performance.md has the method.
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import {
+  corpus,
+  type LogLine,
+  pairSpeed,
+  train,
+  trainingSpeed,
+  translationSpeeds,
+} from './commands.js';
+import { compare, type Comparison, median, type Sample } from './comparison.js';
+import { compareProducts } from './products.js';
 
 const ROUNDS = 3;
-const corpus = process.env.MULTI30K_DIR ?? '../shared/multi30k';
+const BASE =
+  '--dim-emb 512 --transformer-dim-ffn 2048 --transformer-heads 8 --enc-depth 6 --dec-depth 6';
 
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1];
-}
+type Table = Record<string, Comparison>;
 
-/** Target words a second from update 21 to 120. */
-function trainingSpeed(): number {
-  const folder = mkdtempSync(join(tmpdir(), 'graphgroup-bench-'));
-  const flags = '--cpu-threads 2 --after 120u --disp-freq 20u'.split(' ');
-  const args = ['train', '-c', join(corpus, 'tiny.yml'), '-m', join(folder, 'model.npz'), ...flags];
-  const { stderr, status } = spawnSync(process.execPath, ['bin/graphgroup.js', ...args], {
-    encoding: 'utf8',
-  });
-  rmSync(folder, { recursive: true });
-  if (status !== 0) throw new Error(stderr);
-  const windows = [...stderr.matchAll(/Time (\S+)s : (\S+) words/g)].slice(1);
-  const seconds = windows.reduce((total, [, time]) => total + Number(time), 0);
+function describeRun(log: LogLine[], firstUpdates: number[]): string {
+  const epochs = log
+    .filter(({ text }) => text.includes('Seen'))
+    .map(({ megabytes }) => megabytes.toFixed(0));
+  const peak = Math.max(...log.map(({ peakMegabytes }) => peakMegabytes));
+  const cost = /ce-mean-words : (\S+)/.exec(
+    log.findLast(({ text }) => text.includes('[valid]'))!.text,
+  )![1];
   return (
-    windows.reduce((total, [, time, speed]) => total + Number(time) * Number(speed), 0) / seconds
+    `Three epochs of Transformer-Tiny: validation cost ${cost}; resident ${epochs.join(', ')} MB ` +
+    `after each, ${peak.toFixed(0)} MB at most. First update after ${median(firstUpdates).toFixed(1)} s.`
   );
 }
 
-function pairSpeed(): number {
-  const output = execFileSync('bench/peers/torch-cpu.sh', [join(corpus, 'bpe')], {
-    encoding: 'utf8',
-  });
-  return (JSON.parse(output) as { pair: number }).pair;
+async function tiny(folder: string): Promise<Table> {
+  const [trained, scratch] = [join(folder, 'trained.npz'), join(folder, 'scratch.npz')];
+  const wholeRun = await train(trained, '--cpu-threads 2');
+  const samples: Record<string, Sample[]> = {};
+  const add = (name: string, ours: number, peer: number): number =>
+    (samples[name] ??= []).push({ ours, peer });
+  const firstUpdates: number[] = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    const one = trainingSpeed(
+      await train(scratch, '--cpu-threads 1 --after 80u --disp-freq 40u --valid-freq 0'),
+    );
+    const two = trainingSpeed(
+      await train(scratch, '--cpu-threads 2 --after 120u --disp-freq 40u --valid-freq 0'),
+    );
+    const pair = pairSpeed();
+    const { loaded, whole } = await translationSpeeds(trained);
+    add('Tiny training, over pair', two, pair);
+    add('Two workers, over one', two, one);
+    add('Beam-5 translation, over pair', loaded, pair);
+    add('The same with start-up', whole, pair);
+    const brief = await train(scratch, '--cpu-threads 2 --after 5u --disp-first 1 --valid-freq 9u');
+    firstUpdates.push(brief.find(({ text }) => text.includes('Up. 1 '))!.seconds);
+  }
+  console.log(describeRun(wholeRun, firstUpdates));
+  return Object.fromEntries(Object.entries(samples).map(([name, each]) => [name, compare(each)]));
 }
 
-if (!existsSync(join(corpus, 'tiny.yml'))) {
-  console.error('Set MULTI30K_DIR to the folder that docs/performance.md describes.');
+async function base(folder: string): Promise<Table> {
+  const samples: Sample[] = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    const log = await train(
+      join(folder, 'base.npz'),
+      `${BASE} --cpu-threads 2 --after 10u --disp-freq 2u --valid-freq 0`,
+    );
+    samples.push({
+      ours: trainingSpeed(log),
+      peer: pairSpeed('--size', 'base', '--warmup', '2', '--updates', '4'),
+    });
+  }
+  return { 'Base training, over pair': compare(samples) };
+}
+
+async function products(): Promise<Table> {
+  return { 'Matrix products (GFLOP/s), over PyTorch': await compareProducts() };
+}
+
+const parts = new Map(Object.entries({ tiny, base, products }));
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : [...parts.keys()];
+if (!wanted.every((name) => parts.has(name)) || !existsSync(join(corpus, 'tiny.yml'))) {
+  console.error(
+    `Usage: npm run bench [-- ${[...parts.keys()].join(' ')}], with MULTI30K_DIR as docs/performance.md describes`,
+  );
   process.exit(1);
 }
-const rounds = Array.from({ length: ROUNDS }, () => ({ ours: trainingSpeed(), pair: pairSpeed() }));
-console.table({
-  'Transformer-Tiny, words/s': {
-    graphgroup: Math.round(median(rounds.map(({ ours }) => ours))),
-    'PyTorch pair': median(rounds.map(({ pair }) => pair)),
-    ratio: median(rounds.map(({ ours, pair }) => ours / pair)).toFixed(2),
-  },
-});
+const folder = mkdtempSync(join(tmpdir(), 'graphgroup-bench-'));
+try {
+  const table: Table = {};
+  for (const name of wanted) Object.assign(table, await parts.get(name)!(folder));
+  console.table(table);
+} finally {
+  rmSync(folder, { recursive: true });
+}

@@ -14,8 +14,12 @@ struct Head {
   Index stride;          // of a row of weights
   Index queryAt, keyAt;  // offsets into q and y, and into k and v
   Index weightsAt;
+  Upcoming* upcoming;  // the next sentence's rows
 
   Index weightCount() const { return queries * stride; }
+  Result into(float* data, Index step, bool accumulate = false) const {
+    return {data, step, accumulate, nullptr, upcoming};
+  }
 };
 
 class Heads {
@@ -45,12 +49,18 @@ class Heads {
   float scale() const { return scale_; }
   Index width() const { return width_; }
 
+  // While a sentence is worked on, the next one's rows of `byQuery` and `byKey` are fetched.
   template <typename Body>
-  void each(Body body) const {
+  void each(std::initializer_list<Floats> byQuery, std::initializer_list<Floats> byKey, Body body) const {
     const Index depth = width_ / heads_;
     Index weightsAt = 0;
     for (Index s = 0; s < sentences_; s++) {
       const int32_t* span = &spans_[4 * s];
+      Upcoming upcoming;
+      if (const int32_t* next = span + 4; s + 1 < sentences_) {
+        for (Floats rows : byQuery) upcoming.add(rows.data + next[0] * width_, next[1] * width_);
+        for (Floats rows : byKey) upcoming.add(rows.data + next[2] * width_, next[3] * width_);
+      }
       for (Index column = 0; column < used_ * depth; column += depth) {
         Head head{span[1],
                   span[3],
@@ -58,7 +68,8 @@ class Heads {
                   roundUp(span[3], kRowAlignment),
                   span[0] * width_ + column,
                   span[2] * width_ + column,
-                  weightsAt};
+                  weightsAt,
+                  &upcoming};
         body(head);
         weightsAt += head.weightCount();
       }
@@ -73,27 +84,22 @@ class Heads {
   bool keysInOrder_ = true;
 };
 
-// out[i, j] = left[i] . right[j], with zeros in the padding.
+// out[i, j] = left[i] . right[j], with finite numbers in the padding.
 void dotRows(const Head& head, const float* left, const float* right, Index width, float* out) {
-  thread_local Scratch home;
-  multiply(head.queries, {left, width}, pack(head.depth, head.keys, {right, width, true}, home), {out, head.stride});
-  for (Index i = 0; i < head.queries; i++)
-    std::fill(out + i * head.stride + head.keys, out + (i + 1) * head.stride, 0.f);
-}
-
-// The softmax of scale * row[0..visible), followed by zeros up to the stride.
-GG_INLINE void softmaxRow(float* row, Index visible, Index stride, float scale) {
-  auto shown = [&](Index j) { return laneNumbers() < int32_t(visible - j); };
-  Vec largest = splat(-INFINITY), total{};
-  for (Index j = 0; j < visible; j += kLanes) largest = shown(j) ? max(largest, load(row + j)) : largest;
-  const float top = maxOf(largest);
-  for (Index j = 0; j < stride; j += kLanes) {
-    Vec e = shown(j) ? exp((load(row + j) - top) * scale) : Vec{};
-    store(row + j, e);
-    total += e;
+  if (head.queries == 1) {
+    // As in search. Packing the keys would cost more than the product.
+    std::fill_n(out + head.stride - kRowAlignment, kRowAlignment, 0.f);
+    for (Index j = 0; j < head.keys; j++) {
+      Vec sum{};
+      eachVec(head.depth,
+              [&](Index i, auto lanes) { sum += lanes.load(left + i) * lanes.load(right + j * width + i); });
+      out[j] = sumOf(sum);
+    }
+    return;
   }
-  const float inverse = 1 / sumOf(total);
-  for (Index j = 0; j < visible; j += kLanes) store(row + j, load(row + j) * inverse);
+  thread_local Scratch home;
+  const Packed keys = pack(head.depth, head.keys, {right, width, true}, home);
+  multiply(head.queries, {left, width}, {keys.panels, head.depth, head.stride}, head.into(out, head.stride));
 }
 
 // The weights after dropout. They are `weights` itself where there is none.
@@ -109,8 +115,31 @@ const float* dropWeights(const Head& head, const float* weights, const DropoutMa
 // The softmax weights of one head.
 void computeWeights(const Head& head, Floats q, Floats k, const Heads& all, bool causal, float* weights) {
   dotRows(head, q.data + head.queryAt, k.data + head.keyAt, all.width(), weights);
+  const float scale = all.scale();
+  const Index stride = head.stride;
+  auto shown = [&](Index i, Index j) {
+    return laneNumbers() < int32_t((causal ? std::min(i + 1, head.keys) : head.keys) - j);
+  };
+  // Rows are short, and each step of one waits for the last. So each step is taken for all rows in turn.
+  thread_local Scratch home;
+  float* perRow = home.reserve(head.queries);
   for (Index i = 0; i < head.queries; i++) {
-    softmaxRow(weights + i * head.stride, causal ? std::min(i + 1, head.keys) : head.keys, head.stride, all.scale());
+    Vec largest = splat(-INFINITY);
+    for (Index j = 0; j < stride; j += kLanes)
+      largest = shown(i, j) ? max(largest, load(weights + i * stride + j)) : largest;
+    perRow[i] = maxOf(largest);
+  }
+  for (Index i = 0; i < head.queries; i++) {
+    const float top = perRow[i];
+    for (Index j = 0; j < stride; j += kLanes) {
+      store(weights + i * stride + j, shown(i, j) ? exp((load(weights + i * stride + j) - top) * scale) : Vec{});
+    }
+  }
+  for (float* row = weights; row < weights + head.weightCount(); row += stride) {
+    Vec total{};
+    for (Index j = 0; j < stride; j += kLanes) total += load(row + j);
+    const float inverse = 1 / sumOf(total);
+    for (Index j = 0; j < stride; j += kLanes) store(row + j, load(row + j) * inverse);
   }
 }
 
@@ -135,9 +164,9 @@ void backThroughScores(const Head& head, float* dScores, const float* softmax, c
     }
   }
   multiply(head.queries, head.depth, head.keys, {dScores, head.stride}, {x.k.data + head.keyAt, width},
-           {x.dq.data + head.queryAt, width});
+           head.into(x.dq.data + head.queryAt, width));
   multiply(head.keys, head.depth, head.queries, {dScores, head.stride, true}, {x.q.data + head.queryAt, width},
-           {x.dk.data + head.keyAt, width, accumulateKeys});
+           head.into(x.dk.data + head.keyAt, width, accumulateKeys));
 }
 
 }  // namespace
@@ -151,11 +180,11 @@ void attention(Floats q, Floats k, Floats v, Floats y, Floats weights, Ints span
   const DropoutMask mask(dropout, seed);
 
   thread_local Scratch home;
-  all.each([&](const Head& head) {
+  all.each({q}, {k, v}, [&](const Head& head) {
     float* scores = weights ? weights.data + head.weightsAt : home.reserve(head.weightCount());
     computeWeights(head, q, k, all, causal, scores);
     multiply(head.queries, head.depth, head.keys, {dropWeights(head, scores, mask), head.stride},
-             {v.data + head.keyAt, width}, {y.data + head.queryAt, width});
+             {v.data + head.keyAt, width}, head.into(y.data + head.queryAt, width));
   });
 }
 
@@ -173,11 +202,11 @@ void attentionBackward(Floats dy, Floats q, Floats k, Floats v, Floats weights, 
     std::fill_n(dv.data, dv.size, 0.f);
   }
   thread_local Scratch home;
-  all.each([&](const Head& head) {
+  all.each({dy, q}, {v, k}, [&](const Head& head) {
     const float* softmax = weights.data + head.weightsAt;
     const Operand dOut{dy.data + head.queryAt, width};
     multiply(head.keys, head.depth, head.queries, {dropWeights(head, softmax, mask), head.stride, true}, dOut,
-             {dv.data + head.keyAt, width, accumulate});
+             head.into(dv.data + head.keyAt, width, accumulate));
 
     float* dScores = home.reserve(head.weightCount());
     dotRows(head, dOut.data, v.data + head.keyAt, width, dScores);
@@ -188,7 +217,8 @@ void attentionBackward(Floats dy, Floats q, Floats k, Floats v, Floats weights, 
 void firstHeadWeights(Floats q, Floats k, Floats weights, Ints spans, Index width, Index heads) {
   const Heads first(q, k, spans, width, heads, 1);
   requireSize(first.weightCount(), {weights});
-  first.each([&](const Head& head) { computeWeights(head, q, k, first, false, weights.data + head.weightsAt); });
+  first.each({}, {},
+             [&](const Head& head) { computeWeights(head, q, k, first, false, weights.data + head.weightsAt); });
 }
 
 void firstHeadWeightsBackward(Floats dWeights, Floats q, Floats k, Floats weights, Floats dq, Floats dk, Ints spans,
@@ -200,7 +230,7 @@ void firstHeadWeightsBackward(Floats dWeights, Floats q, Floats k, Floats weight
   std::fill_n(dq.data, dq.size, 0.f);
   std::fill_n(dk.data, dk.size, 0.f);
   thread_local Scratch home;
-  first.each([&](const Head& head) {
+  first.each({}, {}, [&](const Head& head) {
     float* dScores = home.reserve(head.weightCount());
     std::copy_n(dWeights.data + head.weightsAt, head.weightCount(), dScores);
     backThroughScores(head, dScores, weights.data + head.weightsAt, DropoutMask(0, 0), first, {q, k, dq, dk}, true);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels.h"
+#include "pages.h"
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -129,6 +130,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   EXPOSE(embed);
   EXPOSE(embedBackward);
   EXPOSE(outputLoss);
+  EXPOSE(bestWords);
   EXPOSE(logSumExp);
   EXPOSE(topK);
   EXPOSE(combine);
@@ -138,6 +140,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   EXPOSE(applyStep);
   EXPOSE(getAffinity);
   EXPOSE(setAffinity);
+  EXPOSE(preferLargePages);
   EXPOSE(floatsToCacheLine);
   exports.Set("instructionSets", instructionSets(env));
   return exports;

@@ -27,57 +27,78 @@ struct Panels {
   Index panelStep, depthStep;
 };
 
-template <int Rows>
+// What is known of the steps through A and B at compile time, which then cost no instructions.
+enum class Steps { kAny, kRowMajor, kColumnMajor, kPackedStrip };
+
+template <int Rows, Steps Known>
 GG_INLINE void sumTile(Index depth, Strip a, const float* b, Index bStep, Vec (&sums)[Rows][kTileVecs]) {
+  if (Known != Steps::kAny) bStep = kPanel;
+  if (Known == Steps::kRowMajor) a.depthStep = 1;
+  if (Known == Steps::kColumnMajor || Known == Steps::kPackedStrip) a.rowStep = 1;
+  if (Known == Steps::kPackedStrip) a.depthStep = kTileRows;
   const float* column = a.data;
+  // The tile needs every register. GCC spills some if this loop is unrolled by hand.
 #pragma GCC unroll 4
   for (Index p = 0; p < depth; p++, column += a.depthStep, b += bStep) {
     Vec right[kTileVecs];
     for (int v = 0; v < kTileVecs; v++) right[v] = load(b + v * kLanes);
 #pragma GCC unroll 12
     for (int r = 0; r < Rows; r++) {
-      Vec left = splat(column[r * a.rowStep]);
+      const Vec left = splat(column[r * a.rowStep]);
       for (int v = 0; v < kTileVecs; v++) sums[r][v] += left * right[v];
     }
   }
 }
 
 // Multiplies one strip of A by n columns of B.
-template <int Rows>
-__attribute__((noinline)) void multiplyRows(Index n, Index depth, Strip a, Panels b, Result c) {
-  const float* start = c.accumulate ? c.data : c.bias;
-  const Index startStride = c.accumulate ? c.stride : 0;
-  const float* panel = b.data;
-  for (Index j = 0; j < n; j += kPanel, panel += b.panelStep) {
-    for (int r = 0; r < Rows; r++) __builtin_prefetch(c.data + r * c.stride + j + kPanel - 1, 1);
-    Vec sums[Rows][kTileVecs] = {};
-    sumTile<Rows>(depth, a, panel, b.depthStep, sums);
+template <int Rows, Steps Known = Steps::kAny>
+__attribute__((noinline)) void multiplyRows(Index n, Index depth, const Strip& strip, const Panels& b,
+                                            const Result& c) {
+  // Copies, because a store of floats could alias them and force their reload.
+  const Strip a = strip;
+  const Index stride = c.stride, panelStep = b.panelStep, bStep = b.depthStep;
+  const Index startStride = c.accumulate ? stride : 0;
+  const float *start = c.accumulate ? c.data : c.bias, *panel = b.data;
+  float* out = c.data;
+  Upcoming* upcoming = c.upcoming;
 
-    if (j + kPanel <= n) {
+  for (Index j = 0; j < n; j += kPanel, panel += panelStep) {
+    for (int r = 0; r < Rows; r++) {
+      for (int line = kPanel - 1; line >= 0; line -= 16) __builtin_prefetch(out + r * stride + j + line, 1);
+    }
+    if (upcoming) upcoming->fetchSome();
+    Vec sums[Rows][kTileVecs] = {};
+    sumTile<Rows, Known>(depth, a, panel, bStep, sums);
+
+    auto finish = [&](int v, auto lanes) __attribute__((always_inline)) {
+      const Index at = j + v * kLanes;
+      if (start) {
 #pragma GCC unroll 12
-      for (int r = 0; r < Rows; r++) {
-        for (int v = 0; v < kTileVecs; v++) {
-          const Index at = j + v * kLanes;
-          store(c.data + r * c.stride + at, start ? sums[r][v] + load(start + r * startStride + at) : sums[r][v]);
-        }
+        for (int r = 0; r < Rows; r++) sums[r][v] += lanes.load(start + r * startStride + at);
       }
-    } else {
-      float tile[Rows][kPanel];
 #pragma GCC unroll 12
-      for (int r = 0; r < Rows; r++) {
-        for (int v = 0; v < kTileVecs; v++) store(tile[r] + v * kLanes, sums[r][v]);
-      }
-      for (int r = 0; r < Rows; r++) {
-        for (Index at = j; at < n; at++) {
-          c.data[r * c.stride + at] = tile[r][at - j] + (start ? start[r * startStride + at] : 0.f);
-        }
+      for (int r = 0; r < Rows; r++) lanes.store(out + r * stride + at, sums[r][v]);
+    };
+#pragma GCC unroll 4
+    for (int v = 0; v < kTileVecs; v++) {
+      const Index left = n - j - v * kLanes;
+      if (__builtin_expect(left >= kLanes, 1)) {
+        finish(v, Whole{});
+      } else if (left > 0) {
+        finish(v, Part{int(left)});
       }
     }
   }
 }
 
 template <int Rows = kTileRows>
-GG_INLINE void multiplyStrip(Index rows, Index n, Index depth, Strip a, Panels b, Result c) {
+GG_INLINE void multiplyStrip(Index rows, Index n, Index depth, const Strip& a, const Panels& b, const Result& c) {
+  if (Rows == kTileRows && rows >= Rows && b.depthStep == kPanel) {
+    if (a.depthStep == 1) return multiplyRows<kTileRows, Steps::kRowMajor>(n, depth, a, b, c);
+    if (a.depthStep == kTileRows && a.rowStep == 1)
+      return multiplyRows<kTileRows, Steps::kPackedStrip>(n, depth, a, b, c);
+    if (a.rowStep == 1) return multiplyRows<kTileRows, Steps::kColumnMajor>(n, depth, a, b, c);
+  }
   if (rows >= Rows) return multiplyRows<Rows>(n, depth, a, b, c);
   if constexpr (Rows > 1) multiplyStrip<Rows - 1>(rows, n, depth, a, b, c);
 }
@@ -87,14 +108,14 @@ GG_INLINE Vec interleave(Vec a, Vec b, std::index_sequence<Lane...>) {
   return Vec{(Lane % 2 ? b : a)[Half * kLanes / 2 + Lane / 2]...};
 }
 
-// Transposes a square of kLanes by kLanes floats.
-GG_INLINE void transposeSquare(const float* from, Index fromStride, float* to, Index toStride) {
+// Transposes kLanes floats of each row, from `column` on.
+GG_INLINE void transposeSquare(const float* const (&from)[kLanes], Index column, float* to, Index toStride) {
 #if defined(__AVX2__) && GG_LANES == 8
   // Loading halves from rows four apart leaves only shuffles that stay within a half, which are the fast ones.
   for (int half = 0; half < 2; half++) {
     __m256 rows[4];
     for (int r = 0; r < 4; r++) {
-      rows[r] = _mm256_loadu2_m128(from + (r + 4) * fromStride + 4 * half, from + r * fromStride + 4 * half);
+      rows[r] = _mm256_loadu2_m128(from[r + 4] + column + 4 * half, from[r] + column + 4 * half);
     }
     __m256 low01 = _mm256_unpacklo_ps(rows[0], rows[1]), high01 = _mm256_unpackhi_ps(rows[0], rows[1]);
     __m256 low23 = _mm256_unpacklo_ps(rows[2], rows[3]), high23 = _mm256_unpackhi_ps(rows[2], rows[3]);
@@ -107,7 +128,7 @@ GG_INLINE void transposeSquare(const float* from, Index fromStride, float* to, I
 #else
   // Interleaving the upper rows with the lower ones, log2(kLanes) times over, is a transposition.
   Vec rows[kLanes], next[kLanes];
-  for (int r = 0; r < kLanes; r++) rows[r] = load(from + r * fromStride);
+  for (int r = 0; r < kLanes; r++) rows[r] = load(from[r] + column);
   for (int round = 1; round < kLanes; round *= 2) {
     for (int r = 0; r < kLanes / 2; r++) {
       next[2 * r] = interleave<0>(rows[r], rows[r + kLanes / 2], std::make_index_sequence<kLanes>{});
@@ -122,14 +143,13 @@ GG_INLINE void transposeSquare(const float* from, Index fromStride, float* to, I
 void packTransposed(Index depth, Index n, const float* from, Index stride, float* to) {
   for (Index j = 0; j < roundUp(n, kPanel); j += kLanes) {
     float* out = to + j / kPanel * kPanel * depth + j % kPanel;
-    const Index columns = std::clamp<Index>(n - j, 0, kLanes);
+    // Columns past the end repeat the last one.
+    const float* rows[kLanes];
+    for (int lane = 0; lane < kLanes; lane++) rows[lane] = from + std::min(j + lane, n - 1) * stride;
     Index p = 0;
-    if (columns == kLanes) {
-      for (; p + kLanes <= depth; p += kLanes) transposeSquare(from + j * stride + p, stride, out + p * kPanel, kPanel);
-    }
+    for (; p + kLanes <= depth; p += kLanes) transposeSquare(rows, p, out + p * kPanel, kPanel);
     for (; p < depth; p++) {
-      store(out + p * kPanel, Vec{});
-      for (Index lane = 0; lane < columns; lane++) out[p * kPanel + lane] = from[(j + lane) * stride + p];
+      for (int lane = 0; lane < kLanes; lane++) out[p * kPanel + lane] = rows[lane][p];
     }
   }
 }
@@ -153,13 +173,20 @@ void packStraight(Index depth, Index n, const float* from, Index stride, float* 
   }
 }
 
-// Copies up to kGroupRows rows of a transposed A into strips of [depth][kTileRows].
-void packStrips(Index rows, Index depth, const float* from, Index stride, float* to) {
+// Copies up to kGroupRows rows of a transposed A into strips of [depth][kTileRows], `stripStep` apart.
+void packStrips(Index rows, Index depth, const float* from, Index stride, float* to, Index stripStep) {
+  // Whole vectors are copied where what they take along is inside A. The next copy overwrites that.
+  constexpr int kCopied = roundUp(kTileRows, kLanes);
   for (Index p = 0; p < depth; p++, from += stride) {
+    const Index readable = p + 1 < depth ? rows + stride : rows;
     float* out = to + p * kTileRows;
-    Index r = 0;
-    for (; r + kTileRows <= rows; r += kTileRows) std::memcpy(out + r * depth, from + r, kTileRows * sizeof(float));
-    for (Index rest = r; rest < rows; rest++) out[r * depth + rest - r] = from[rest];
+    for (Index r = 0; r < rows; r += kTileRows, out += stripStep) {
+      if (r + kCopied <= readable) {
+        std::memcpy(out, from + r, kCopied * sizeof(float));
+      } else {
+        for (Index i = r; i < std::min(rows, r + kTileRows); i++) out[i - r] = from[i];
+      }
+    }
   }
 }
 
@@ -168,43 +195,50 @@ Result below(Result c, Index rows) {
   return c;
 }
 
+// Whether a strip of a transposed A stays in the first-level cache where it is. Rows that are an even
+// number of cache lines apart would crowd into a few of its sets.
+bool fitsInPlace(const Operand& a, Index depth) {
+  return depth <= 32 || (a.stride % 32 == 16 && a.stride <= 512 && depth <= 160);
+}
+
 // Multiplies all m rows of A by one block of B.
-void multiplyBlock(Index m, Index n, Index depth, Operand a, Panels b, Result c) {
-  if (!a.transposed || m * depth <= kFewRows * kMaxDepth) {
+GG_INLINE void multiplyBlock(Index m, Index n, Index depth, const Operand& a, const Panels& b, const Result& c) {
+  if (!a.transposed || fitsInPlace(a, depth)) {
     const Index rowStep = a.transposed ? 1 : a.stride, depthStep = a.transposed ? a.stride : 1;
     for (Index i = 0; i < m; i += kTileRows) {
-      multiplyStrip(m - i, n, depth, {a.at(i, 0), rowStep, depthStep}, b, below(c, i));
+      multiplyStrip(m - i, n, depth, {a.data + i * rowStep, rowStep, depthStep}, b, below(c, i));
     }
     return;
   }
   thread_local Scratch home;
-  float* strips = home.reserve(kGroupRows * kMaxDepth);
+  const Index stripStep = roundUp(depth * kTileRows + kLanes, 16) | 16;
+  float* strips = home.reserve(kGroupRows / kTileRows * stripStep);
   for (Index first = 0; first < m; first += kGroupRows) {
     const Index rows = std::min(kGroupRows, m - first);
-    packStrips(rows, depth, a.at(first, 0), a.stride, strips);
+    packStrips(rows, depth, a.at(first, 0), a.stride, strips, stripStep);
     for (Index i = 0; i < rows; i += kTileRows) {
-      multiplyStrip(rows - i, n, depth, {strips + i * depth, 1, kTileRows}, b, below(c, first + i));
+      multiplyStrip(rows - i, n, depth, {strips + i / kTileRows * stripStep, 1, kTileRows}, b, below(c, first + i));
     }
   }
 }
 
 // The size of equal parts of `total`, each at most `limit` before it is rounded up to `step`.
 Index evenPart(Index total, Index limit, Index step) {
-  if (total <= limit) return std::max<Index>(total, 1);
+  if (total <= limit) return total;
   const Index parts = (total + limit - 1) / limit;
   return roundUp((total + parts - 1) / parts, step);
 }
 
 // Cuts B into blocks; blockOfB(first depth, first column, depth, columns) gives each as panels.
 template <typename BlockOfB>
-GG_INLINE void multiplyInBlocks(Index m, Index n, Index k, Operand a, Result c, BlockOfB blockOfB) {
+GG_INLINE void multiplyInBlocks(Index m, Index n, Index k, const Operand& a, const Result& c, BlockOfB blockOfB) {
+  if (k <= kMaxDepth && n * k <= kBlockFloats) return multiplyBlock(m, n, k, a, blockOfB(0, 0, k, n), c);
   const Index blockDepth = evenPart(k, kMaxDepth, 16);
   const Index blockWidth = n * blockDepth <= kBlockFloats ? n : evenPart(n, kBlockFloats / blockDepth, kPanel);
   for (Index j = 0; j < n; j += roundUp(blockWidth, kPanel)) {
     const Index width = std::min(roundUp(blockWidth, kPanel), n - j);
-    Result block{c.data + j, c.stride, c.accumulate, c.bias ? c.bias + j : nullptr};
-    // An empty sum still takes one pass, which writes the bias or zeros.
-    for (Index p = 0; p == 0 || p < k; p += blockDepth, block.accumulate = true) {
+    Result block{c.data + j, c.stride, c.accumulate, c.bias ? c.bias + j : nullptr, c.upcoming};
+    for (Index p = 0; p < k; p += blockDepth, block.accumulate = true) {
       const Index depth = std::min(blockDepth, k - p);
       multiplyBlock(m, width, depth, {a.at(0, p), a.stride, a.transposed}, blockOfB(p, j, depth, width), block);
     }
@@ -213,13 +247,13 @@ GG_INLINE void multiplyInBlocks(Index m, Index n, Index k, Operand a, Result c, 
 
 }  // namespace
 
-Packed pack(Index k, Index n, Operand b, Scratch& home) {
+Packed pack(Index k, Index n, const Operand& b, Scratch& home) {
   float* panels = home.reserve(k * roundUp(n, kPanel));
   (b.transposed ? packTransposed : packStraight)(k, n, b.data, b.stride, panels);
   return {panels, k, n};
 }
 
-void multiply(Index m, Index n, Index k, Operand a, Operand b, Result c) {
+void multiply(Index m, Index n, Index k, const Operand& a, const Operand& b, const Result& c) {
   const bool inPlace = !b.transposed && m <= kFewRows && n % kPanel == 0;
   multiplyInBlocks(m, n, k, a, c, [&](Index p, Index j, Index depth, Index width) -> Panels {
     if (inPlace) return {b.at(p, j), kPanel, b.stride};
@@ -228,7 +262,7 @@ void multiply(Index m, Index n, Index k, Operand a, Operand b, Result c) {
   });
 }
 
-void multiply(Index m, Operand a, Packed b, Result c) {
+void multiply(Index m, const Operand& a, const Packed& b, const Result& c) {
   multiplyInBlocks(m, b.n, b.k, a, c, [&](Index p, Index j, Index, Index) -> Panels {
     return {b.panels + j * b.k + p * kPanel, b.k * kPanel, kPanel};
   });

@@ -17,24 +17,50 @@ struct Operand {
   }
 };
 
+// Memory that will be needed soon. A product draws it into the cache a few lines at a time, which
+// costs nothing while the multipliers are busy.
+class Upcoming {
+ public:
+  void add(const float* data, Index size) {
+    if (count_ < kMost && size > 0) ranges_[count_++] = {data, data + size};
+  }
+
+  GG_INLINE void fetchSome() {
+    if (current_ == count_) return;
+    Range& range = ranges_[current_];
+    for (int line = 0; line < kLinesAtOnce; line++) __builtin_prefetch(range.next + 16 * line, 0, 2);
+    if ((range.next += 16 * kLinesAtOnce) >= range.end) current_++;
+  }
+
+ private:
+  static constexpr int kMost = 4, kLinesAtOnce = 12;
+  struct Range {
+    const float *next, *end;
+  };
+  Range ranges_[kMost];
+  int count_ = 0, current_ = 0;
+};
+
 // Where a product goes. It replaces the contents, is added to them, or is added to a row of biases.
 struct Result {
   float* data;
   Index stride;
   bool accumulate = false;
   const float* bias = nullptr;
+  Upcoming* upcoming = nullptr;
 };
 
-// A right-hand operand, rearranged once for several products.
+// A right-hand operand, rearranged once for several products. Its `n` may be raised to the next
+// multiple of 16: the columns that this adds are finite.
 struct Packed {
   const float* panels;
   Index k, n;
 };
 
 // c[m, n] = a[m, k] b[k, n]
-void multiply(Index m, Index n, Index k, Operand a, Operand b, Result c);
-void multiply(Index m, Operand a, Packed b, Result c);
+void multiply(Index m, Index n, Index k, const Operand& a, const Operand& b, const Result& c);
+void multiply(Index m, const Operand& a, const Packed& b, const Result& c);
 
-Packed pack(Index k, Index n, Operand b, Scratch& home);
+Packed pack(Index k, Index n, const Operand& b, Scratch& home);
 
 }  // namespace graphgroup

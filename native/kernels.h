@@ -55,6 +55,9 @@ void embedBackward(Floats dy, Ints ids, Floats dTable, Index width, float scale)
 void outputLoss(Floats x, Floats w, Floats bias, Ints labels, Floats labelWeights, Floats costs, Floats dx, Floats dw,
                 Floats dBias, Index width, float smoothing);
 
+// The k most probable words of softmax(x[i] w' + bias), in falling order. No logit is stored.
+void bestWords(Floats x, Floats w, Floats bias, Floats logProbabilities, Ints words, Index width, Index k);
+
 void logSumExp(Floats x, Floats y, Index width);
 // The k largest values of each row in falling order; of equal ones, the first.
 void topK(Floats x, Floats values, Ints indices, Index width, Index k);

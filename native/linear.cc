@@ -5,6 +5,9 @@
 namespace graphgroup {
 namespace {
 
+// Floats that may be fetched ahead without pushing each other out of the caches.
+constexpr Index kMostPrefetched = 256 * 1024;
+
 // In the order of ACTIVATIONS in src/backends/ops/linear.ts.
 enum Activation { kNone, kRelu, kSwish, kGelu, kActivations };
 
@@ -119,12 +122,18 @@ void linearBackward(Floats dy, Floats x, Floats w, Floats y, Floats preActivatio
 
   const Operand input{x.data, inputs}, weights{w.data, transposed ? inputs : outputs, transposed};
   if (dBias) addColumnSums(dProduct.data, rows, outputs, dBias.data);
+  // x has long left the cache, so the product that does not need it goes first.
+  Upcoming upcoming;
+  if (x.size + dw.size <= kMostPrefetched) {
+    upcoming.add(x.data, x.size);
+    upcoming.add(dw.data, dw.size);
+  }
+  multiply(rows, inputs, outputs, dProduct, weights.t(), {dx.data, inputs, false, nullptr, &upcoming});
   if (transposed) {
     multiply(outputs, inputs, rows, dProduct.t(), input, {dw.data, inputs, true});
   } else {
     multiply(inputs, outputs, rows, input.t(), dProduct, {dw.data, outputs, true});
   }
-  multiply(rows, inputs, outputs, dProduct, weights.t(), {dx.data, inputs});
 }
 
 }  // namespace graphgroup

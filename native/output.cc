@@ -1,152 +1,239 @@
 // The output layer: its loss in training, and its best words in search.
+//
+// Logits are made for a block of tokens and a chunk of words at a time, with a row for each word. So
+// the large matrix of weights is read as it lies, each chunk is used while it is in the cache, and a
+// vector holds the same word for several tokens, which needs no sums across lanes.
 #include "gemm.h"
 #include "kernels.h"
+#include "top-k.h"
 
 namespace graphgroup {
 namespace {
 
-// Logits exist for this many floats at a time, whatever the size of the batch.
-constexpr Index kLogitFloats = 2 * 1024 * 1024;
-constexpr Index kMinBlockRows = 96;
+constexpr Index kChunkWords = 120;
+constexpr Index kMostBlockTokens = 272;
+// Vectors in a cache line.
+constexpr int kLineVecs = 16 / kLanes;
 
-struct RowStatistics {
-  float largest, sum;
+struct OutputLayer {
+  Floats w, bias;
+  Index width, words;
+
+  OutputLayer(Floats weights, Floats biases, Index inputs)
+      : w(weights), bias(biases), width(inputs), words(rowsOf(w, width)) {
+    requireSizeIfGiven(words, {bias});
+  }
+  Index chunks() const { return (words + kChunkWords - 1) / kChunkWords; }
+  Index wordsFrom(Index first) const { return std::clamp<Index>(words - first, 0, kChunkWords); }
+  Operand chunkAt(Index first) const { return {w.data + first * width, width}; }
 };
 
-RowStatistics statisticsOf(const float* row, Index n) {
-  // Four of each, because one running value would wait on its own latency.
-  Vec largest[4], sums[4] = {};
-  std::fill_n(largest, 4, splat(-INFINITY));
-  const Index whole = n / (4 * kLanes) * (4 * kLanes);
-  for (Index i = 0; i < whole; i += 4 * kLanes) {
-    for (int part = 0; part < 4; part++) {
-      Vec v = load(row + i + part * kLanes);
-      largest[part] = max(largest[part], v);
-      sums[part] += v;
+// The softmax of a block of tokens, built up chunk by chunk. Its arrays have an entry for each token.
+class RunningSoftmax {
+ public:
+  const Index tokens;
+  const Index padded;                 // the tokens, up to a whole cache line
+  const Index stride;                 // of a row of logits: an odd number of lines, so that rows share no cache sets
+  float *largest, *total, *logitSum;  // `total` is the sum of e^(logit - largest)
+
+  RunningSoftmax(const OutputLayer& layer, const float* x, Index count)
+      : tokens(count), padded(roundUp(count, 16)), stride(padded | 16), layer_(layer) {
+    thread_local Scratch statesHome, sumsHome;
+    states_ = {pack(layer.width, tokens, {x, layer.width, true}, statesHome).panels, layer.width, padded};
+    largest = sumsHome.reserve(3 * padded);
+    total = largest + padded;
+    logitSum = total + padded;
+    std::fill_n(largest, padded, -INFINITY);
+    std::fill_n(total, 2 * padded, 0.f);
+  }
+
+  // Puts e^(logit - largest) of the chunk from word `first` on into `tile`. Before that, for each
+  // line of tokens, it calls inspect(first token, the chunk's largest logits) with the logits there.
+  template <typename Inspect>
+  void add(Index first, float* tile, Inspect inspect) {
+    const Index words = layer_.wordsFrom(first);
+    Upcoming upcoming;
+    upcoming.add(layer_.chunkAt(first + words).data, layer_.wordsFrom(first + words) * layer_.width);
+    multiply(words, layer_.chunkAt(first), states_, {tile, stride, false, nullptr, &upcoming});
+    const float* bias = layer_.bias ? layer_.bias.data + first : nullptr;
+    const Index step = stride;
+
+    for (Index t = 0; t < padded; t += 16) {
+      float* const column = tile + t;
+      Vec tops[kLineVecs], sums[kLineVecs] = {};
+      for (Vec& top : tops) top = splat(-INFINITY);
+      for (Index i = 0; i < words; i++) {
+        for (int v = 0; v < kLineVecs; v++) {
+          const Vec logit = load(column + i * step + v * kLanes) + (bias ? bias[i] : 0.f);
+          store(column + i * step + v * kLanes, logit);
+          tops[v] = max(tops[v], logit);
+          sums[v] += logit;
+        }
+      }
+      float chunkLargest[16];
+      for (int v = 0; v < kLineVecs; v++) store(chunkLargest + v * kLanes, tops[v]);
+      inspect(t, chunkLargest);
+
+      for (int v = 0; v < kLineVecs; v++) {
+        const Index at = t + v * kLanes;
+        const Vec top = max(load(largest + at), tops[v]);
+        Vec terms{};
+        for (Index i = 0; i < words; i++) {
+          const Vec term = exp(load(tile + i * step + at) - top);
+          store(tile + i * step + at, term);
+          terms += term;
+        }
+        store(total + at, load(total + at) * exp(load(largest + at) - top) + terms);
+        store(largest + at, top);
+        store(logitSum + at, load(logitSum + at) + sums[v]);
+      }
     }
   }
-  eachVec(n - whole, [&](Index i, auto lanes) {
-    Vec v = lanes.load(row + whole + i);
-    largest[0] = max(largest[0], lanes.keep(v, -INFINITY));
-    sums[0] += v;
-  });
-  return {maxOf(max(max(largest[0], largest[1]), max(largest[2], largest[3]))),
-          sumOf((sums[0] + sums[1]) + (sums[2] + sums[3]))};
+
+ private:
+  const OutputLayer& layer_;
+  Packed states_;
+};
+
+// Calls body(first, count) for blocks of about equal size, all but the last of whole cache lines.
+template <typename Body>
+void eachBlock(Index tokens, Body body) {
+  const Index blocks = (tokens + kMostBlockTokens - 1) / kMostBlockTokens;
+  const Index size = blocks > 0 ? roundUp((tokens + blocks - 1) / blocks, 16) : 1;
+  for (Index first = 0; first < tokens; first += size) body(first, std::min(size, tokens - first));
 }
 
-// The sum of e^(row - shift). With Keep, the terms replace the row.
-template <bool Keep>
-float sumExp(float* row, Index n, float shift) {
-  Vec total{};
-  eachVec(n, [&](Index i, auto lanes) {
-    Vec e = lanes.keep(exp(lanes.load(row + i) - shift));
-    if (Keep) lanes.store(row + i, e);
-    total += e;
-  });
-  return sumOf(total);
-}
+// One block's part of the arguments of outputLoss.
+struct LossBlock {
+  const float* x;
+  const int32_t* labels;
+  const float* labelWeights;
+  float smoothing;
 
-// Returns the cost of one row of logits. With `dBias`, the row becomes its gradient, which is added there too.
-float rowLoss(float* row, Index words, Index label, float smoothing, float weight, float* dBias) {
-  const RowStatistics statistics = statisticsOf(row, words);
-  const float expected = (1 - smoothing) * row[label] + smoothing * statistics.sum / words;
-  const float total = (dBias ? sumExp<true> : sumExp<false>)(row, words, statistics.largest);
-  if (dBias) {
-    const float scale = weight / total, spread = weight * smoothing / words;
-    row[label] -= (1 - smoothing) * total;
-    eachVec(words, [&](Index i, auto lanes) {
-      Vec d = lanes.load(row + i) * scale - spread;
-      lanes.store(row + i, d);
-      lanes.store(dBias + i, lanes.load(dBias + i) + d);
-    });
+  float weight(Index t) const { return labelWeights ? labelWeights[t] : 1.f; }
+};
+
+// From the terms of the softmax, and the `largest` that each chunk's were taken from, to the gradients.
+void addGradients(const OutputLayer& layer, const RunningSoftmax& softmax, const LossBlock& block, float* terms,
+                  const float* shifts, float* dx, Result dw, float* dBias) {
+  const Index tokens = softmax.tokens, padded = softmax.padded, stride = softmax.stride, width = layer.width;
+  thread_local Scratch statesHome, factorsHome;
+  const Packed states = pack(tokens, width, {block.x, width}, statesHome);
+  // The padding gets no gradient.
+  float *share = factorsHome.reserve(3 * padded), *spread = share + padded, *scale = spread + padded;
+  for (Index t = 0; t < padded; t++) {
+    share[t] = t < tokens ? block.weight(t) / softmax.total[t] : 0.f;
+    spread[t] = t < tokens ? block.weight(t) * block.smoothing / layer.words : 0.f;
   }
-  return (statistics.largest - expected) + std::log(total);
+
+  for (Index first = 0; first < layer.words; first += kChunkWords, shifts += padded) {
+    const Index words = layer.wordsFrom(first), nextWords = layer.wordsFrom(first + words);
+    float* tile = terms + first * stride;
+    for (Index t = 0; t < padded; t += kLanes)
+      store(scale + t, load(share + t) * exp(load(shifts + t) - load(softmax.largest + t)));
+    for (Index i = 0; i < words; i++) {
+      Vec sums[kLineVecs] = {};
+      for (Index line = 0; line < padded; line += 16) {
+        for (int v = 0; v < kLineVecs; v++) {
+          const Index t = line + v * kLanes;
+          const Vec dLogit = load(tile + i * stride + t) * load(scale + t) - load(spread + t);
+          store(tile + i * stride + t, dLogit);
+          sums[v] += dLogit;
+        }
+      }
+      for (int v = 1; v < kLineVecs; v++) sums[0] += sums[v];
+      dBias[first + i] += sumOf(sums[0]);
+    }
+    for (Index t = 0; t < tokens; t++) {
+      const Index i = block.labels[t] - first;
+      if (i < 0 || i >= words) continue;
+      tile[i * stride + t] -= block.weight(t) * (1 - block.smoothing);
+      dBias[first + i] -= block.weight(t) * (1 - block.smoothing);
+    }
+
+    Upcoming weights, next;
+    weights.add(layer.chunkAt(first).data, words * width);
+    next.add(tile + words * stride, nextWords * stride);
+    multiply(words, {tile, stride}, states, {dw.data + first * width, width, dw.accumulate, nullptr, &weights});
+    multiply(tokens, width, words, {tile, stride, true}, layer.chunkAt(first), {dx, width, first > 0, nullptr, &next});
+  }
 }
 
 }  // namespace
 
 void outputLoss(Floats x, Floats w, Floats bias, Ints labels, Floats labelWeights, Floats costs, Floats dx, Floats dw,
                 Floats dBias, Index width, float smoothing) {
-  const Index rows = rowsOf(x, width), words = rowsOf(w, width);
+  const OutputLayer layer(w, bias, width);
+  const Index rows = rowsOf(x, width);
   require(rows > 0 && labels.size == rows, "each row needs a label");
-  requireWithin(labels, 0, words);
+  requireWithin(labels, 0, layer.words);
   requireSize(rows, {costs});
   requireSizeIfGiven(rows, {labelWeights});
-  requireSizeIfGiven(words, {bias});
   if (dx) {
     requireSize(x.size, {dx});
     requireSize(w.size, {dw});
-    requireSize(words, {dBias});
-    std::fill_n(dBias.data, words, 0.f);
+    requireSize(layer.words, {dBias});
+    std::fill_n(dBias.data, layer.words, 0.f);
   }
 
-  // An odd number of cache lines, so that rows do not compete for the same cache sets.
-  const Index stride = roundUp(words, 16) | 16;
-  const Index mostRows = std::max(kMinBlockRows, kLogitFloats / stride);
-  const Index blocks = (rows + mostRows - 1) / mostRows;
-  const Index blockRows = roundUp((rows + blocks - 1) / blocks, 6);
+  thread_local Scratch termsHome, shiftsHome;
+  eachBlock(rows, [&](Index start, Index tokens) {
+    const LossBlock block{x.data + start * width, labels.data + start,
+                          labelWeights ? labelWeights.data + start : nullptr, smoothing};
+    RunningSoftmax softmax(layer, block.x, tokens);
+    const Index stride = softmax.stride;
+    // Only the gradient needs the terms of more than one chunk.
+    float* terms = termsHome.reserve((dx ? layer.words : kChunkWords) * (kMostBlockTokens | 16));
+    float* shifts = shiftsHome.reserve(layer.chunks() * kMostBlockTokens);
+    float* labelLogits = costs.data + start;
 
-  thread_local Scratch logitsHome, forwardHome, backwardHome;
-  float* logits = logitsHome.reserve((mostRows + 6) * stride);
-  const Operand weights{w.data, width}, dLogits{logits, stride};
-  const Packed forward = pack(width, words, weights.t(), forwardHome);
-  const Packed backward = dx ? pack(words, width, weights, backwardHome) : Packed{};
-
-  for (Index first = 0; first < rows; first += blockRows) {
-    const Index count = std::min(blockRows, rows - first);
-    const Operand states{x.data + first * width, width};
-    multiply(count, states, forward, {logits, stride, false, bias.data});
-    for (Index r = first; r < first + count; r++) {
-      costs[r] = rowLoss(logits + (r - first) * stride, words, labels[r], smoothing,
-                         labelWeights ? labelWeights[r] : 1.f, dx ? dBias.data : nullptr);
+    for (Index first = 0; first < layer.words; first += kChunkWords) {
+      float* tile = dx ? terms + first * stride : terms;
+      softmax.add(first, tile, [&](Index line, const float*) {
+        for (Index t = line; t < std::min(line + 16, tokens); t++) {
+          const Index i = block.labels[t] - first;
+          if (i >= 0 && i < kChunkWords) labelLogits[t] = tile[i * stride + t];
+        }
+      });
+      std::copy_n(softmax.largest, softmax.padded, shifts + first / kChunkWords * softmax.padded);
     }
-    if (!dx) continue;
-    multiply(count, dLogits, backward, {dx.data + first * width, width});
-    multiply(words, width, count, dLogits.t(), states, {dw.data, width, first > 0});
-  }
+    for (Index t = 0; t < tokens; t++) {
+      const float expected = (1 - smoothing) * labelLogits[t] + smoothing * softmax.logitSum[t] / layer.words;
+      costs[start + t] = (softmax.largest[t] - expected) + std::log(softmax.total[t]);
+    }
+    if (dx)
+      addGradients(layer, softmax, block, terms, shifts, dx.data + start * width, {dw.data, width, start > 0},
+                   dBias.data);
+  });
 }
 
-void logSumExp(Floats x, Floats y, Index width) {
-  requireSize(rowsOf(x, width), {y});
-  for (Index r = 0; r < y.size; r++) {
-    float* row = x.data + r * width;
-    const float largest = statisticsOf(row, width).largest;
-    y[r] = largest + std::log(sumExp<false>(row, width, largest));
-  }
-}
-
-void topK(Floats x, Floats values, Ints indices, Index width, Index k) {
+void bestWords(Floats x, Floats w, Floats bias, Floats logProbabilities, Ints words, Index width, Index k) {
+  const OutputLayer layer(w, bias, width);
   const Index rows = rowsOf(x, width);
-  require(k > 0 && k <= width, "k must be between 1 and the width");
-  require(values.size == rows * k && indices.size == rows * k, "the result has the wrong size");
-  constexpr Index kChunk = 8 * kLanes;
+  require(k > 0 && k <= layer.words, "k must be between 1 and the words");
+  require(logProbabilities.size == rows * k && words.size == rows * k, "the result has the wrong size");
 
-  for (Index r = 0; r < rows; r++) {
-    const float* row = x.data + r * width;
-    float* best = values.data + r * k;
-    int32_t* where = indices.data + r * k;
-    auto insert = [&](Index i, Index slot) {
-      for (; slot > 0 && best[slot - 1] < row[i]; slot--) {
-        best[slot] = best[slot - 1];
-        where[slot] = where[slot - 1];
-      }
-      best[slot] = row[i];
-      where[slot] = int32_t(i);
+  thread_local Scratch tileHome;
+  float* tile = tileHome.reserve(kChunkWords * (kMostBlockTokens | 16));
+  eachBlock(rows, [&](Index start, Index tokens) {
+    RunningSoftmax softmax(layer, x.data + start * width, tokens);
+    auto bestOf = [&](Index t) {
+      return TopK{logProbabilities.data + (start + t) * k, words.data + (start + t) * k, k};
     };
-    for (Index i = 0; i < k; i++) insert(i, i);
-    for (Index first = k; first < width; first += kChunk) {
-      const Index end = std::min(width, first + kChunk);
-      if (end - first == kChunk) {
-        // Nearly every chunk holds nothing better than what is already kept.
-        Vec largest = load(row + first);
-        for (Index i = kLanes; i < kChunk; i += kLanes) largest = max(largest, load(row + first + i));
-        if (maxOf(largest) <= best[k - 1]) continue;
-      }
-      for (Index i = first; i < end; i++) {
-        if (row[i] > best[k - 1]) insert(i, k - 1);
-      }
+    for (Index first = 0; first < layer.words; first += kChunkWords) {
+      softmax.add(first, tile, [&](Index line, const float* chunkLargest) {
+        for (Index t = line; t < std::min(line + 16, tokens); t++) {
+          const TopK best = bestOf(t);
+          if (first >= k && chunkLargest[t - line] <= best.least()) continue;
+          for (Index i = 0; i < layer.wordsFrom(first); i++) best.offer(first + i, tile[i * softmax.stride + t]);
+        }
+      });
     }
-  }
+    for (Index t = 0; t < tokens; t++) {
+      const float logTotal = std::log(softmax.total[t]);
+      for (Index i = 0; i < k; i++) bestOf(t).values[i] = (bestOf(t).values[i] - softmax.largest[t]) - logTotal;
+    }
+  });
 }
 
 }  // namespace graphgroup

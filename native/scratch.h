@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "pages.h"
 #include "simd.h"
 
 namespace graphgroup {
@@ -23,6 +24,7 @@ class Scratch {
       data_ = static_cast<float*>(std::aligned_alloc(64, roundUp(size * 4, 64)));
       if (!data_) throw std::bad_alloc();
       capacity_ = size;
+      preferLargePages({data_, size});
     }
     return data_;
   }

@@ -59,19 +59,19 @@ struct Part {
   GG_INLINE Vec keep(Vec v, float others = 0) const { return laneNumbers() < count ? v : splat(others); }
 #if defined(__AVX512F__)
   GG_INLINE Vec load(const float* from) const { return _mm512_maskz_loadu_ps((1 << count) - 1, from); }
+  GG_INLINE void store(float* to, Vec v) const { _mm512_mask_storeu_ps(to, (1 << count) - 1, v); }
 #elif defined(__AVX2__) && GG_LANES == 8
   GG_INLINE __m256i mask() const { return (__m256i)(laneNumbers() < count); }
   GG_INLINE Vec load(const float* from) const { return _mm256_maskload_ps(from, mask()); }
+  GG_INLINE void store(float* to, Vec v) const { _mm256_maskstore_ps(to, mask(), v); }
 #else
   GG_INLINE Vec load(const float* from) const {
     Vec v{};
     for (int lane = 0; lane < count; lane++) v[lane] = from[lane];
     return v;
   }
+  GG_INLINE void store(float* to, Vec v) const { std::memcpy(to, &v, count * sizeof(float)); }
 #endif
-  GG_INLINE void store(float* to, Vec v) const {
-    for (int lane = 0; lane < count; lane++) to[lane] = v[lane];
-  }
 };
 
 // Calls body(offset, lanes) for each vector of a row of n floats.
@@ -119,22 +119,22 @@ GG_INLINE Vec sqrt(Vec v) {
 #endif
 }
 
-// e^x for x up to 88, to about 2e-7 relative. Below -87 it stays at e^-87. NaN passes through.
+// e^x for x up to 88, to 3e-7 relative near 0 and 4e-6 at the ends. Below -86 it stays at e^-86. NaN passes through.
 GG_INLINE Vec exp(Vec x) {
-  x = max(splat(-87.f), x);
+  x = max(splat(-86.f), x);
   // Adding 1.5 * 2^23 rounds to a whole number, which then sits in the low bits.
   const float shifter = 12582912.f;
   Vec shifted = x * 1.44269504f + shifter;
   Vec n = shifted - shifter;
-  // ln 2 in two parts, the first short enough that its product with n is exact.
-  Vec r = x - n * 0.693359375f + n * 2.12194440e-4f;
-  Vec series = r * (1.f / 720) + 1.f / 120;
-  series = series * r + 1.f / 24;
-  series = series * r + 1.f / 6;
-  series = series * r + 0.5f;
+  Vec r = x - n * 0.693147181f;
+  // Fitted to e^r for the least relative error within half of ln 2.
+  Vec series = r * 0.008290313f + 0.041897986f;
+  series = series * r + 0.166676366f;
+  series = series * r + 0.499991491f;
+  series = series * r + 0.999999707f;
   series = series * r + 1.f;
-  series = series * r + 1.f;
-  return series * (Vec)(((BitVec)shifted + 127) << 23);
+  // Times 2^n, by adding n to the exponent. A NaN's low bits are zeros, so it stays one.
+  return (Vec)((BitVec)series + ((BitVec)shifted << 23));
 }
 
 GG_INLINE Vec sigmoid(Vec x) { return 1.f / (1.f + exp(-max(splat(-87.f), x))); }

@@ -74,10 +74,10 @@ describe('vocabularies', () => {
 
   test.for([
     ['a: 0\nb: 1\n', /no entry for <\/s>/],
-    ['</s>: 0\n<unk>: 1\na: 2\na: 3\n', /"a" is listed twice/],
+    ['</s>: 0\n<unk>: 1\na: 2\na: 3\n', /duplicated mapping key at line 4/],
     ['</s>: 0\n<unk>: 1\na: 1\n', /same id/],
     ['</s>: 0\n<unk>: one\n', /entry for <unk>/],
-    ['', /word: id/],
+    ['', /no entry for <\/s>/],
   ])('%j is refused', async ([text, cause]) => {
     await expect(readVocabulary(scratch({ 'v.yml': text }).at('v.yml'))).rejects.toThrow(cause);
   });

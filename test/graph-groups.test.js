@@ -6,7 +6,7 @@ import { read } from '#dist/threadpool/counter.js';
 import { lock, ownerOf, sharedMutex, unlock } from '#dist/threadpool/mutex.js';
 import { cutIntoJobs } from '#dist/training/jobs.js';
 import { splitIntoShards } from '#dist/training/shards.js';
-import { startGroup } from './support/groups.js';
+import { startGroup, stateOf } from './support/groups.js';
 import { ledgerParameters, ROWS } from './support/ledger-model.js';
 
 const MODULE = new URL('support/ledger-model.js', import.meta.url).href;
@@ -31,7 +31,7 @@ async function train({ devices, batches, size, options = {}, faults = {} }) {
     await run.group.update(batchOf(range(size).map((i) => b * size + i)));
   }
   await run.group.flush();
-  const state = await run.group.save();
+  const state = await stateOf(run.group);
   const arrays = [...run.group.layout.toArrays(state.weights)];
   return {
     ...run,

@@ -68,7 +68,6 @@ describe.for(instructionSets)('%s', (name) => {
     ['add', (x) => tf.add(x, x)],
     ['multiply', (x) => tf.mul(x, 0.3)],
     ['gather', (x) => tf.gather(x, rows())],
-    ['concat', (x) => tf.concat([x, randomTensor([3, 5], 2)], 1)],
     ['top values', (x) => tf.topk(x, 7).values],
     ['top indices', (x) => tf.topk(x, 7).indices],
     ['matMul', (x) => tf.matMul(x, x, false, true)],

@@ -74,10 +74,11 @@ describe.for(builds)('%s', ([, kernels]) => {
   });
 });
 
-test('what an optimizer saves is a copy', () => {
-  const optimizer = new Optimizer(optionsWith({}), 64);
-  optimizer.save().get('adam_mt').data.fill(7);
-  expect(optimizer.save().get('adam_mt').data[0]).toBe(0);
+test('an optimizer copies the state that it loads', () => {
+  const [optimizer, data] = [new Optimizer(optionsWith({}), 16), even(2)];
+  optimizer.load(new Map([['adam_mt', { shape: [1, 16], data }]]), even(0));
+  data.fill(7);
+  expect(optimizer.savedArrays().get('adam_mt').data).toEqual(even(2));
 });
 
 test.for([

@@ -3,7 +3,7 @@ import { range } from '#dist/common/numbers.js';
 import { packSentences, sliceOf, TextBatch } from '#dist/data/batch.js';
 import { textModelSource } from '#dist/translation/inference.js';
 import { expectClose } from './support/compare.js';
-import { startGroup } from './support/groups.js';
+import { startGroup, stateOf } from './support/groups.js';
 import { randomExamples, smallModel } from './support/text.js';
 
 const BASE = {
@@ -21,11 +21,11 @@ async function trained(devices, overrides, batches = range(5).map((b) => randomE
   const options = smallModel({ ...BASE, ...overrides });
   const { group } = await startGroup(textModelSource(options), devices, options);
   for (const examples of batches) await group.update(new TextBatch(examples));
-  return { group, options, state: await group.save() };
+  return { group, options, state: await stateOf(group) };
 }
 
 function bytesOf({ weights, smoothed, optimizer }) {
-  const arrays = [weights, smoothed, ...[...optimizer.values()].map(({ data }) => data)];
+  const arrays = [weights, smoothed, ...optimizer];
   return Buffer.concat(arrays.map(({ buffer }) => Buffer.from(buffer)));
 }
 

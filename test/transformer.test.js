@@ -138,6 +138,27 @@ test.for(ARCHITECTURES)(
   },
 );
 
+test.for([{}, { normalize: 0.6 }, { normalize: 1, 'word-penalty': -0.7 }, { 'word-penalty': 0.4 }])(
+  'stopping as soon as the best hypothesis is certain does not change it: %j',
+  async (ranking) => {
+    // With five words the end marker is likely, so hypotheses finish at all lengths.
+    const options = smallModel({ 'dim-vocabs': [19, 5], 'beam-size': 6, ...ranking });
+    const source = packSentences(randomExamples(60, 4).map(({ sides }) => sides[0]));
+    await onBackend(native, () => {
+      const { model } = build(options);
+      const [early, whole] = [true, false].map((bestOnly) =>
+        model.answer({
+          kind: 'search',
+          source,
+          settings: { options, end: 0, banned: [], weights: [1], bestOnly },
+        }),
+      );
+      expect(early.map(([best]) => best)).toEqual(whole.map(([best]) => best));
+      if (!ranking.normalize) expect(early.flat().length).toBeLessThan(whole.flat().length);
+    });
+  },
+);
+
 test('depth scaling divides the range of layer n by the root of n', () => {
   const specs = transformerParameters(
     smallModel({ 'transformer-depth-scaling': true, 'enc-depth': 4 }),

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import type { MathBackendCPU } from '@tensorflow/tfjs-backend-cpu';
-import * as tf from '@tensorflow/tfjs-core';
+import { tf } from './tf.js';
 import type { Stopwatch } from '../common/stopwatch.js';
 import { nativeKernels } from './native/addon.js';
 import { silenceAdvice } from './native/backend.js';
@@ -8,9 +8,10 @@ import { registerNativeBackend } from './native/register.js';
 import { timedAddon } from './native/timed-addon.js';
 import type { BackendName } from './options.js';
 
-// tfjs-core's own module of gradients does not load in Node. tfjs-layers registers the same ones,
-// and `require` loads it in less than half the time of `import`.
-createRequire(import.meta.url)('@tensorflow/tfjs-layers');
+/** Gives stock ops their gradients. tfjs-core's own module of them does not load in Node. */
+export function registerStockGradients(): void {
+  createRequire(import.meta.url)('@tensorflow/tfjs-layers');
+}
 
 /** Makes this thread's tfjs compute on the backend. `notify` is given messages for the log, and `stopwatch` times each kernel. */
 export async function activateBackend(

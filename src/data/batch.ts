@@ -25,10 +25,11 @@ export interface TextSlice {
 }
 
 export function packSentences(sentences: number[][]): Sentences {
-  return {
-    ids: Int32Array.from(sentences.flat()),
-    lengths: Int32Array.from(sentences, ({ length }) => length),
-  };
+  const lengths = Int32Array.from(sentences, ({ length }) => length);
+  const ids = new Int32Array(sum(lengths));
+  let end = 0;
+  for (const words of sentences) ids.set(words, (end += words.length) - words.length);
+  return { ids, lengths };
 }
 
 function packLinks(examples: Example[]): Links {

@@ -29,7 +29,7 @@ export function isEmpty({ sides }: Example): boolean {
 }
 
 export function lengthOf({ sides }: Example): number {
-  return Math.max(...sides.map(({ length }) => length));
+  return Math.max(sides[0].length, sides.at(-1)!.length);
 }
 
 function parseLinks(text: string, [source, target]: number[][]): Link[] {

@@ -1,5 +1,4 @@
-import { isMap, isScalar, parseDocument } from 'yaml';
-import { formatYamlEntries, readFileWith } from '../io/yaml.js';
+import { formatYaml, parseYaml, readFileWith } from '../io/yaml.js';
 import { type PieceOptions, readSentencePiece } from './sentencepiece.js';
 import { type Vocabulary, WordVocabulary } from './vocabulary.js';
 
@@ -14,15 +13,9 @@ export function kindOf(path: string): 'spm' | 'json' | 'yaml' | 'text' {
 
 /** Keys are read as they are written: `null`, `1e3` and `true` are words like any other. */
 function parseYamlEntries(text: string): [string, number][] {
-  // The parser's own check for repeated keys takes quadratic time.
-  const { contents, errors } = parseDocument(text, { schema: 'failsafe', uniqueKeys: false });
-  if (errors.length > 0) throw errors[0];
-  if (!isMap(contents)) throw new Error('Expected lines of the form "word: id"');
-  return contents.items.map(({ key, value }) => {
-    if (!isScalar(key) || !isScalar(value) || !/^\d{1,8}$/.test(String(value))) {
-      throw new Error(`The entry for ${String(key)} is not of the form "word: id"`);
-    }
-    return [String(key), Number(value.value)];
+  return Object.entries(parseYaml(text, false)).map(([word, id]) => {
+    if (typeof id === 'string' && /^\d{1,8}$/.test(id)) return [word, Number(id)];
+    throw new Error(`The entry for ${word} is not of the form "word: id"`);
   });
 }
 
@@ -71,7 +64,7 @@ export async function readVocabulary(
 }
 
 export function formatVocabulary(words: string[], kind: 'json' | 'yaml' | 'text' = 'yaml'): string {
-  if (kind === 'yaml') return formatYamlEntries(words.map((word, id) => [word, id]));
+  if (kind === 'yaml') return words.map((word, id) => formatYaml({ [word]: id })).join('');
   if (kind === 'text') return `${words.join('\n')}\n`;
   return `{\n${words.map((word, id) => `  ${JSON.stringify(word)}: ${id}`).join(',\n')}\n}\n`;
 }

@@ -62,7 +62,11 @@ export class WordVocabulary implements Vocabulary {
   }
 
   encode(line: string): number[] {
-    return [...splitWords(line).map((word) => this.ids.get(word) ?? this.unknown), this.end];
+    const ids: number[] = [];
+    for (const word of line.split(' '))
+      if (word !== '') ids.push(this.ids.get(word) ?? this.unknown);
+    // Unlike a push, this gives an array with no room to spare, and a corpus keeps many.
+    return ids.concat(this.end);
   }
 
   decode(ids: number[]): string {

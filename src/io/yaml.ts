@@ -1,14 +1,29 @@
 import { readFileSync } from 'node:fs';
-import { Pair, parse, stringify, YAMLMap } from 'yaml';
-import { inContext, messageOf } from '../common/errors.js';
+import { dump, FAILSAFE_SCHEMA, load, Type, YAMLException } from 'js-yaml';
+import { inContext } from '../common/errors.js';
 import { requireFile } from './files.js';
 
+const NULL = new Type('tag:yaml.org,2002:null', {
+  kind: 'scalar',
+  resolve: (text) => /^(~|null|Null|NULL)$/.test(text),
+  construct: () => null,
+});
+const TEXT_OR_NULL = FAILSAFE_SCHEMA.extend({ implicit: [NULL] });
+
 /**
- * A YAML mapping with every scalar as text, or as null where none is written. What a value means is
- * for its reader to say: in a config, `n` may be a boolean or a layer normalisation.
+ * A YAML mapping with every scalar as text, since what a value means is for its reader to say: in a
+ * config, `n` may be a boolean or a layer normalisation. With `knowsNull`, `~` and `null` are null.
  */
-export function parseYaml(text: string): Record<string, unknown> {
-  const parsed: unknown = parse(text, { schema: 'failsafe', customTags: ['null'] }) ?? {};
+export function parseYaml(text: string, knowsNull = true): Record<string, unknown> {
+  let parsed: unknown;
+  try {
+    parsed = load(text, { schema: knowsNull ? TEXT_OR_NULL : FAILSAFE_SCHEMA }) ?? {};
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    throw new Error(error.mark ? `${error.reason} at line ${error.mark.line + 1}` : error.reason, {
+      cause: error,
+    });
+  }
   if (typeof parsed !== 'object' || Array.isArray(parsed)) {
     throw new Error('Expected lines of the form "name: value"');
   }
@@ -21,8 +36,7 @@ export function readFileWith<T>(path: string, role: string, read: (text: string)
   try {
     return read(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)));
   } catch (error) {
-    // The lines after the first are an excerpt of the file.
-    throw inContext(`Cannot read the ${role} ${path}`, messageOf(error).split(/:?\n/)[0]);
+    throw inContext(`Cannot read the ${role} ${path}`, error);
   }
 }
 
@@ -32,12 +46,5 @@ export function readYamlFile(path: string, role: string): Record<string, unknown
 
 /** Quotes whatever a YAML 1.1 reader, such as Marian's or Python's, could take for something else. */
 export function formatYaml(value: unknown): string {
-  return stringify(value, { compat: 'yaml-1.1', lineWidth: 0, aliasDuplicateObjects: false });
-}
-
-/** A mapping that keeps its order, whatever its keys look like. */
-export function formatYamlEntries(entries: [string, unknown][]): string {
-  const mapping = new YAMLMap();
-  mapping.items = entries.map(([key, value]) => new Pair(key, value));
-  return formatYaml(mapping);
+  return dump(value, { lineWidth: -1, noRefs: true, quotingType: '"', skipInvalid: true });
 }

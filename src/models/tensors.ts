@@ -1,4 +1,4 @@
-import * as tf from '@tensorflow/tfjs-core';
+import { tf } from '../backends/tf.js';
 import type { Layout } from './layout.js';
 import type { Weights } from './model.js';
 

@@ -53,7 +53,7 @@ export interface UpdateFacts {
 
 /** An update rule with its state. It decides each step; threads then apply that to the shards. */
 export class Optimizer {
-  /** In shared memory, for the optimizer threads alone. Others get copies from `save`. */
+  /** In shared memory. Only the optimizer threads write to them while training runs. */
   readonly arrays: OptimizerArrays = {};
   private readonly names: Partial<Record<keyof OptimizerArrays, string>>;
   private readonly constants: Constants;
@@ -99,11 +99,11 @@ export class Optimizer {
     this.corrections = [0, 0];
   }
 
-  /** A copy of the state, as Marian's optimizer file holds it. */
-  save(): NamedArrays {
+  /** The state as Marian's optimizer file holds it. The arrays are the optimizer's own. */
+  savedArrays(): NamedArrays {
     const saved: NamedArrays = new Map();
     for (const [name, array] of this.namedArrays()) {
-      saved.set(name, { shape: [1, array.length], data: array.slice() });
+      saved.set(name, { shape: [1, array.length], data: array });
     }
     if (this.options.optimizer === 'adam') {
       saved.set(CORRECTIONS, { shape: [1, 2], data: Float64Array.from(this.corrections) });
@@ -111,9 +111,8 @@ export class Optimizer {
     return saved;
   }
 
-  /** Takes over what `saved` has, and returns the names of the arrays that it lacks. */
+  /** Of a new optimizer: takes over what `saved` has, and returns the names of the arrays that it lacks. */
   load(saved: NamedArrays, smoothedWeights: Float32Array): string[] {
-    this.reset();
     this.arrays.average?.set(smoothedWeights);
     const missing: string[] = [];
     for (const [name, array] of this.namedArrays()) {

@@ -23,6 +23,8 @@ export class ThreadPool<Module extends Tasks<Module>> {
       minThreads: threads,
       maxThreads: threads,
       workerData,
+      // Little outlives a task, so a small nursery is enough, and it stays in the cache.
+      resourceLimits: { maxYoungGenerationSizeMb: 6 },
       // Flags of the parent, such as --input-type, can keep a worker from starting.
       execArgv: [],
     });
@@ -63,6 +65,14 @@ export class ThreadPool<Module extends Tasks<Module>> {
   async destroy(): Promise<void> {
     await this.piscina.destroy();
   }
+}
+
+/** A pool for each device, because a task must be able to name the device that it is for. */
+export function spawnDevices<Module extends Tasks<Module>>(
+  module: URL,
+  count: number,
+): ThreadPool<Module>[] {
+  return Array.from({ length: count }, (_, i) => new ThreadPool(`Device worker ${i}`, module, 1));
 }
 
 /** `items.map(run)`, with each worker taking the next item when it is free. */

@@ -1,6 +1,6 @@
 // The tasks that a device's thread runs.
-import { memory } from '@tensorflow/tfjs-core';
-import { activateBackend } from '../backends/activate.js';
+import { tf } from '../backends/tf.js';
+import { activateBackend, registerStockGradients } from '../backends/activate.js';
 import type { BackendName } from '../backends/options.js';
 import { Stopwatch, type Tallies } from '../common/stopwatch.js';
 import type { ModelSource } from '../models/model.js';
@@ -34,6 +34,8 @@ export interface JobReport {
   notices: string[];
 }
 
+registerStockGradients();
+
 let device: Device;
 const notices: string[] = [];
 const stopwatch = new Stopwatch();
@@ -53,7 +55,7 @@ function report(push: Push | undefined): JobReport {
   return {
     push,
     times: stopwatch.take(),
-    tensors: memory().numTensors,
+    tensors: tf.memory().numTensors,
     notices: notices.splice(0),
   };
 }

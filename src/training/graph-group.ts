@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { BackendName, DeviceOptions } from '../backends/options.js';
 import { onlyOnce } from '../common/logger.js';
-import { range, sum } from '../common/numbers.js';
+import { sum } from '../common/numbers.js';
 import { deriveSeed } from '../common/random.js';
 import { Stopwatch } from '../common/stopwatch.js';
 import { count, flag, real, type Values } from '../config/option.js';
@@ -11,7 +11,7 @@ import type { Batch, ModelSource } from '../models/model.js';
 import { Optimizer } from '../optimizers/optimizer.js';
 import type { OptimizerOptions } from '../optimizers/options.js';
 import { placeThreads } from '../threadpool/cores.js';
-import { mapOnWorkers, ThreadPool } from '../threadpool/pool.js';
+import { mapOnWorkers, spawnDevices, type ThreadPool } from '../threadpool/pool.js';
 import type * as DeviceWorker from './device-worker.js';
 import { cutIntoJobs, type Job, type Push, totalCost } from './jobs.js';
 import { OptimizerPool } from './optimizer-pool.js';
@@ -65,6 +65,11 @@ export interface GroupState {
 }
 
 export type DevicePool = ThreadPool<typeof DeviceWorker>;
+
+/** Threads take a while to load tfjs, so a caller may start them before it has a group for them. */
+export function spawnDeviceWorkers(devices: number): DevicePool[] {
+  return spawnDevices(new URL('device-worker.js', import.meta.url), devices);
+}
 
 /** An update whose jobs have been handed out, until it is in the weights. */
 export interface OpenUpdate {
@@ -129,14 +134,12 @@ export abstract class GraphGroup {
   }
 
   /** Starts the threads, and resolves when every device has built its model. */
-  async init(): Promise<void> {
+  async init(pools = spawnDeviceWorkers(this.setup.devices)): Promise<void> {
+    this.devices = pools;
     const { options, devices, backend, model } = this.setup;
     const threads = options['optimizer-threads'] || this.defaultOptimizerThreads;
     const placement = placeThreads(options['cpu-affinity'], devices, threads);
     this.optimizerPool = new OptimizerPool(this.shared, placement.optimizers, this.stopwatch);
-    // A pool for each device, because a task must be able to name the device that it is for.
-    const module = new URL('device-worker.js', import.meta.url);
-    this.devices = range(devices).map((i) => new ThreadPool(`Device worker ${i}`, module, 1));
     const common = { devices, backend, model, shared: this.shared, profile: options.profile };
     await Promise.all(
       this.devices.map((device, index) =>
@@ -183,16 +186,18 @@ export abstract class GraphGroup {
     return (await mapOnWorkers(this.devices, queries, ask)) as Answer[];
   }
 
-  /** A copy of the weights that validation sees. */
-  async smoothedWeights(): Promise<Float32Array> {
+  /**
+   * Lends `write` the state after all updates so far. Copies would be five times the model's size, so
+   * these are the arrays themselves: to be read only, and only until it resolves.
+   */
+  async save<T>(write: (state: GroupState) => T | Promise<T>): Promise<T> {
     await this.drain();
-    return (this.shared.optimizer.average ?? this.shared.weights).slice();
-  }
-
-  /** A copy of the state after all updates so far. */
-  async save(): Promise<GroupState> {
-    const smoothed = await this.smoothedWeights();
-    return { weights: this.shared.weights.slice(), smoothed, optimizer: this.optimizer.save() };
+    const { weights, optimizer } = this.shared;
+    return write({
+      weights,
+      smoothed: optimizer.average ?? weights,
+      optimizer: this.optimizer.savedArrays(),
+    });
   }
 
   /** Stops every thread at once. Updates that were not drained are lost. */

@@ -1,4 +1,4 @@
-import * as tf from '@tensorflow/tfjs-core';
+import { tf } from '../backends/tf.js';
 import { alignedFloats } from '../backends/native/addon.js';
 import { NativeBackend } from '../backends/native/backend.js';
 import { Layout } from '../models/layout.js';

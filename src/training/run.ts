@@ -143,7 +143,9 @@ export class Run {
     const { options, progress, validators } = this.preparation;
     const { epochs: E, batches: U, 'batches-epoch': B, 'labels-total': T } = progress;
     const saveAs = async (suffix: string): Promise<void> =>
-      this.files.writeModel(`${options.model}.${suffix}.npz`, await group.smoothedWeights());
+      group.save(({ smoothed }) =>
+        this.files.writeModel(`${options.model}.${suffix}.npz`, smoothed),
+      );
     const candidate: Candidate = {
       ask: (queries) => group.evaluate(queries),
       counts: { E, U, B, T },
@@ -171,9 +173,10 @@ export class Run {
 
   private async save(keepsIteration: boolean): Promise<void> {
     const { options, progress } = this.preparation;
-    const state = await this.group.save();
     this.logger.info(`Saving model to ${options.model}`);
-    await this.files.writeCheckpoint(options.model, state, progress);
-    if (keepsIteration) await this.files.keepIteration(state, progress);
+    await this.group.save(async (state) => {
+      await this.files.writeCheckpoint(options.model, state, progress);
+      if (keepsIteration) await this.files.keepIteration(state, progress);
+    });
   }
 }

@@ -8,7 +8,7 @@ import { textModelSource } from '../translation/inference.js';
 import { AsyncGraphGroup } from './async-graph-group.js';
 import { RunFiles } from './checkpoint.js';
 import { deviceCount } from './devices.js';
-import type { GraphGroup } from './graph-group.js';
+import { type GraphGroup, spawnDeviceWorkers } from './graph-group.js';
 import {
   formatSavedConfig,
   type TrainingOptions,
@@ -36,14 +36,17 @@ export class Trainer {
 
   /** Resolves when the model is saved and all threads have stopped. `signal` ends training early. */
   async train({ signal }: { signal?: AbortSignal } = {}): Promise<TrainingResult> {
-    const { preparation, group } = await this.#load();
-    const { options, vocabularySizes } = preparation;
-    const config = formatSavedConfig(options, this.#options.given);
-    const files = new RunFiles(options, group.layout, vocabularySizes, config);
-    const run = new Run(preparation, group, files, this.#logger, signal);
+    const workers = spawnDeviceWorkers(deviceCount(this.#options.values));
+    const { preparation, group } = await this.#load().catch(async (error: unknown) => {
+      await Promise.all(workers.map((worker) => worker.destroy()));
+      throw error;
+    });
     try {
-      await group.init();
-      return await run.toEnd();
+      await group.init(workers);
+      const { options, vocabularySizes } = preparation;
+      const config = formatSavedConfig(options, this.#options.given);
+      const files = new RunFiles(options, group.layout, vocabularySizes, config);
+      return await new Run(preparation, group, files, this.#logger, signal).toEnd();
     } finally {
       await group.finalize();
     }

@@ -3,7 +3,7 @@ import { sum } from '../common/numbers.js';
 import type { Sentences } from '../data/batch.js';
 import type { Step } from '../models/transformer/step-decoder.js';
 import type { Transformer } from '../models/transformer/transformer.js';
-import { bestWords, type Candidates } from './next-words.js';
+import { type Candidates, nextWords } from './next-words.js';
 import type { SearchOptions } from './options.js';
 
 export interface SearchSettings {
@@ -13,6 +13,8 @@ export interface SearchSettings {
   banned: number[];
   /** Of each model in the ensemble. */
   weights: number[];
+  /** Whether only the best hypothesis is wanted, so that search may stop once that is certain. */
+  bestOnly?: boolean;
 }
 
 export interface Hypothesis {
@@ -39,6 +41,7 @@ interface Path {
 interface Beam {
   index: number;
   maxLength: number;
+  /** Best first. */
   open: Path[];
   finished: Hypothesis[];
 }
@@ -63,17 +66,20 @@ export function beamSearch(
     };
   });
 
+  // With a negative weight, a longer path could score higher.
+  const mayStop = settings.bestOnly && weights.every((weight) => weight >= 0);
   const decoders = models.map((model) => model.startDecoding(source));
   try {
     for (let length = 1; beams.some(({ open }) => open.length > 0); length++) {
       const active = beams.filter(({ open }) => open.length > 0);
       const step = stepOf(active);
-      const logits = decoders.map((decoder) => decoder.step(step));
-      const candidates = bestWords(logits, weights, options['beam-size'] + banned.length);
+      const outputs = decoders.map((decoder) => decoder.step(step));
+      const candidates = nextWords(outputs, weights, options['beam-size'] + banned.length);
       let firstRow = 0;
       for (const beam of active) {
         const rows = beam.open.length;
         extend(beam, candidates, firstRow, length, settings);
+        if (mayStop && isDecided(beam, length, options)) beam.open = [];
         firstRow += rows;
       }
     }
@@ -101,34 +107,59 @@ function extend(
   { options, end, banned }: SearchSettings,
 ): void {
   const { width, words, scores } = candidates;
-  const paths: Path[] = [];
-  for (const [i, before] of beam.open.entries()) {
-    const parent = firstRow + i;
-    for (let at = parent * width; at < (parent + 1) * width; at++) {
-      if (banned.includes(words[at])) continue;
-      const total = before.total + scores[at];
-      paths.push({ word: words[at], total, parent, origin: { before, candidates, at } });
-    }
-  }
-  // The beam shrinks by one for each finished hypothesis.
-  const room = options['beam-size'] - beam.finished.length;
+  // Each path's candidates are in order, so the best of all is always the first unused one of some path.
+  const paths = beam.open;
+  const next = paths.map((_, i) => (firstRow + i) * width);
+  const totalAt = (i: number): number => {
+    const last = (firstRow + i + 1) * width;
+    while (next[i] < last && banned.includes(words[next[i]])) next[i]++;
+    return next[i] < last ? paths[i].total + scores[next[i]] : -Infinity;
+  };
   beam.open = [];
-  for (const path of paths.toSorted((a, b) => b.total - a.total).slice(0, room)) {
+  // The beam shrinks by one for each finished hypothesis.
+  for (let room = options['beam-size'] - beam.finished.length; room > 0; room--) {
+    let [best, total] = [0, totalAt(0)];
+    for (let i = 1; i < paths.length; i++) if (totalAt(i) > total) [best, total] = [i, totalAt(i)];
+    if (total === -Infinity) break;
+    const at = next[best]++;
+    const path = {
+      word: words[at],
+      total,
+      parent: firstRow + best,
+      origin: { before: paths[best], candidates, at },
+    };
     if (path.word === end || length >= beam.maxLength) beam.finished.push(finish(path, options));
     else beam.open.push(path);
   }
 }
 
+function rank(total: number, length: number, options: SearchOptions): number {
+  return (total - options['word-penalty'] * length) / length ** options.normalize;
+}
+
+/** Whether no open path could outrank a finished one, even if all its further words were certain. */
+function isDecided(
+  { open, finished, maxLength }: Beam,
+  length: number,
+  options: SearchOptions,
+): boolean {
+  if (finished.length === 0 || open.length === 0) return false;
+  const best = Math.max(...finished.map(({ score }) => score));
+  for (let longer = length + 1; longer < maxLength + 1; longer++) {
+    if (rank(open[0].total, longer, options) > best) return false;
+  }
+  return true;
+}
+
 function finish(last: Path, options: SearchOptions): Hypothesis {
   const steps: NonNullable<Path['origin']>[] = [];
   for (let path = last; path.origin; path = path.origin.before) steps.unshift(path.origin);
-  const penalized = last.total - options['word-penalty'] * steps.length;
   return {
     words: steps.map(({ candidates, at }) => candidates.words[at]),
     wordScores: steps.map(({ candidates, at }) => candidates.scores[at]),
     features: steps[0].candidates.features.map((_, model) =>
       sum(steps.map(({ candidates, at }) => candidates.features[model][at])),
     ),
-    score: penalized / steps.length ** options.normalize,
+    score: rank(last.total, steps.length, options),
   };
 }

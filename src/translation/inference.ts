@@ -21,7 +21,7 @@ export function textModelSource(options: TransformerOptions): ModelSource {
 }
 
 export function searchSettings(
-  options: SearchOptions & { 'allow-special'?: boolean },
+  options: SearchOptions & { 'allow-special'?: boolean; 'n-best'?: boolean },
   target: Vocabulary,
   weights = [1],
 ): SearchSettings {
@@ -29,7 +29,13 @@ export function searchSettings(
     ...(options['allow-unk'] ? [] : [target.unknown]),
     ...(options['allow-special'] ? [] : target.special),
   ];
-  return { options: pickOptions(searchOptions, options), end: target.end, banned, weights };
+  return {
+    options: pickOptions(searchOptions, options),
+    end: target.end,
+    banned,
+    weights,
+    bestOnly: !options['n-best'],
+  };
 }
 
 /** One result for each example, in their order. Batches hold sentences of like length. */

@@ -2,7 +2,6 @@ import type { Logger } from 'pino';
 import { alignedFloats } from '../backends/native/addon.js';
 import { chooseBackend, deviceOptions } from '../backends/options.js';
 import { onlyOnce } from '../common/logger.js';
-import { range } from '../common/numbers.js';
 import { choice, flag, list, path, type Values } from '../config/option.js';
 import { defaultsOf, pickOptions } from '../config/resolve.js';
 import type { Vocabulary } from '../data/vocabulary.js';
@@ -18,7 +17,7 @@ import {
 } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
 import { placeThreads, usableCores } from '../threadpool/cores.js';
-import { mapOnWorkers, ThreadPool } from '../threadpool/pool.js';
+import { mapOnWorkers, spawnDevices, type ThreadPool } from '../threadpool/pool.js';
 import type * as InferenceWorker from './inference-worker.js';
 import type { Ask } from './inference.js';
 
@@ -84,61 +83,55 @@ async function loadModel(
   return { options, weights, vocabularies };
 }
 
-/** Trained models with their vocabularies, to be run on threads that answer queries. */
-export class LoadedModel {
-  private workers: Worker[] = [];
+/** A model or an ensemble, ready for queries. */
+export interface LoadedModel {
+  architecture: Architecture;
+  vocabularies: Vocabulary[];
+  ask: Ask;
+}
+
+/** Threads that run trained models. They start at once, to be ready when the files are read. */
+export class InferencePool {
+  private readonly workers: Worker[];
+
+  constructor(
+    private readonly values: Options,
+    private readonly logger: Logger,
+  ) {
+    const module = new URL('inference-worker.js', import.meta.url);
+    this.workers = spawnDevices(module, values['cpu-threads'] || usableCores());
+  }
 
   /** Several models are an ensemble. */
-  static async read(
-    paths: string[],
-    values: Options,
-    given: Partial<Architecture>,
-    logger: Logger,
-  ): Promise<LoadedModel> {
-    const models: Awaited<ReturnType<typeof loadModel>>[] = [];
-    for (const each of paths) models.push(await loadModel(each, values, given, logger));
+  async load(paths: string[], given: Partial<Architecture>): Promise<LoadedModel> {
+    const { values, logger, workers } = this;
+    const backend = chooseBackend(values, logger);
+    const cores = placeThreads(values['cpu-affinity'], workers.length, 0).devices;
+    const loaded: Awaited<ReturnType<typeof loadModel>>[] = [];
+    for (const each of paths) loaded.push(await loadModel(each, values, given, logger));
+    const [{ options: architecture, vocabularies }] = loaded;
     for (const name of ['type', 'right-left', 'dim-vocabs'] as const) {
-      const odd = models.findIndex(
-        ({ options }) => String(options[name]) !== String(models[0].options[name]),
+      const odd = loaded.findIndex(
+        ({ options }) => String(options[name]) !== String(architecture[name]),
       );
       if (odd >= 0)
         throw new Error(
           `${paths[0]} and ${paths[odd]} differ in "${name}", so they are no ensemble`,
         );
     }
-    const shared = models.map(({ options, weights }) => ({ options, weights }));
-    return new LoadedModel(shared, models[0].vocabularies, values, logger);
-  }
 
-  private constructor(
-    private readonly models: InferenceWorker.SharedModel[],
-    readonly vocabularies: Vocabulary[],
-    private readonly values: Options,
-    private readonly logger: Logger,
-  ) {}
-
-  get architecture(): Architecture {
-    return this.models[0].options;
-  }
-
-  /** Starts the threads. The caller must `close`, also if this fails. */
-  async start(): Promise<Ask> {
-    const { values, logger, models } = this;
-    const setup = { backend: chooseBackend(values, logger), models };
-    const module = new URL('inference-worker.js', import.meta.url);
-    const threads = values['cpu-threads'] || usableCores();
-    const cores = placeThreads(values['cpu-affinity'], threads, 0).devices;
-    this.workers = range(threads).map((i) => new ThreadPool(`Device worker ${i}`, module, 1));
+    const models = loaded.map(({ options, weights }) => ({ options, weights }));
     await Promise.all(
-      this.workers.map((worker, i) => worker.run('start', { ...setup, cores: cores[i] })),
+      workers.map((worker, i) => worker.run('start', { backend, models, cores: cores[i] })),
     );
     const notify = onlyOnce(logger);
-    return (queries) =>
-      mapOnWorkers(this.workers, queries, async (worker, query) => {
+    const ask: Ask = (queries) =>
+      mapOnWorkers(workers, queries, async (worker, query) => {
         const { answer, notices } = await worker.run('answer', query);
         notices.forEach(notify);
         return answer;
       });
+    return { architecture, vocabularies, ask };
   }
 
   async close(): Promise<void> {

@@ -1,5 +1,6 @@
-import * as tf from '@tensorflow/tfjs-core';
-import { logSumExp } from '../backends/ops/output.js';
+import { tf, tidyValues } from '../backends/tf.js';
+import { linear } from '../backends/ops/linear.js';
+import { bestWords, logSumExp, type OutputInputs } from '../backends/ops/output.js';
 
 /** The `width` best next words of each hypothesis, best first. */
 export interface Candidates {
@@ -11,31 +12,49 @@ export interface Candidates {
   features: Float32Array[];
 }
 
-/** Takes one matrix of logits from each model of an ensemble, and disposes of them. */
-export function bestWords(logits: tf.Tensor[], weights: number[], most: number): Candidates {
-  const size = logits[0].shape[1]!;
-  const width = Math.min(most, size);
+type Found = Pick<Candidates, 'words' | 'features'>;
+
+/** Float32 counts exactly only this far, and `bestWords` returns ids as such. */
+const MOST_FUSED_WORDS = 2 ** 24;
+
+function bestOfOne(output: OutputInputs, k: number): Found {
+  const both = bestWords(output, { k }).dataSync<'float32'>();
+  const half = both.length / 2;
+  return { words: new Int32Array(both.subarray(half)), features: [both.subarray(0, half)] };
+}
+
+function bestOfEnsemble(outputs: OutputInputs[], weights: number[], k: number): Found {
+  const logits = outputs.map((output) => linear(output, { transposed: true }));
   // The normaliser is the same for all words of a row, so logits rank as log-probabilities do.
-  const { words, features } = tf.tidy(() => {
-    const mixed = logits
-      .map((each, i) => (weights[i] === 1 ? each : tf.mul(each, weights[i])))
-      .reduce((total, each) => tf.add(total, each));
-    const best = tf.topk(mixed, width).indices.dataSync<'int32'>();
-    const rowOf = (i: number): number => Math.floor(i / width);
-    const places = tf.tensor1d(
-      best.map((word, i) => rowOf(i) * size + word),
-      'int32',
-    );
-    const logProbabilities = logits.map((x) => {
-      const totals = logSumExp({ x }, {}).dataSync();
-      const picked = tf.gather(tf.reshape(x, [-1]), places).dataSync<'float32'>();
-      return picked.map((logit, i) => logit - totals[rowOf(i)]);
-    });
-    return { words: best, features: logProbabilities };
-  });
-  tf.dispose(logits);
-  const scores = features[0].map((_, i) =>
-    features.reduce((total, feature, model) => total + weights[model] * feature[i], 0),
+  const mixed = logits
+    .map((each, i) => tf.mul(each, weights[i]))
+    .reduce((total, each) => tf.add(total, each));
+  const words = tf.topk(mixed, k).indices.dataSync<'int32'>();
+  const rowOf = (i: number): number => Math.floor(i / k);
+  const places = tf.tensor1d(
+    words.map((word, i) => rowOf(i) * mixed.shape[1]! + word),
+    'int32',
   );
+  const features = logits.map((x) => {
+    const totals = logSumExp({ x }, {}).dataSync();
+    const picked = tf.gather(tf.reshape(x, [-1]), places).dataSync<'float32'>();
+    return picked.map((logit, i) => logit - totals[rowOf(i)]);
+  });
+  return { words, features };
+}
+
+/** Takes the output layer of each model of an ensemble, and disposes of its states. */
+export function nextWords(outputs: OutputInputs[], weights: number[], most: number): Candidates {
+  const size = outputs[0].w.shape[0];
+  const width = Math.min(most, size);
+  const isPlain = outputs.length === 1 && weights[0] > 0 && size <= MOST_FUSED_WORDS;
+  const { words, features } = tidyValues(() =>
+    isPlain ? bestOfOne(outputs[0], width) : bestOfEnsemble(outputs, weights, width),
+  );
+  for (const { x } of outputs) x.dispose();
+  const scores = new Float32Array(words.length);
+  for (const [model, feature] of features.entries()) {
+    for (let i = 0; i < scores.length; i++) scores[i] += weights[model] * feature[i];
+  }
   return { width, words, scores, features };
 }

@@ -10,7 +10,7 @@ import type { SentenceScore } from '../models/transformer/transformer.js';
 import { COST_TYPES, costAs } from '../validation/cost.js';
 import { scoreExamples } from './inference.js';
 import { encodeWithin, formatAlignment, lineOptions, requireFinite } from './line-by-line.js';
-import { LoadedModel, loadingOptions } from './loaded-model.js';
+import { InferencePool, loadingOptions } from './loaded-model.js';
 import { addFeature, readNBestRows } from './n-best-list.js';
 
 export const scoringOptions = {
@@ -72,19 +72,19 @@ export async function* score(
   { values, given }: Resolved<typeof scoringOptions>,
   logger: Logger,
 ): AsyncGenerator<string[]> {
-  const model = await LoadedModel.read([values.model], values, given, logger);
-  const sides = sideCount(model.architecture);
-  checkOutput(values, sides);
-  const files = corpusFiles('train-sets', values['train-sets'], sides, values);
   const totals = { sum: 0, labels: 0, sentences: 0 };
+  const pool = new InferencePool(values, logger);
   try {
-    const ask = await model.start();
+    const model = await pool.load([values.model], given);
+    const sides = sideCount(model.architecture);
+    checkOutput(values, sides);
+    const files = corpusFiles('train-sets', values['train-sets'], sides, values);
     for await (const rows of regroup(
       rowsOf(files, values),
       values['mini-batch'] * values['maxi-batch'],
     )) {
       const examples = rows.map((row) => encodeWithin(row, files, model, values));
-      const scores = await scoreExamples(ask, examples, values, values.alignment !== '');
+      const scores = await scoreExamples(model.ask, examples, values, values.alignment !== '');
       for (const [i, { costs }] of scores.entries()) {
         requireFinite(sum(costs), rows[i].line);
         totals.sum += sum(costs);
@@ -94,11 +94,11 @@ export async function* score(
       if (!values.summary) yield rows.map((row, i) => formatScore(row, scores[i], values));
     }
   } finally {
-    await model.close();
+    await pool.close();
   }
   const counts = `Total sentences ${totals.sentences} : Total words ${totals.labels}`;
   logger.info(`Total log probs ${significant(totals.sum)} : ${counts}`);
   if (!values.summary) return;
-  if (totals.sentences === 0) throw new Error(`${files.paths[0]} is empty, so it has no summary`);
+  if (totals.sentences === 0) throw new Error('There is no text, so there is no summary');
   yield [significant(costAs(values.summary, totals))];
 }

@@ -11,7 +11,7 @@ import { architectureOptions, sideCount } from '../models/transformer/options.js
 import type { Hypothesis } from './beam-search.js';
 import { type Ask, scoreExamples, searchExamples, searchSettings } from './inference.js';
 import { encodeWithin, formatAlignment, lineOptions, requireFinite } from './line-by-line.js';
-import { LoadedModel, loadingOptions, prenormOptions } from './loaded-model.js';
+import { InferencePool, loadingOptions, prenormOptions } from './loaded-model.js';
 import { searchOptions } from './options.js';
 
 export const translationOptions = {
@@ -26,7 +26,7 @@ export const translationOptions = {
   ...lineOptions,
   ...searchOptions,
   ...prenormOptions,
-  ...batchingOptions(32),
+  ...batchingOptions(64),
   ...loadingOptions,
   ...architectureOptions,
 };
@@ -82,14 +82,14 @@ export async function* translate(
 ): AsyncGenerator<string[]> {
   const weights = weightsOf(values);
   const files = corpusFiles('input', values.input, 1, {});
-  const model = await LoadedModel.read(values.models, values, given, logger);
-  if (sideCount(model.architecture) === 1) {
-    throw new Error(`${values.models[0]} is a language model: use graphgroup score`);
-  }
-  const target = model.vocabularies[1];
-  const settings = searchSettings(values, target, weights);
+  const pool = new InferencePool(values, logger);
   try {
-    const ask = await model.start();
+    const model = await pool.load(values.models, given);
+    if (sideCount(model.architecture) === 1) {
+      throw new Error(`${values.models[0]} is a language model: use graphgroup score`);
+    }
+    const target = model.vocabularies[1];
+    const settings = searchSettings(values, target, weights);
     const began = performance.now();
     let words = 0;
     for await (const rows of regroup(
@@ -97,18 +97,18 @@ export async function* translate(
       values['mini-batch'] * values['maxi-batch'],
     )) {
       const examples = rows.map((row) => encodeWithin(row, files, model, values));
-      const beams = await searchExamples(ask, examples, values, settings);
+      const beams = await searchExamples(model.ask, examples, values, settings);
       const outputs = examples.flatMap((example, i) =>
         beams[i]
           .slice(0, values['n-best'] ? undefined : 1)
           .map((hypothesis) => ({ example, hypothesis })),
       );
       for (const { sides } of examples) words += sides[0].length;
-      yield await formatOutputs(outputs, target, ask, values);
+      yield await formatOutputs(outputs, target, model.ask, values);
     }
     const seconds = (performance.now() - began) / 1000;
     logger.info(`Total time: ${seconds.toFixed(5)}s wall, for ${withCommas(words)} source words`);
   } finally {
-    await model.close();
+    await pool.close();
   }
 }

@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import { activateBackend } from '#dist/backends/activate.js';
+import { activateBackend, registerStockGradients } from '#dist/backends/activate.js';
 import { loadAddon, nativeKernels } from '#dist/backends/native/addon.js';
 import { registerNativeBackend } from '#dist/backends/native/register.js';
 import { Random } from '#dist/common/random.js';
@@ -10,6 +10,7 @@ export const instructionSets = nativeKernels().addon?.instructionSets ?? [];
 /** The kernels that ran in JavaScript, for each of those backends. */
 export const fallbacks = {};
 
+registerStockGradients();
 await activateBackend('cpu', () => {});
 for (const name of instructionSets) {
   fallbacks[name] = [];

@@ -26,3 +26,12 @@ export async function startGroup(model, devices, given) {
   await group.init();
   return { group, scheduler, lines };
 }
+
+/** A copy of the group's state. */
+export function stateOf(group) {
+  return group.save(({ weights, smoothed, optimizer }) => ({
+    weights: weights.slice(),
+    smoothed: smoothed.slice(),
+    optimizer: [...optimizer.values()].map(({ data }) => data.slice()),
+  }));
+}

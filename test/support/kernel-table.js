@@ -4,9 +4,10 @@ import { addNorm } from '#dist/backends/ops/add-norm.js';
 import { firstHeadWeights, pickedLogLoss } from '#dist/backends/ops/alignment.js';
 import { attention } from '#dist/backends/ops/attention.js';
 import { embed } from '#dist/backends/ops/embed.js';
+import { extendPast } from '#dist/backends/ops/extend-past.js';
 import { gatedScan } from '#dist/backends/ops/gated-scan.js';
 import { linear, rectify } from '#dist/backends/ops/linear.js';
-import { logSumExp, outputLoss, tokenCosts } from '#dist/backends/ops/output.js';
+import { bestWords, logSumExp, outputLoss, tokenCosts } from '#dist/backends/ops/output.js';
 import { AttentionSpans, consecutiveSpans } from '#dist/backends/ops/spans.js';
 import { randomFloats } from './backends.js';
 
@@ -50,6 +51,7 @@ export const kernelTable = [
   row('self-attention', attention, qkv(27, 27, 64), { spans: spans([1, 19, 7], [1, 19, 7]), heads: 2 }),
   row('causal attention', attention, qkv(42, 42, 24), { spans: spans([33, 1, 8], [33, 1, 8]), heads: 4, causal: true }),
   row('cross-attention', attention, qkv(9, 23, 15), { spans: spans([4, 5], [17, 6]), heads: 3 }),
+  row('attention of single queries', attention, qkv(3, 41, 42), { spans: spans([1, 1, 1], [1, 33, 7]), heads: 2 }),
   row('attention with dropout', attention, qkv(9, 23, 32), { spans: spans([4, 5], [17, 6]), heads: 2, dropout }),
   row('attention to shared and unused keys', attention, qkv(5, 8, 16), { spans: sharedKeys, heads: 1 }),
   row('attention in a long sentence', attention, qkv(90, 340, 16), { spans: spans([90], [340]), heads: 1 }),
@@ -75,7 +77,10 @@ export const kernelTable = [
   row('output loss, smoothed and weighted', outputLoss, output, {
     labels: labels(11, 75), smoothing: 0.1, labelWeights: randomFloats(11, 6),
   }),
-  row('output loss in several blocks', outputLoss, { x: [210, 3], w: [10_007, 3] }, { labels: labels(210, 10_007), smoothing: 0.1 }),
+  row('output loss in several blocks', outputLoss, { x: [601, 18], w: [375, 18] }, { labels: labels(601, 375), smoothing: 0.1 }),
   forwardOnly('token costs', tokenCosts, output, { labels: labels(11, 75), smoothing: 0.2 }),
+  forwardOnly('best words', bestWords, { x: [19, 20], w: [251, 20], bias: [1, 251] }, { k: 6 }),
+  forwardOnly('more best words than a chunk has', bestWords, { x: [300, 2], w: [131, 2] }, { k: 125 }),
+  forwardOnly('extended past', extendPast, { past: [6, 5], latest: [4, 5] }, { parents: Int32Array.of(2, 0, 2, 1), length: 2 }),
   forwardOnly('log-sum-exp', logSumExp, { x: [4, 131] }),
 ];

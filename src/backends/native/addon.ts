@@ -12,6 +12,7 @@ export interface Addon {
   /** The builds that this CPU can run, fastest first. */
   readonly instructionSets: string[];
   floatsToCacheLine(array: Floats): number;
+  preferLargePages(array: Floats): void;
   getAffinity(mask: Ints): void;
   setAffinity(cores: Ints): void;
 
@@ -47,6 +48,8 @@ export interface Addon {
   outputLoss(x: Floats, w: Floats, bias: Optional, labels: Ints, labelWeights: Optional,
     costs: Floats, dx: Optional, dw: Optional, dBias: Optional, width: number,
     smoothing: number): void;
+  bestWords(x: Floats, w: Floats, bias: Optional, logProbabilities: Floats, words: Ints,
+    width: number, k: number): void;
   logSumExp(x: Floats, y: Floats, width: number): void;
   topK(x: Floats, values: Floats, indices: Ints, width: number, k: number): void;
   combine(a: Floats, aScale: number, b: Optional, bScale: number, y: Floats): void;
@@ -99,6 +102,8 @@ export function alignedFloats(
   Memory: ArrayBufferConstructor | SharedArrayBufferConstructor = ArrayBuffer,
 ): Float32Array {
   const whole = new Float32Array(new Memory((length + CACHE_LINE) * 4));
-  const start = nativeKernels().addon?.floatsToCacheLine(whole) ?? 0;
+  const { addon } = nativeKernels();
+  addon?.preferLargePages(whole);
+  const start = addon?.floatsToCacheLine(whole) ?? 0;
   return whole.subarray(start, start + length);
 }

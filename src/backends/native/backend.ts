@@ -1,6 +1,6 @@
-import { MathBackendCPU } from '@tensorflow/tfjs-backend-cpu';
 import type { backend_util, DataId, DataType, TensorInfo } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/numbers.js';
+import { cpu, tf } from '../tf.js';
 import type { Addon } from './addon.js';
 import { Arena } from './arena.js';
 
@@ -9,6 +9,8 @@ interface Storage {
   values: Float32Array;
   /** Arena memory that a forward kernel left for its backward kernel. It goes with the tensor. */
   reserve?: Float32Array;
+  /** The inputs of that kernel, each with one more reference. */
+  retained?: TensorInfo[];
   /** For a weight: the tensor that its gradients are added to. */
   accumulator?: DataId;
   isAccumulator?: boolean;
@@ -18,7 +20,7 @@ interface Storage {
  * Tensors in an arena, computed on by the addon. They are stored as tfjs's CPU backend stores its
  * own, so that its kernels can stand in for any that the addon lacks.
  */
-export class NativeBackend extends MathBackendCPU {
+export class NativeBackend extends cpu.MathBackendCPU {
   private readonly arena = new Arena();
   private readonly fallbacks = new Set<string>();
 
@@ -54,6 +56,17 @@ export class NativeBackend extends MathBackendCPU {
 
   reserved(output: TensorInfo): Float32Array | undefined {
     return this.storage(output.dataId).reserve;
+  }
+
+  /** Keeps `inputs` alive as long as `output`, which is cheaper than tfjs's saving a clone of each. */
+  retain(output: TensorInfo, inputs: TensorInfo[]): void {
+    for (const { dataId } of inputs) this.incRef(dataId);
+    this.storage(output.dataId).retained = inputs;
+  }
+
+  /** Lets go of what was reserved and retained for the backward kernel of `output`. */
+  forget(output: TensorInfo): void {
+    this.release(this.storage(output.dataId));
   }
 
   /** From now on, backward kernels add the gradients of `weight` straight into `accumulator`. */
@@ -105,11 +118,19 @@ export class NativeBackend extends MathBackendCPU {
 
   override disposeData(dataId: DataId, force = false): boolean {
     if (!this.data.has(dataId)) return true;
-    const { values, reserve } = this.storage(dataId);
+    const storage = this.storage(dataId);
     if (!super.disposeData(dataId, force)) return false;
-    if (this.arena.owns(values)) this.arena.release(values);
-    if (reserve) this.arena.release(reserve);
+    if (this.arena.owns(storage.values)) this.arena.release(storage.values);
+    this.release(storage);
     return true;
+  }
+
+  private release(storage: Storage): void {
+    const { reserve, retained = [] } = storage;
+    storage.reserve = storage.retained = undefined;
+    if (reserve) this.arena.release(reserve);
+    for (const { dataId } of retained)
+      if (this.disposeData(dataId)) tf.engine().removeDataId(dataId, this);
   }
 
   private storage(dataId: DataId): Storage {
@@ -118,6 +139,6 @@ export class NativeBackend extends MathBackendCPU {
 }
 
 /** Stops the CPU backend from printing, at its first tensor, the advice to install tfjs-node. */
-export function silenceAdvice(backend: MathBackendCPU): void {
+export function silenceAdvice(backend: cpu.MathBackendCPU): void {
   backend['firstUse'] = false;
 }

@@ -6,42 +6,20 @@ import { firstHeadWeights, pickedLogLoss } from '../ops/alignment.js';
 import { attention } from '../ops/attention.js';
 import { NO_DROPOUT } from '../ops/dropout.js';
 import { embed } from '../ops/embed.js';
-import type { FusedAttrs, FusedOp, Inputs } from '../ops/fused.js';
+import { extendPast } from '../ops/extend-past.js';
+import type { FusedOp, Inputs } from '../ops/fused.js';
 import { gatedScan } from '../ops/gated-scan.js';
 import { ACTIVATIONS, linear, rectify } from '../ops/linear.js';
-import { logSumExp, outputLoss, tokenCosts } from '../ops/output.js';
-import type { NativeBackend } from './backend.js';
+import { bestWords, logSumExp, outputLoss, tokenCosts } from '../ops/output.js';
+import { type Implementation, kernelsOf } from './implement.js';
 
-interface Implementation<In, Attrs> {
-  forward(backend: NativeBackend, inputs: In, attrs: Attrs, taped: boolean): TensorInfo;
-  backward?(
-    backend: NativeBackend,
-    inputs: In & { y: TensorInfo; dy: TensorInfo },
-    attrs: Attrs,
-  ): { [Name in keyof In]: TensorInfo | undefined };
-}
-
-export const fusedKernels = new Map<string, KernelFunc>();
+export const fusedKernels: [kernelName: string, KernelFunc][] = [];
 
 function implement<In extends Inputs, Attrs>(
-  { kernelName }: FusedOp<In, Attrs>,
-  { forward, backward }: Implementation<In, Attrs>,
+  op: FusedOp<In, Attrs>,
+  implementation: Implementation<In, Attrs>,
 ): void {
-  function unpack({ backend, inputs, attrs }: Parameters<KernelFunc>[0]) {
-    const fused = attrs as unknown as FusedAttrs<Attrs>;
-    const named = Object.fromEntries(fused.names.map((name, i) => [name, inputs[i]]));
-    return { ...fused, backend: backend as NativeBackend, inputs: named };
-  }
-  fusedKernels.set(kernelName, (args) => {
-    const { backend, inputs, attrs, taped } = unpack(args);
-    return forward(backend, inputs as In, attrs, taped);
-  });
-  if (!backward) return;
-  fusedKernels.set(`${kernelName}Grad`, (args) => {
-    const { backend, inputs, attrs, names } = unpack(args);
-    const gradients = backward(backend, inputs as Parameters<typeof backward>[1], attrs);
-    return names.flatMap((name) => gradients[name] ?? []);
-  });
+  fusedKernels.push(...kernelsOf(op, implementation));
 }
 
 // prettier-ignore
@@ -54,7 +32,7 @@ implement(linear, {
       transposed, ACTIVATIONS.indexOf(activation), dropout.rate, dropout.seed);
     return y;
   },
-  backward(b, { x, w, bias, y, dy }, { transposed = false, activation = 'none', dropout = NO_DROPOUT }) {
+  backward(b, { x, w, bias }, { y, dy }, { transposed = false, activation = 'none', dropout = NO_DROPOUT }) {
     const d = { x: b.allocate(x.shape), w: b.gradientOf(w), bias: bias && b.gradientOf(bias) };
     b.addon.linearBackward(b.floats(dy), b.floats(x), b.floats(w), b.floats(y), b.reserved(y),
       b.floats(d.x), b.floats(d.w), b.floats(d.bias), x.shape[1]!, transposed,
@@ -72,7 +50,7 @@ implement(attention, {
       q.shape[1]!, heads, causal, dropout.rate, dropout.seed);
     return y;
   },
-  backward(b, { q, k, v, y, dy }, { spans, heads, dropout = NO_DROPOUT }) {
+  backward(b, { q, k, v }, { y, dy }, { spans, heads, dropout = NO_DROPOUT }) {
     const d = { q: b.allocate(q.shape), k: b.allocate(k.shape), v: b.allocate(v.shape) };
     b.addon.attentionBackward(b.floats(dy), b.floats(q), b.floats(k), b.floats(v), b.reserved(y),
       b.floats(d.q), b.floats(d.k), b.floats(d.v), spans.packed, q.shape[1]!, heads, dropout.rate,
@@ -88,7 +66,7 @@ implement(firstHeadWeights, {
     b.addon.firstHeadWeights(b.floats(q), b.floats(k), b.floats(y), spans.packed, q.shape[1]!, heads);
     return y;
   },
-  backward(b, { q, k, y, dy }, { spans, heads }) {
+  backward(b, { q, k }, { y, dy }, { spans, heads }) {
     const d = { q: b.allocate(q.shape), k: b.allocate(k.shape) };
     b.addon.firstHeadWeightsBackward(b.floats(dy), b.floats(q), b.floats(k), b.floats(y),
       b.floats(d.q), b.floats(d.k), spans.packed, q.shape[1]!, heads);
@@ -104,7 +82,7 @@ implement(pickedLogLoss, {
     b.floats(loss)[0] = -sum(weights.map((weight, i) => weight * logOf(i)));
     return loss;
   },
-  backward(b, { x, dy }, { indices, weights }) {
+  backward(b, { x }, { dy }, { indices, weights }) {
     const d = { x: b.allocate(x.shape) };
     const [values, dValues, [scale]] = [b.floats(x), b.floats(d.x).fill(0), b.floats(dy)];
     indices.forEach((at, i) => {
@@ -121,7 +99,7 @@ implement(gatedScan, {
     b.addon.gatedScan(b.floats(x), b.floats(gates), b.floats(initial), b.floats(y), lengths, x.shape[1]!);
     return y;
   },
-  backward(b, { x, gates, initial, y, dy }, { lengths }) {
+  backward(b, { x, gates, initial }, { y, dy }, { lengths }) {
     const d = {
       x: b.allocate(x.shape),
       gates: b.allocate(x.shape),
@@ -139,7 +117,7 @@ implement(rectify, {
     b.addon.keepPositive(b.floats(x), b.floats(x), b.floats(y));
     return y;
   },
-  backward(b, { x, dy }) {
+  backward(b, { x }, { dy }) {
     const d = { x: b.allocate(x.shape) };
     b.addon.keepPositive(b.floats(dy), b.floats(x), b.floats(d.x));
     return d;
@@ -155,7 +133,7 @@ implement(addNorm, {
       normalized, x.shape[1]!, !rms, dropout.rate, dropout.seed);
     return y;
   },
-  backward(b, { x, residual, scale, bias, y, dy }, { dropout = NO_DROPOUT, rms }) {
+  backward(b, { x, residual, scale, bias }, { y, dy }, { dropout = NO_DROPOUT, rms }) {
     const d = {
       x: b.allocate(x.shape),
       residual: residual && b.allocate(x.shape),
@@ -175,7 +153,7 @@ implement(embed, {
     b.addon.embed(b.floats(table), ids, signal, positions, b.floats(y), table.shape[1]!, scale);
     return y;
   },
-  backward(b, { table, dy }, { ids, scale }) {
+  backward(b, { table }, { dy }, { ids, scale }) {
     const d = { table: b.gradientOf(table) };
     b.addon.embedBackward(b.floats(dy), ids, b.floats(d.table), table.shape[1]!, scale);
     return d;
@@ -210,7 +188,7 @@ implement(outputLoss, {
     b.floats(loss)[0] = sum(labelWeights ? costs.map((cost, i) => cost * labelWeights[i]) : costs);
     return loss;
   },
-  backward(b, { x, w, bias, y, dy }) {
+  backward(b, { x, w, bias }, { y, dy }) {
     const [dx, dw, dBias] = outputGradients(b.reserved(y)!, x, w);
     const [scale] = b.floats(dy);
     const d = { x: b.allocate(x.shape), w: b.gradientOf(w), bias: bias && b.gradientOf(bias) };
@@ -225,6 +203,29 @@ implement(logSumExp, {
   forward(b, { x }) {
     const y = b.allocate([x.shape[0]]);
     b.addon.logSumExp(b.floats(x), b.floats(y), x.shape[1]!);
+    return y;
+  },
+});
+
+// prettier-ignore
+implement(bestWords, {
+  forward(b, { x, w, bias }, { k }) {
+    const y = b.allocate([2, x.shape[0], k]);
+    const words = new Int32Array(x.shape[0] * k);
+    b.addon.bestWords(b.floats(x), b.floats(w), b.floats(bias), b.floats(y).subarray(0, words.length),
+      words, x.shape[1]!, k);
+    b.floats(y).set(words, words.length);
+    return y;
+  },
+});
+
+implement(extendPast, {
+  forward(b, { past, latest }, { parents, length }) {
+    const width = latest.shape[1]!;
+    const y = b.allocate([parents.length * (length + 1), width]);
+    const [before, after] = [length * width, (length + 1) * width];
+    b.addon.copyRows(b.floats(past), parents, b.floats(y), before, after, 0);
+    b.addon.copyRows(b.floats(latest), undefined, b.floats(y), width, after, before);
     return y;
   },
 });

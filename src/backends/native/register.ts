@@ -1,4 +1,4 @@
-import * as tf from '@tensorflow/tfjs-core';
+import { tf } from '../tf.js';
 import type { Addon } from './addon.js';
 import { NativeBackend } from './backend.js';
 import { fusedKernels } from './fused-kernels.js';

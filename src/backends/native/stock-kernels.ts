@@ -1,6 +1,6 @@
 // Stock tfjs kernels on the addon. Each returns nothing for a case that it leaves to the CPU backend.
-import * as tf from '@tensorflow/tfjs-core';
-import { sizeOf, sum } from '../../common/numbers.js';
+import { tf } from '../tf.js';
+import { sizeOf } from '../../common/numbers.js';
 import type { NativeBackend } from './backend.js';
 
 type Tensors = Record<string, tf.TensorInfo>;
@@ -46,26 +46,6 @@ function gather(
   return y;
 }
 
-function concat(
-  backend: NativeBackend,
-  inputs: Tensors,
-  attrs: tf.ConcatAttrs,
-): tf.TensorInfo | undefined {
-  const parts = Object.values(inputs);
-  if (!allFloat(...parts)) return undefined;
-  const shapes = parts.map(({ shape }) => shape);
-  const [axis] = tf.util.parseAxisParam(attrs.axis, shapes[0]);
-  tf.backend_util.assertParamsConsistent(shapes, axis);
-  const widths = shapes.map((shape) => sizeOf(shape.slice(axis)));
-  const y = backend.allocate(tf.backend_util.computeOutShape(shapes, axis));
-  const [out, width] = [backend.floats(y), sum(widths)];
-  parts.forEach((part, i) => {
-    const offset = sum(widths.slice(0, i));
-    backend.addon.copyRows(backend.floats(part), undefined, out, widths[i], width, offset);
-  });
-  return y;
-}
-
 function topK(
   backend: NativeBackend,
   { x }: Tensors,
@@ -97,7 +77,6 @@ export const stockKernels = new Map<string, StockKernel>([
   [tf.Add, add],
   [tf.Multiply, multiply],
   [tf.GatherV2, gather],
-  [tf.Concat, concat],
   [tf.TopK, topK],
   [tf.BatchMatMul, matMul],
 ]);

@@ -1,4 +1,4 @@
-import * as tf from '@tensorflow/tfjs-core';
+import { tf } from '../tf.js';
 import { range } from '../../common/numbers.js';
 import { type Dropout, NO_DROPOUT, plainDropout } from './dropout.js';
 import { fusedOp } from './fused.js';

@@ -1,4 +1,4 @@
-import * as tf from '@tensorflow/tfjs-core';
+import { tf } from '../tf.js';
 import { randomBits } from '../../common/random.js';
 
 export interface Dropout {

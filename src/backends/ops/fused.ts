@@ -1,13 +1,13 @@
-import * as tf from '@tensorflow/tfjs-core';
+import { tf } from '../tf.js';
 
 export type Inputs = Record<string, tf.Tensor | undefined>;
 
 /** What a fused kernel is passed beside its tensors. */
 export interface FusedAttrs<Attrs> {
-  /** The name of each input tensor, in order. Optional ones that were left out have none. */
-  names: string[];
   attrs: Attrs;
-  /** Whether a backward pass may follow. */
+  /** The inputs of the forward kernel, without the optional ones that were left out. */
+  inputs: Record<string, tf.TensorInfo>;
+  /** Whether a backward pass may follow. If so, the backend keeps the inputs until it has. */
   taped: boolean;
 }
 
@@ -20,47 +20,39 @@ export interface FusedOp<In extends Inputs, Attrs> {
 
 /**
  * An op that runs as one kernel where the backend has `kernelName`. Its gradient is the kernel
- * `${kernelName}Grad`, which gets the inputs, the output `y` and its gradient `dy`, and returns the
- * gradient of each input in order.
+ * `${kernelName}Grad`, which gets the output `y` and its gradient `dy`, and returns the gradient of
+ * each input in order. That can be taken once, and uses up `dy`.
  */
 export function fusedOp<In extends Inputs, Attrs>(
   kernelName: string,
   plain: (inputs: In, attrs: Attrs) => tf.Tensor,
 ): FusedOp<In, Attrs> {
+  const gradientName = `${kernelName}Grad`;
   tf.registerGradient({
     kernelName,
-    saveAllInputs: true,
     outputsToSave: [true],
-    gradFunc(dy, saved, forwardAttrs) {
-      const { names, attrs } = forwardAttrs as unknown as FusedAttrs<Attrs>;
-      const tensors = [...saved, dy as tf.Tensor];
-      const gradients = [run(`${kernelName}Grad`, tensors, [...names, 'y', 'dy'], attrs)].flat();
-      return Object.fromEntries(gradients.map((gradient, i) => [i, () => gradient]));
+    gradFunc(dy, [y], attrs) {
+      const tensors = { y, dy: dy as tf.Tensor };
+      const gradients = tf.engine().runKernel<tf.Tensor[]>(gradientName, tensors, attrs);
+      // tfjs would keep both until the whole backward pass ends. Freed now, they are reused while warm.
+      y.dispose();
+      tensors.dy.dispose();
+      const thunks: Record<string, () => tf.Tensor> = {};
+      let next = 0;
+      for (const name in (attrs as unknown as FusedAttrs<Attrs>).inputs) {
+        const gradient = gradients[next++];
+        thunks[name] = () => gradient;
+      }
+      return thunks;
     },
   });
 
-  function op(inputs: In, attrs: Attrs): tf.Tensor {
-    if (!tf.getKernel(kernelName, tf.getBackend())) return tf.tidy(() => plain(inputs, attrs));
-    const names = Object.keys(inputs).filter((name) => inputs[name]);
-    const tensors = names.map((name) => inputs[name]!);
-    return run(kernelName, tensors, names, attrs) as tf.Tensor;
+  function op(given: In, attrs: Attrs): tf.Tensor {
+    if (!tf.getKernel(kernelName, tf.getBackend())) return tf.tidy(() => plain(given, attrs));
+    const inputs: tf.NamedTensorMap = {};
+    for (const name in given) if (given[name]) inputs[name] = given[name];
+    const fused: FusedAttrs<Attrs> = { attrs, inputs, taped: tf.engine().isTapeOn() };
+    return tf.engine().runKernel(kernelName, inputs, fused as unknown as tf.NamedAttrMap);
   }
   return Object.assign(op, { kernelName, plain });
-}
-
-// Inputs go as a list, the only form in which tfjs saves a varying number of them.
-function run<Attrs>(
-  kernelName: string,
-  tensors: tf.Tensor[],
-  names: string[],
-  attrs: Attrs,
-): tf.Tensor | tf.Tensor[] {
-  const fused: FusedAttrs<Attrs> = { names, attrs, taped: tf.engine().isTapeOn() };
-  return tf
-    .engine()
-    .runKernel(
-      kernelName,
-      tensors as unknown as tf.NamedTensorMap,
-      fused as unknown as tf.NamedAttrMap,
-    );
 }

@@ -1,4 +1,4 @@
-import * as tf from '@tensorflow/tfjs-core';
+import { tf } from '../tf.js';
 import { fusedOp } from './fused.js';
 import { gatherRows } from './gather-rows.js';
 import { consecutiveSpans, longest } from './spans.js';

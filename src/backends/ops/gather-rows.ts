@@ -1,4 +1,4 @@
-import * as tf from '@tensorflow/tfjs-core';
+import { tf } from '../tf.js';
 
 /** `tf.gather` on the first axis. Its own gradient makes one pass for each row of `x`; this scatters. */
 export function gatherRows(x: tf.Tensor, rows: Int32Array): tf.Tensor {

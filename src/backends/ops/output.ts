@@ -1,4 +1,4 @@
-import * as tf from '@tensorflow/tfjs-core';
+import { tf } from '../tf.js';
 import { fusedOp } from './fused.js';
 import { linear } from './linear.js';
 
@@ -35,4 +35,19 @@ export const outputLoss = fusedOp(
 /** The logarithm of each row's softmax denominator. It has no gradient. */
 export const logSumExp = fusedOp('GraphgroupLogSumExp', ({ x }: { x: tf.Tensor }, _attrs: object) =>
   tf.logSumExp(x, -1),
+);
+
+/**
+ * Each token's `k` most probable words, best first, as a tensor of shape [2, tokens, k]: their
+ * log-probabilities, then their ids. It has no gradient.
+ */
+export const bestWords = fusedOp(
+  'GraphgroupBestWords',
+  (inputs: OutputInputs, { k }: { k: number }) => {
+    const { values, indices } = tf.topk(
+      tf.logSoftmax(linear.plain(inputs, { transposed: true })),
+      k,
+    );
+    return tf.stack([values, tf.cast(indices, 'float32')]);
+  },
 );

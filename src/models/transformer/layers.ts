@@ -1,4 +1,4 @@
-import * as tf from '@tensorflow/tfjs-core';
+import { tf } from '../../backends/tf.js';
 import { addNorm } from '../../backends/ops/add-norm.js';
 import { attention } from '../../backends/ops/attention.js';
 import { type Dropout, isDropped, NO_DROPOUT } from '../../backends/ops/dropout.js';

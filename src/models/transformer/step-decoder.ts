@@ -1,5 +1,6 @@
-import * as tf from '@tensorflow/tfjs-core';
-import { linear } from '../../backends/ops/linear.js';
+import { tf } from '../../backends/tf.js';
+import { extendPast } from '../../backends/ops/extend-past.js';
+import type { OutputInputs } from '../../backends/ops/output.js';
 import { AttentionSpans, consecutiveSpans, type Span } from '../../backends/ops/spans.js';
 import type { Layers, Memory } from './layers.js';
 import { layerNames } from './names.js';
@@ -15,16 +16,13 @@ export interface Step {
   sentences: { index: number; rows: number }[];
 }
 
-/**
- * What one layer remembers, with a first axis of hypotheses: its keys and values, each of shape
- * [hypotheses, positions, width], or its SSRU's cells.
- */
+/** What one layer remembers of each hypothesis: the keys and values of its words, or its SSRU's cells. */
 type Past = tf.Tensor[];
 
 /** The decoder, one word at a time. */
 export class StepDecoder {
   private position = 0;
-  private pasts: Past[] = [];
+  private readonly pasts: Past[] = [];
 
   constructor(
     private readonly layers: Layers,
@@ -33,8 +31,8 @@ export class StepDecoder {
     private readonly sources: Span[],
   ) {}
 
-  /** The logits of each hypothesis's next word. */
-  step({ words, parents, sentences }: Step): tf.Tensor {
+  /** What the output layer needs to predict each hypothesis's next word. The caller disposes of `x`. */
+  step({ words, parents, sentences }: Step): OutputInputs {
     const { layers, position } = this;
     const runsOf = (length: number): Span[] => consecutiveSpans(words.map(() => length));
     const own = new AttentionSpans(runsOf(1), runsOf(position + 1));
@@ -43,18 +41,16 @@ export class StepDecoder {
       sentences.map(({ index }) => this.sources[index]),
     );
 
-    const pasts: Past[] = [];
-    const logits = tf.tidy(() => {
-      const origins = tf.tensor1d(parents, 'int32');
+    const states = tf.tidy(() => {
       const positions = words.map(() => position);
-      const states = layers.stack('decoder', layers.embed('decoder', words, positions), (x) => {
+      return layers.stack('decoder', layers.embed('decoder', words, positions), (x) => {
         for (const [i, layer] of layerNames(layers.options, 'decoder').entries()) {
           x = tf.tidy(() => {
-            const inherited = this.pasts[i]?.map((tensor) => tf.gather(tensor, origins)) ?? [];
             const { output, past } = isRecurrent(layers.options)
-              ? this.recur(`${layer}_rnn`, x, inherited)
-              : this.attendToPast(`${layer}_self`, x, inherited, own);
-            pasts.push(past.map((tensor) => tf.keep(tensor)));
+              ? this.recur(`${layer}_rnn`, x, this.pasts[i], parents)
+              : this.attendToPast(`${layer}_self`, x, this.pasts[i], parents, own);
+            tf.dispose(this.pasts[i]);
+            this.pasts[i] = past.map((tensor) => tf.keep(tensor));
             const y = layers.attend(`${layer}_context`, output, {
               spans,
               memory: () => this.contexts[i],
@@ -64,24 +60,27 @@ export class StepDecoder {
         }
         return x;
       });
-      return linear(layers.output(states), { transposed: true });
     });
-    tf.dispose(this.pasts);
-    this.pasts = pasts;
     this.position++;
-    return logits;
+    return layers.output(states);
   }
 
   dispose(): void {
     tf.dispose([this.pasts, this.contexts]);
   }
 
-  private recur(prefix: string, x: tf.Tensor, [before]: Past): { output: tf.Tensor; past: Past } {
+  private recur(
+    prefix: string,
+    x: tf.Tensor,
+    before: Past | undefined,
+    parents: Int32Array,
+  ): { output: tf.Tensor; past: Past } {
+    const initial = before && tf.gather(before[0], tf.tensor1d(parents, 'int32'));
     const { output, cells } = this.layers.recur(
       prefix,
       x,
-      new Int32Array(x.shape[0]).fill(1),
-      before,
+      parents.map(() => 1),
+      initial,
     );
     return { output, past: [cells] };
   }
@@ -89,30 +88,23 @@ export class StepDecoder {
   private attendToPast(
     prefix: string,
     x: tf.Tensor,
-    [keys, values]: Past,
+    before: Past | undefined,
+    parents: Int32Array,
     spans: AttentionSpans,
   ): { output: tf.Tensor; past: Past } {
-    const { layers } = this;
+    const { layers, position } = this;
     let past!: Past;
     const memory = (input: tf.Tensor): Memory => {
       // In training, keys and values come from the pre-processed input. Marian's search does that
       // only for the first word: later ones attend to all inputs as they were before.
       const isRaw = layers.options.searchesRawHistory;
       const { k, v } = layers.memory(prefix, isRaw ? x : input);
-      past = [append(keys, k), append(values, v)];
-      if (isRaw && this.position === 0) return layers.memory(prefix, input);
-      return { k: asRows(past[0]), v: asRows(past[1]) };
+      past = [k, v].map((latest, i) =>
+        before ? extendPast({ past: before[i], latest }, { parents, length: position }) : latest,
+      );
+      return isRaw && !before ? layers.memory(prefix, input) : { k: past[0], v: past[1] };
     };
     const output = layers.attend(prefix, x, { spans, memory });
     return { output, past };
   }
-}
-
-function append(past: tf.Tensor | undefined, latest: tf.Tensor): tf.Tensor {
-  const column = tf.reshape(latest, [latest.shape[0], 1, -1]);
-  return past ? tf.concat([past, column], 1) : column;
-}
-
-function asRows(x: tf.Tensor): tf.Tensor {
-  return tf.reshape(x, [-1, x.shape[2]!]);
 }

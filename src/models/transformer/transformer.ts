@@ -1,4 +1,4 @@
-import * as tf from '@tensorflow/tfjs-core';
+import { tf, tidyValues } from '../../backends/tf.js';
 import { firstHeadWeights, pickedLogLoss } from '../../backends/ops/alignment.js';
 import { NO_WORD } from '../../backends/ops/embed.js';
 import { outputLoss, tokenCosts } from '../../backends/ops/output.js';
@@ -51,7 +51,7 @@ export class Transformer {
   score(slice: TextSlice, aligned: boolean): SentenceScore[] {
     const layers = new Layers(this.options, this.weights);
     const { ids: labels, lengths } = slice.target;
-    return tf.tidy(() => {
+    return tidyValues(() => {
       const { states, alignment } = decode(layers, slice, aligned);
       const costs = tokenCosts(layers.output(states), { labels, smoothing: 0 }).dataSync();
       const weights = alignment?.weights.dataSync();

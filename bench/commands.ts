@@ -1,0 +1,92 @@
+// Runs graphgroup's commands and PyTorch's, and reads their speeds.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+
+export const corpus = process.env.MULTI30K_DIR ?? '../shared/multi30k';
+
+export interface LogLine {
+  text: string;
+  /** Since the process was started. */
+  seconds: number;
+  /** Resident memory when the line came, and at its highest until then. */
+  megabytes: number;
+  peakMegabytes: number;
+}
+
+function memoryOf(pid: number): Pick<LogLine, 'megabytes' | 'peakMegabytes'> {
+  let status = '';
+  try {
+    status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  } catch {
+    // The process has ended since it wrote the line.
+  }
+  const field = (name: string): number =>
+    (Number(new RegExp(`${name}:\\s*(\\d+)`).exec(status)?.[1] ?? 0) * 1024) / 1e6;
+  return { megabytes: field('VmRSS'), peakMegabytes: field('VmHWM') };
+}
+
+async function graphgroup(args: string[]): Promise<LogLine[]> {
+  const began = performance.now();
+  const child = spawn(process.execPath, ['bin/graphgroup.js', ...args], {
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
+  const closed = once(child, 'close');
+  const log: LogLine[] = [];
+  for await (const text of createInterface(child.stderr)) {
+    log.push({ text, seconds: (performance.now() - began) / 1000, ...memoryOf(child.pid!) });
+  }
+  if ((await closed)[0] !== 0) throw new Error(log.at(-1)?.text);
+  return log;
+}
+
+/** Trains tiny.yml from the start, with these flags on top. */
+export function train(model: string, flags: string): Promise<LogLine[]> {
+  return graphgroup([
+    'train',
+    '-c',
+    join(corpus, 'tiny.yml'),
+    '-m',
+    model,
+    '--no-reload',
+    ...flags.split(' '),
+  ]);
+}
+
+/** Target words a second over all of the log's cost lines but the first, which has the warm-up. */
+export function trainingSpeed(log: LogLine[]): number {
+  const windows = log
+    .flatMap(({ text }) => [...text.matchAll(/Time (\S+)s : (\S+) words/g)])
+    .slice(1);
+  const seconds = windows.reduce((total, [, time]) => total + Number(time), 0);
+  return (
+    windows.reduce((total, [, time, speed]) => total + Number(time) * Number(speed), 0) / seconds
+  );
+}
+
+/** Source words a second at beam 5: once the model is loaded, and for the whole process. */
+export async function translationSpeeds(model: string): Promise<{ loaded: number; whole: number }> {
+  const input = join(corpus, 'bpe/test2016.en');
+  const log = await graphgroup([
+    'translate',
+    '-c',
+    `${model}.decoder.yml`,
+    '-i',
+    input,
+    '-b',
+    '5',
+    '--cpu-threads',
+    '2',
+  ]);
+  const [, seconds, count] = /time: (\S+)s wall, for (\S+) source/.exec(log.at(-1)!.text)!;
+  const words = Number(count.replaceAll(',', ''));
+  return { loaded: words / Number(seconds), whole: words / log.at(-1)!.seconds };
+}
+
+export function pairSpeed(...flags: string[]): number {
+  return Number(
+    execFileSync('bench/peers/torch-cpu.sh', [join(corpus, 'bpe'), ...flags], { encoding: 'utf8' }),
+  );
+}

@@ -1,0 +1,46 @@
+// Over rows of logits that are stored, as an ensemble's are.
+#include "kernels.h"
+#include "simd.h"
+#include "top-k.h"
+
+namespace graphgroup {
+namespace {
+
+float largestOf(const float* row, Index n) {
+  Vec largest = splat(-INFINITY);
+  eachVec(n, [&](Index i, auto lanes) { largest = max(largest, lanes.keep(lanes.load(row + i), -INFINITY)); });
+  return maxOf(largest);
+}
+
+}  // namespace
+
+void logSumExp(Floats x, Floats y, Index width) {
+  requireSize(rowsOf(x, width), {y});
+  for (Index r = 0; r < y.size; r++) {
+    const float* row = x.data + r * width;
+    const float largest = largestOf(row, width);
+    Vec total{};
+    eachVec(width, [&](Index i, auto lanes) { total += lanes.keep(exp(lanes.load(row + i) - largest)); });
+    y[r] = largest + std::log(sumOf(total));
+  }
+}
+
+void topK(Floats x, Floats values, Ints indices, Index width, Index k) {
+  const Index rows = rowsOf(x, width);
+  require(k > 0 && k <= width, "k must be between 1 and the width");
+  require(values.size == rows * k && indices.size == rows * k, "the result has the wrong size");
+  constexpr Index kRun = 8 * kLanes;
+
+  for (Index r = 0; r < rows; r++) {
+    const float* row = x.data + r * width;
+    const TopK best{values.data + r * k, indices.data + r * k, k};
+    for (Index first = 0; first < width; first += kRun) {
+      const Index end = std::min(width, first + kRun);
+      // Nearly every run holds nothing better than what is already kept.
+      if (first >= k && largestOf(row + first, end - first) <= best.least()) continue;
+      for (Index i = first; i < end; i++) best.offer(i, row[i]);
+    }
+  }
+}
+
+}  // namespace graphgroup
