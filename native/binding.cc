@@ -135,6 +135,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   EXPOSE(topK);
   EXPOSE(combine);
   EXPOSE(copyRows);
+  EXPOSE(copy);
   EXPOSE(addAndClear);
   EXPOSE(sumOfSquares);
   EXPOSE(applyStep);

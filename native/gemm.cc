@@ -67,6 +67,14 @@ __attribute__((noinline)) void multiplyRows(Index n, Index depth, const Strip& s
       for (int line = kPanel - 1; line >= 0; line -= 16) __builtin_prefetch(out + r * stride + j + line, 1);
     }
     if (upcoming) upcoming->fetchSome();
+    // The next strip, a few lines with each tile. It follows this one in memory, or lies below it.
+    if (Known == Steps::kRowMajor && 2 * j < depth) {
+      for (int r = Rows; r < 2 * Rows; r++) {
+        for (int at = 0; at < 2 * kPanel; at += 16) __builtin_prefetch(a.data + r * a.rowStep + 2 * j + at, 0, 2);
+      }
+    } else if (Known == Steps::kPackedStrip && j < depth) {
+      for (int at = 0; at < Rows * kPanel; at += 16) __builtin_prefetch(a.data + (depth + j) * Rows + at, 0, 2);
+    }
     Vec sums[Rows][kTileVecs] = {};
     sumTile<Rows, Known>(depth, a, panel, bStep, sums);
 
@@ -190,35 +198,35 @@ void packStrips(Index rows, Index depth, const float* from, Index stride, float*
   }
 }
 
-Result below(Result c, Index rows) {
-  c.data += rows * c.stride;
-  return c;
-}
-
 // Whether a strip of a transposed A stays in the first-level cache where it is. Rows that are an even
 // number of cache lines apart would crowd into a few of its sets.
 bool fitsInPlace(const Operand& a, Index depth) {
   return depth <= 32 || (a.stride % 32 == 16 && a.stride <= 512 && depth <= 160);
 }
 
-// Multiplies all m rows of A by one block of B.
-GG_INLINE void multiplyBlock(Index m, Index n, Index depth, const Operand& a, const Panels& b, const Result& c) {
-  if (!a.transposed || fitsInPlace(a, depth)) {
-    const Index rowStep = a.transposed ? 1 : a.stride, depthStep = a.transposed ? a.stride : 1;
-    for (Index i = 0; i < m; i += kTileRows) {
-      multiplyStrip(m - i, n, depth, {a.data + i * rowStep, rowStep, depthStep}, b, below(c, i));
-    }
-    return;
-  }
+// All rows of A for one range of depth: its first strip, and the floats from one strip to the next.
+struct Strips {
+  Strip first;
+  Index step;
+};
+
+GG_INLINE Strips stripsOf(Index m, Index depth, const Operand& a) {
+  if (!a.transposed) return {{a.data, a.stride, 1}, kTileRows * a.stride};
+  if (fitsInPlace(a, depth)) return {{a.data, 1, a.stride}, kTileRows};
   thread_local Scratch home;
-  const Index stripStep = roundUp(depth * kTileRows + kLanes, 16) | 16;
-  float* strips = home.reserve(kGroupRows / kTileRows * stripStep);
+  const Index step = roundUp(depth * kTileRows + kLanes, 16) | 16;
+  float* strips = home.reserve(roundUp(m, kTileRows) / kTileRows * step);
   for (Index first = 0; first < m; first += kGroupRows) {
-    const Index rows = std::min(kGroupRows, m - first);
-    packStrips(rows, depth, a.at(first, 0), a.stride, strips, stripStep);
-    for (Index i = 0; i < rows; i += kTileRows) {
-      multiplyStrip(rows - i, n, depth, {strips + i / kTileRows * stripStep, 1, kTileRows}, b, below(c, first + i));
-    }
+    packStrips(std::min(kGroupRows, m - first), depth, a.at(first, 0), a.stride, strips + first / kTileRows * step,
+               step);
+  }
+  return {{strips, 1, kTileRows}, step};
+}
+
+// Multiplies all m rows of A by one block of B.
+GG_INLINE void multiplyBlock(Index m, Index n, Index depth, Strips a, const Panels& b, Result c) {
+  for (Index i = 0; i < m; i += kTileRows, a.first.data += a.step, c.data += kTileRows * c.stride) {
+    multiplyStrip(m - i, n, depth, a.first, b, c);
   }
 }
 
@@ -229,18 +237,33 @@ Index evenPart(Index total, Index limit, Index step) {
   return roundUp((total + parts - 1) / parts, step);
 }
 
-// Cuts B into blocks; blockOfB(first depth, first column, depth, columns) gives each as panels.
-template <typename BlockOfB>
-GG_INLINE void multiplyInBlocks(Index m, Index n, Index k, const Operand& a, const Result& c, BlockOfB blockOfB) {
-  if (k <= kMaxDepth && n * k <= kBlockFloats) return multiplyBlock(m, n, k, a, blockOfB(0, 0, k, n), c);
+// A part of B: so much depth from `p` on, and so many columns from `j` on.
+struct Block {
+  Index p, j, depth, width;
+};
+
+// Cuts B into blocks. panelsOf(block) gives each as panels, after announce(block, upcoming) has had it fetched.
+template <typename PanelsOf, typename Announce>
+GG_INLINE void multiplyInBlocks(Index m, Index n, Index k, const Operand& a, const Result& c, PanelsOf panelsOf,
+                                Announce announce) {
+  if (k <= kMaxDepth && n * k <= kBlockFloats)
+    return multiplyBlock(m, n, k, stripsOf(m, k, a), panelsOf({0, 0, k, n}), c);
+
   const Index blockDepth = evenPart(k, kMaxDepth, 16);
-  const Index blockWidth = n * blockDepth <= kBlockFloats ? n : evenPart(n, kBlockFloats / blockDepth, kPanel);
-  for (Index j = 0; j < n; j += roundUp(blockWidth, kPanel)) {
-    const Index width = std::min(roundUp(blockWidth, kPanel), n - j);
-    Result block{c.data + j, c.stride, c.accumulate, c.bias ? c.bias + j : nullptr, c.upcoming};
-    for (Index p = 0; p < k; p += blockDepth, block.accumulate = true) {
-      const Index depth = std::min(blockDepth, k - p);
-      multiplyBlock(m, width, depth, {a.at(0, p), a.stride, a.transposed}, blockOfB(p, j, depth, width), block);
+  const Index blockWidth = roundUp(evenPart(n, kBlockFloats / blockDepth, kPanel), kPanel);
+  auto blockAt = [&](Index p, Index j) {
+    return Block{p, j, std::min(blockDepth, k - p), std::min(blockWidth, n - j)};
+  };
+  for (Index p = 0; p < k; p += blockDepth) {
+    const Strips strips = stripsOf(m, blockAt(p, 0).depth, {a.at(0, p), a.stride, a.transposed});
+    for (Index j = 0; j < n; j += blockWidth) {
+      const Block block = blockAt(p, j),
+                  next = j + blockWidth < n ? blockAt(p, j + blockWidth) : blockAt(p + blockDepth, 0);
+      Upcoming upcoming;
+      if (next.p < k) announce(next, upcoming);
+      const Result part{c.data + j, c.stride, c.accumulate || p > 0, c.bias ? c.bias + j : nullptr,
+                        next.p < k ? &upcoming : c.upcoming};
+      multiplyBlock(m, block.width, block.depth, strips, panelsOf(block), part);
     }
   }
 }
@@ -255,17 +278,24 @@ Packed pack(Index k, Index n, const Operand& b, Scratch& home) {
 
 void multiply(Index m, Index n, Index k, const Operand& a, const Operand& b, const Result& c) {
   const bool inPlace = !b.transposed && m <= kFewRows && n % kPanel == 0;
-  multiplyInBlocks(m, n, k, a, c, [&](Index p, Index j, Index depth, Index width) -> Panels {
-    if (inPlace) return {b.at(p, j), kPanel, b.stride};
+  auto panelsOf = [&](const Block& block) -> Panels {
+    const Operand part{b.at(block.p, block.j), b.stride, b.transposed};
+    if (inPlace) return {part.data, kPanel, b.stride};
     thread_local Scratch home;
-    return {pack(depth, width, {b.at(p, j), b.stride, b.transposed}, home).panels, depth * kPanel, kPanel};
+    return {pack(block.depth, block.width, part, home).panels, block.depth * kPanel, kPanel};
+  };
+  multiplyInBlocks(m, n, k, a, c, panelsOf, [&](const Block& block, Upcoming& upcoming) {
+    const auto [length, runs] =
+        b.transposed ? std::pair(block.depth, block.width) : std::pair(block.width, block.depth);
+    upcoming.add(b.at(block.p, block.j), length, runs, b.stride);
   });
 }
 
 void multiply(Index m, const Operand& a, const Packed& b, const Result& c) {
-  multiplyInBlocks(m, b.n, b.k, a, c, [&](Index p, Index j, Index, Index) -> Panels {
-    return {b.panels + j * b.k + p * kPanel, b.k * kPanel, kPanel};
-  });
+  auto panelsOf = [&](const Block& block) -> Panels {
+    return {b.panels + block.j * b.k + block.p * kPanel, b.k * kPanel, kPanel};
+  };
+  multiplyInBlocks(m, b.n, b.k, a, c, panelsOf, [](const Block&, Upcoming&) {});
 }
 
 }  // namespace graphgroup

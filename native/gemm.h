@@ -21,21 +21,26 @@ struct Operand {
 // costs nothing while the multipliers are busy.
 class Upcoming {
  public:
-  void add(const float* data, Index size) {
-    if (count_ < kMost && size > 0) ranges_[count_++] = {data, data + size};
+  // So many runs of `length` floats, `stride` apart.
+  void add(const float* data, Index length, Index runs = 1, Index stride = 0) {
+    if (count_ < kMost && length > 0 && runs > 0) ranges_[count_++] = {data, 0, length, runs, stride};
   }
 
   GG_INLINE void fetchSome() {
     if (current_ == count_) return;
     Range& range = ranges_[current_];
-    for (int line = 0; line < kLinesAtOnce; line++) __builtin_prefetch(range.next + 16 * line, 0, 2);
-    if ((range.next += 16 * kLinesAtOnce) >= range.end) current_++;
+    for (int line = 0; line < kLinesAtOnce; line++) __builtin_prefetch(range.run + range.done + 16 * line, 0, 2);
+    if ((range.done += 16 * kLinesAtOnce) < range.length) return;
+    range.done = 0;
+    range.run += range.stride;
+    if (--range.runs == 0) current_++;
   }
 
  private:
-  static constexpr int kMost = 4, kLinesAtOnce = 12;
+  static constexpr int kMost = 4, kLinesAtOnce = 8;
   struct Range {
-    const float *next, *end;
+    const float* run;
+    Index done, length, runs, stride;
   };
   Range ranges_[kMost];
   int count_ = 0, current_ = 0;

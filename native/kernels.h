@@ -67,6 +67,8 @@ void combine(Floats a, float aScale, Floats b, float bScale, Floats y);
 // Copies row rows[i] of x, or with no `rows` row i, into row i of y from column `offset` on.
 void copyRows(Floats x, Ints rows, Floats y, Index xWidth, Index yWidth, Index offset);
 
+// V8 copies shared memory word by word, at a third of this speed.
+void copy(Floats to, Floats from);
 // Moves a gradient into an accumulator, and leaves zeros behind.
 void addAndClear(Floats accumulator, Floats gradient);
 double sumOfSquares(Floats x);

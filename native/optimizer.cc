@@ -10,6 +10,11 @@ enum Rule { kSgd, kAdagrad, kAdam, kRules };
 
 }  // namespace
 
+void copy(Floats to, Floats from) {
+  requireSize(to.size, {from});
+  std::copy_n(from.data, from.size, to.data);
+}
+
 void addAndClear(Floats accumulator, Floats gradient) {
   requireSize(accumulator.size, {gradient});
   eachVec(gradient.size, [&](Index i, auto lanes) {

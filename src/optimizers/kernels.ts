@@ -37,6 +37,7 @@ export interface StepSettings {
 }
 
 export interface FlatKernels {
+  copy(to: Float32Array, from: Float32Array): void;
   /** Moves a gradient into an accumulator, and leaves zeros behind. */
   addAndClear(accumulator: Float32Array, gradient: Float32Array): void;
   sumOfSquares(x: Float32Array): number;
@@ -44,6 +45,8 @@ export interface FlatKernels {
 }
 
 export const plainKernels: FlatKernels = {
+  copy: (to, from) => to.set(from),
+
   addAndClear(accumulator, gradient) {
     for (let i = 0; i < gradient.length; i++) accumulator[i] += gradient[i];
     gradient.fill(0);
@@ -74,6 +77,7 @@ export const plainKernels: FlatKernels = {
 
 export function vectorKernels(addon: Addon): FlatKernels {
   return {
+    copy: addon.copy,
     addAndClear: addon.addAndClear,
     sumOfSquares: addon.sumOfSquares,
     // prettier-ignore

@@ -34,7 +34,9 @@ export class Device {
     if (read(shard.version) !== this.versions.get(shard)) {
       withLock(shard.mutex, () => {
         const snapshot = partOf(this.shared.snapshot, shard);
-        this.stopwatch.time(Phase.fetch, () => this.replica.weights.set(snapshot, shard.begin));
+        this.stopwatch.time(Phase.fetch, () =>
+          flatKernels().copy(partOf(this.replica.weights, shard), snapshot),
+        );
         this.versions.set(shard, read(shard.version));
       });
     }
@@ -57,7 +59,7 @@ export class Device {
 
   /** Loads the smoothed weights, or the true ones if there are none. Training must be at rest. */
   fetchForEvaluation(): void {
-    this.replica.weights.set(this.shared.optimizer.average ?? this.shared.weights);
+    flatKernels().copy(this.replica.weights, this.shared.optimizer.average ?? this.shared.weights);
     for (const shard of this.shards) this.versions.set(shard, NO_VERSION);
   }
 }

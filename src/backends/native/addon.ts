@@ -56,6 +56,7 @@ export interface Addon {
   copyRows(x: Floats, rows: Ints | undefined, y: Floats, xWidth: number, yWidth: number,
     offset: number): void;
 
+  copy(to: Floats, from: Floats): void;
   addAndClear(accumulator: Floats, gradient: Floats): void;
   sumOfSquares(x: Floats): number;
   applyStep(rule: number, weights: Floats, gradient: Floats, momentum: Optional, squares: Optional,
