@@ -114,35 +114,10 @@ Napi::Array instructionSets(Napi::Env env) {
 }
 
 Napi::Object initialize(Napi::Env env, Napi::Object exports) {
-#define EXPOSE(kernel) expose(exports, #kernel, kernel)
-  EXPOSE(matMul);
-  EXPOSE(linear);
-  EXPOSE(linearBackward);
-  EXPOSE(attention);
-  EXPOSE(attentionBackward);
-  EXPOSE(firstHeadWeights);
-  EXPOSE(firstHeadWeightsBackward);
-  EXPOSE(gatedScan);
-  EXPOSE(gatedScanBackward);
-  EXPOSE(keepPositive);
-  EXPOSE(addNorm);
-  EXPOSE(addNormBackward);
-  EXPOSE(embed);
-  EXPOSE(embedBackward);
-  EXPOSE(outputLoss);
-  EXPOSE(bestWords);
-  EXPOSE(logSumExp);
-  EXPOSE(topK);
-  EXPOSE(combine);
-  EXPOSE(copyRows);
-  EXPOSE(copy);
-  EXPOSE(addAndClear);
-  EXPOSE(sumOfSquares);
-  EXPOSE(applyStep);
-  EXPOSE(getAffinity);
-  EXPOSE(setAffinity);
-  EXPOSE(preferLargePages);
-  EXPOSE(floatsToCacheLine);
+#define EXPOSE(kernel) expose(exports, #kernel, kernel);
+  GG_EACH_KERNEL(EXPOSE)
+  EXPOSE(preferLargePages)
+  EXPOSE(floatsToCacheLine)
   exports.Set("instructionSets", instructionSets(env));
   return exports;
 }

@@ -82,4 +82,14 @@ void applyStep(Index rule, Floats weights, Floats gradient, Floats momentum, Flo
 void getAffinity(Ints mask);
 void setAffinity(Ints cores);
 
+// clang-format off
+#define GG_EACH_KERNEL(DO) \
+  DO(matMul) DO(linear) DO(linearBackward) DO(attention) DO(attentionBackward) \
+  DO(firstHeadWeights) DO(firstHeadWeightsBackward) DO(gatedScan) DO(gatedScanBackward) DO(keepPositive) \
+  DO(addNorm) DO(addNormBackward) DO(embed) DO(embedBackward) DO(outputLoss) \
+  DO(bestWords) DO(logSumExp) DO(topK) DO(combine) DO(copyRows) \
+  DO(copy) DO(addAndClear) DO(sumOfSquares) DO(applyStep) DO(getAffinity) \
+  DO(setAffinity)
+// clang-format on
+
 }  // namespace graphgroup

@@ -20,8 +20,8 @@ export const INSTRUCTION_SETS = {
 };
 
 const COMMON = ['-std=c++17', '-fPIC', '-fvisibility=hidden', '-Wall', '-Wextra'];
-const KERNEL = [...COMMON, '-O3', '-ffp-contract=fast', '-fno-math-errno', '-fno-tree-vectorize'];
-const BINDING = [
+export const KERNEL = [...COMMON, '-O3', '-ffp-contract=fast', '-fno-math-errno', '-fno-tree-vectorize'];
+export const BINDING = [
   ...COMMON,
   '-O1',
   '-DNAPI_VERSION=8',
@@ -35,6 +35,12 @@ const LINK = [
   '-shared',
   ...(process.platform === 'darwin' ? ['-undefined', 'dynamic_lookup'] : []),
 ];
+
+/** All kernels as one translation unit, since most of the time goes into the headers of intrinsics. */
+export function kernelSources() {
+  const [first, ...others] = readdirSync(SOURCE_FOLDER).filter((name) => name.endsWith('.cc') && name !== 'binding.cc');
+  return [...others.flatMap((source) => ['-include', source]), first];
+}
 
 /**
  * Runs the compiler once for each list of arguments, on all cores.
@@ -59,12 +65,7 @@ async function runAll(compiler, commands) {
 export async function compileAddons(compiler, builds, folder) {
   mkdirSync(folder, { recursive: true });
   const work = mkdtempSync(join(folder, 'objects-'));
-  const sources = readdirSync(SOURCE_FOLDER).filter(
-    (name) => name.endsWith('.cc') && name !== 'binding.cc',
-  );
   const [names, binding] = [Object.keys(builds), join(work, 'binding.o')];
-  // One translation unit for each build, since most of the time goes into the headers of intrinsics.
-  const unit = [...sources.slice(1).flatMap((source) => ['-include', source]), sources[0]];
   try {
     await runAll(compiler, [
       [...BINDING, '-c', 'binding.cc', '-o', binding],
@@ -72,7 +73,7 @@ export async function compileAddons(compiler, builds, folder) {
         ...KERNEL,
         ...builds[name],
         '-c',
-        ...unit,
+        ...kernelSources(),
         '-o',
         join(work, `${name}.o`),
       ]),

@@ -9,22 +9,7 @@ import { outputLoss } from '#dist/backends/ops/output.js';
 import { fallbacks, instructionSets, onBackend } from './support/backends.js';
 import { randomFloats, randomTensor } from './support/backends.js';
 import { expectClose } from './support/compare.js';
-import { kernelTable } from './support/kernel-table.js';
-
-/** The op's value and, for a random gradient of it, the gradient of each input. */
-function evaluate(op, { shapes, attrs, hasGradient }) {
-  const names = Object.keys(shapes);
-  const tensors = names.map((name, i) => randomTensor(shapes[name], i));
-  const apply = (...inputs) =>
-    op(Object.fromEntries(names.map((name, i) => [name, inputs[i]])), attrs);
-  const value = apply(...tensors);
-  const results = { value: value.dataSync() };
-  if (!hasGradient) return results;
-  const taped = tf.valueAndGrads(apply)(tensors, randomTensor(value.shape, 99));
-  results.tapedValue = taped.value.dataSync();
-  names.forEach((name, i) => (results[name] = taped.grads[i].dataSync()));
-  return results;
-}
+import { evaluate, kernelTable } from './support/kernel-table.js';
 
 test('the native kernels are built', () => {
   expect(instructionSets).toContain('portable');

@@ -29,6 +29,17 @@ test("the log has Marian's lines, with staleness at the end", async () => {
   expect(stdout).toBe('');
 });
 
+test('--profile accounts for all of the time, kernel by kernel', async () => {
+  const { log } = await graphgroup(smallRun(), 'train -c small.yml --profile');
+  const rows = [...log.matchAll(/\[profile\] (\S.*?) +([\d.]+) +([\d.]+)%(?: +([\d.]+))?$/gm)];
+  const byName = Object.fromEntries(rows.map(([, name, ...cells]) => [name, cells.map(Number)]));
+  expect(Object.keys(byName)).toEqual(
+    expect.arrayContaining(['linear', 'attentionBackward', 'fetch', 'push', 'optimizer', 'data', 'waiting']),
+  );
+  expect(byName.outputLoss[2]).toBeGreaterThan(0);
+  expect(byName.total[1]).toBe(100);
+});
+
 test('the validation cost is that of the saved model', async () => {
   const folder = smallRun();
   const { log } = await graphgroup(

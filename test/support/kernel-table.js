@@ -9,7 +9,7 @@ import { gatedScan } from '#dist/backends/ops/gated-scan.js';
 import { linear, rectify } from '#dist/backends/ops/linear.js';
 import { bestWords, logSumExp, outputLoss, tokenCosts } from '#dist/backends/ops/output.js';
 import { AttentionSpans, consecutiveSpans } from '#dist/backends/ops/spans.js';
-import { randomFloats } from './backends.js';
+import { randomFloats, randomTensor } from './backends.js';
 
 const dropout = { rate: 0.3, seed: 4_000_000_123 };
 const spans = (queries, keys) =>
@@ -84,3 +84,19 @@ export const kernelTable = [
   forwardOnly('extended past', extendPast, { past: [6, 5], latest: [4, 5] }, { parents: Int32Array.of(2, 0, 2, 1), length: 2 }),
   forwardOnly('log-sum-exp', logSumExp, { x: [4, 131] }),
 ];
+
+/** The op's value and, for a random gradient of it, the gradient of each input. */
+export function evaluate(op, { shapes, attrs, hasGradient }) {
+  const names = Object.keys(shapes);
+  const tensors = names.map((name, i) => randomTensor(shapes[name], i));
+  const apply = (...inputs) =>
+    op(Object.fromEntries(names.map((name, i) => [name, inputs[i]])), attrs);
+  const value = apply(...tensors);
+  const results = { value: value.dataSync() };
+  if (!hasGradient) return results;
+  const taped = tf.valueAndGrads(apply)(tensors, randomTensor(value.shape, 99));
+  results.tapedValue = taped.value.dataSync();
+  names.forEach((name, i) => (results[name] = taped.grads[i].dataSync()));
+  return results;
+}
+
