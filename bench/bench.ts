@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import {
   corpus,
+  greedyBleu,
   type LogLine,
   pairSpeed,
   train,
@@ -19,7 +20,7 @@ const BASE =
 
 type Table = Record<string, Comparison>;
 
-function describeRun(log: LogLine[], firstUpdates: number[]): string {
+function describeRun(log: LogLine[], bleu: number, firstUpdates: number[]): string {
   const epochs = log
     .filter(({ text }) => text.includes('Seen'))
     .map(({ megabytes }) => megabytes.toFixed(0));
@@ -28,7 +29,7 @@ function describeRun(log: LogLine[], firstUpdates: number[]): string {
     log.findLast(({ text }) => text.includes('[valid]'))!.text,
   )![1];
   return (
-    `Three epochs of Transformer-Tiny: validation cost ${cost}; resident ${epochs.join(', ')} MB ` +
+    `Three epochs of Transformer-Tiny: validation cost ${cost}, BLEU ${bleu.toFixed(1)}; resident ${epochs.join(', ')} MB ` +
     `after each, ${peak.toFixed(0)} MB at most. First update after ${median(firstUpdates).toFixed(1)} s.`
   );
 }
@@ -56,7 +57,7 @@ async function tiny(folder: string): Promise<Table> {
     const brief = await train(scratch, '--cpu-threads 2 --after 5u --disp-first 1 --valid-freq 9u');
     firstUpdates.push(brief.find(({ text }) => text.includes('Up. 1 '))!.seconds);
   }
-  console.log(describeRun(wholeRun, firstUpdates));
+  console.log(describeRun(wholeRun, await greedyBleu(trained), firstUpdates));
   return Object.fromEntries(Object.entries(samples).map(([name, each]) => [name, compare(each)]));
 }
 

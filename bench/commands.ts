@@ -4,6 +4,8 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { bleu } from '#dist/validation/bleu.js';
+import { splitOnWhitespace } from '#dist/validation/tokenize.js';
 
 export const corpus = process.env.MULTI30K_DIR ?? '../shared/multi30k';
 
@@ -89,4 +91,27 @@ export function pairSpeed(...flags: string[]): number {
   return Number(
     execFileSync('bench/peers/torch-cpu.sh', [join(corpus, 'bpe'), ...flags], { encoding: 'utf8' }),
   );
+}
+
+/** Greedy BLEU on test2016, with the subwords joined and no further tokenisation. */
+export async function greedyBleu(model: string): Promise<number> {
+  const [test, output] = [join(corpus, 'bpe/test2016'), `${model}.out`];
+  await graphgroup([
+    'translate',
+    '-c',
+    `${model}.decoder.yml`,
+    '-i',
+    `${test}.en`,
+    '-b',
+    '1',
+    '-o',
+    output,
+  ]);
+  const wordsOf = (file: string): string[][] =>
+    readFileSync(file, 'utf8')
+      .replaceAll('@@ ', '')
+      .split('\n')
+      .slice(0, -1)
+      .map(splitOnWhitespace);
+  return bleu(wordsOf(output), wordsOf(`${test}.de`));
 }

@@ -20,7 +20,13 @@ export const INSTRUCTION_SETS = {
 };
 
 const COMMON = ['-std=c++17', '-fPIC', '-fvisibility=hidden', '-Wall', '-Wextra'];
-export const KERNEL = [...COMMON, '-O3', '-ffp-contract=fast', '-fno-math-errno', '-fno-tree-vectorize'];
+export const KERNEL = [
+  ...COMMON,
+  '-O3',
+  '-ffp-contract=fast',
+  '-fno-math-errno',
+  '-fno-tree-vectorize',
+];
 export const BINDING = [
   ...COMMON,
   '-O1',
@@ -38,7 +44,9 @@ const LINK = [
 
 /** All kernels as one translation unit, since most of the time goes into the headers of intrinsics. */
 export function kernelSources() {
-  const [first, ...others] = readdirSync(SOURCE_FOLDER).filter((name) => name.endsWith('.cc') && name !== 'binding.cc');
+  const [first, ...others] = readdirSync(SOURCE_FOLDER).filter(
+    (name) => name.endsWith('.cc') && name !== 'binding.cc',
+  );
   return [...others.flatMap((source) => ['-include', source]), first];
 }
 

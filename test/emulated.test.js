@@ -9,7 +9,13 @@ import { promisify } from 'node:util';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { registerNativeBackend } from '#dist/backends/native/register.js';
 import { plainKernels, vectorKernels } from '#dist/optimizers/kernels.js';
-import { BINDING, INSTRUCTION_SETS, KERNEL, kernelSources, SOURCE_FOLDER } from '../scripts/compile.js';
+import {
+  BINDING,
+  INSTRUCTION_SETS,
+  KERNEL,
+  kernelSources,
+  SOURCE_FOLDER,
+} from '../scripts/compile.js';
 import { onBackend, randomFloats } from './support/backends.js';
 import { expectClose } from './support/compare.js';
 import { evaluate, kernelTable } from './support/kernel-table.js';
@@ -22,16 +28,30 @@ const doubleOf = (number) => bytesOf(Float64Array.of(number));
 /** An addon whose every call starts the program of one-call.cc. */
 function addonOf([program, ...words]) {
   const call = (name, args) => {
-    const input = args.flatMap((arg) => (ArrayBuffer.isView(arg) ? [doubleOf(arg.length), bytesOf(arg)] : [doubleOf(arg ?? -1)]));
-    const output = execFileSync(program, [...words, name], { input: Buffer.concat(input), maxBuffer: Infinity });
+    const input = args.flatMap((arg) =>
+      ArrayBuffer.isView(arg) ? [doubleOf(arg.length), bytesOf(arg)] : [doubleOf(arg ?? -1)],
+    );
+    const output = execFileSync(program, [...words, name], {
+      input: Buffer.concat(input),
+      maxBuffer: Infinity,
+    });
     let end = 0;
     const arrays = args.filter(ArrayBuffer.isView).map(bytesOf);
     const results = arrays.map((bytes) => [bytes, output.subarray(end, (end += bytes.length))]);
     // An array may be both an input and the output, so only what the kernel changed is written back.
-    for (const [bytes, result] of results.filter(([before, after]) => !before.equals(after))) result.copy(bytes);
+    for (const [bytes, result] of results.filter(([before, after]) => !before.equals(after)))
+      result.copy(bytes);
     return output.readDoubleLE(end);
   };
-  return new Proxy({}, { get: (_, name) => (...args) => call(name, args) });
+  return new Proxy(
+    {},
+    {
+      get:
+        (_, name) =>
+        (...args) =>
+          call(name, args),
+    },
+  );
 }
 
 // qemu has no AVX-512. Its vector width and tile are tested here, and its three intrinsics are not.
@@ -40,7 +60,13 @@ const WIDE = INSTRUCTION_SETS.avx512.filter((flag) => flag.startsWith('-D'));
 describe.skipIf(!process.env.TEST_EMULATED)('with TEST_EMULATED set', () => {
   describe.for([
     ['NEON under qemu', 'neon', ARM_COMPILER, INSTRUCTION_SETS.neon, ['qemu-aarch64']],
-    ["AVX-512's 16 lanes on narrower instructions", 'wide', 'c++', [...WIDE, '-O1', '-Wno-psabi'], []],
+    [
+      "AVX-512's 16 lanes on narrower instructions",
+      'wide',
+      'c++',
+      [...WIDE, '-O1', '-Wno-psabi'],
+      [],
+    ],
   ])('%s', ([, backend, compiler, flags, emulator]) => {
     let addon;
     beforeAll(async () => {
@@ -63,18 +89,42 @@ describe.skipIf(!process.env.TEST_EMULATED)('with TEST_EMULATED set', () => {
     test('Adam equals its plain definition', () => {
       const [actual, expected] = [vectorKernels(addon), plainKernels].map((kernels) => {
         const names = ['weights', 'gradient', 'momentum', 'squares', 'average', 'snapshot'];
-        const arrays = Object.fromEntries(names.map((name, i) => [name, randomFloats(80, i).map(Math.abs)]));
+        const arrays = Object.fromEntries(
+          names.map((name, i) => [name, randomFloats(80, i).map(Math.abs)]),
+        );
         const gradientScale = 1 / Math.sqrt(kernels.sumOfSquares(arrays.gradient));
-        const constants = { beta1: 0.9, beta2: 0.98, epsilon: 1e-9, weightDecay: 0.1, correction1: 0.5, correction2: 0.2 };
-        kernels.applyStep(arrays, { rule: 'adam', gradientScale, rate: 0.1, smoothing: 0.3, lookahead: 0.9, ...constants });
+        const constants = {
+          beta1: 0.9,
+          beta2: 0.98,
+          epsilon: 1e-9,
+          weightDecay: 0.1,
+          correction1: 0.5,
+          correction2: 0.2,
+        };
+        kernels.applyStep(arrays, {
+          rule: 'adam',
+          gradientScale,
+          rate: 0.1,
+          smoothing: 0.3,
+          lookahead: 0.9,
+          ...constants,
+        });
         return arrays;
       });
-      for (const name of Object.keys(expected)) expectClose(actual[name], expected[name], 1e-5, name);
+      for (const name of Object.keys(expected))
+        expectClose(actual[name], expected[name], 1e-5, name);
     });
   });
 
   test('the binding compiles for Arm', async () => {
-    const { stderr } = await compile(ARM_COMPILER, ...BINDING, '-c', 'binding.cc', '-o', '/dev/null');
+    const { stderr } = await compile(
+      ARM_COMPILER,
+      ...BINDING,
+      '-c',
+      'binding.cc',
+      '-o',
+      '/dev/null',
+    );
     expect(stderr).toBe('');
   });
 
@@ -86,7 +136,14 @@ describe.skipIf(!process.env.TEST_EMULATED)('with TEST_EMULATED set', () => {
       import { nativeKernels } from '#dist/backends/native/addon.js';
       const { instructionSet, addon } = nativeKernels();
       console.log(instructionSet, addon.sumOfSquares(Float32Array.of(3, 4)));`;
-    const { stdout } = await promisify(execFile)('qemu-x86_64', ['-cpu', cpu, process.execPath, '--input-type=module', '-e', program]);
+    const { stdout } = await promisify(execFile)('qemu-x86_64', [
+      '-cpu',
+      cpu,
+      process.execPath,
+      '--input-type=module',
+      '-e',
+      program,
+    ]);
     expect(stdout).toBe(`${expected} 25\n`);
   });
 });

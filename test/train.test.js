@@ -34,7 +34,15 @@ test('--profile accounts for all of the time, kernel by kernel', async () => {
   const rows = [...log.matchAll(/\[profile\] (\S.*?) +([\d.]+) +([\d.]+)%(?: +([\d.]+))?$/gm)];
   const byName = Object.fromEntries(rows.map(([, name, ...cells]) => [name, cells.map(Number)]));
   expect(Object.keys(byName)).toEqual(
-    expect.arrayContaining(['linear', 'attentionBackward', 'fetch', 'push', 'optimizer', 'data', 'waiting']),
+    expect.arrayContaining([
+      'linear',
+      'attentionBackward',
+      'fetch',
+      'push',
+      'optimizer',
+      'data',
+      'waiting',
+    ]),
   );
   expect(byName.outputLoss[2]).toBeGreaterThan(0);
   expect(byName.total[1]).toBe(100);

@@ -5,6 +5,8 @@ import { packSentences, sliceOf } from '#dist/data/batch.js';
 import { Layout } from '#dist/models/layout.js';
 import { viewTensors } from '#dist/models/tensors.js';
 import { transformerParameters } from '#dist/models/transformer/parameters.js';
+import { Replica } from '#dist/training/replica.js';
+import { textModelSource } from '#dist/translation/inference.js';
 import { createModel } from '#dist/translation/text-model.js';
 import { fallbacks, instructionSets, onBackend, randomFloats } from './support/backends.js';
 import { expectClose } from './support/compare.js';
@@ -89,6 +91,26 @@ test.for(TRAININGS)('the fused model has the gradients of the plain one: %j', as
   for (const name of Object.keys(expected)) expectClose(actual[name], expected[name], 1e-4, name);
   expect(fallbacks[native]).toEqual([]);
 });
+
+test.for(TRAININGS)(
+  "a replica's flat gradient is the plain one, and leaks nothing: %j",
+  async (variant) => {
+    const options = smallModel(variant);
+    const source = textModelSource(options);
+    const job = [5, 6].map((seed) => ({ slice: sliceFor(variant), seed }));
+    const gradients = [];
+    for (const backend of [native, 'cpu']) {
+      await tf.setBackend(backend);
+      const replica = await Replica.create(source);
+      replica.weights.set(new Layout(source.parameters).initialWeights(1));
+      const before = tf.backend().numDataIds();
+      replica.accumulateGradients(job);
+      expect(tf.backend().numDataIds()).toBe(before);
+      gradients.push(replica.gradients);
+    }
+    expectClose(gradients[0], gradients[1], 1e-5);
+  },
+);
 
 test.for(DROPOUTS)('%s changes training, and nothing else', async (name) => {
   const run = (options) => () => {

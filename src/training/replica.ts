@@ -1,6 +1,7 @@
 import { tf } from '../backends/tf.js';
 import { alignedFloats } from '../backends/native/addon.js';
 import { NativeBackend } from '../backends/native/backend.js';
+import { FusedTape } from '../backends/native/fused-tape.js';
 import { Layout } from '../models/layout.js';
 import type { Loss, Model, ModelSource, Weights } from '../models/model.js';
 import { viewTensors } from '../models/tensors.js';
@@ -16,6 +17,8 @@ export class Replica {
   private readonly layout: Layout;
   private readonly variables: Record<string, tf.Variable> = {};
   private readonly accumulators: Weights;
+  /** Whether the loss has turned out to need tfjs's tape. */
+  private hasStockOps = false;
 
   static async create({ module, options, parameters }: ModelSource): Promise<Replica> {
     const { createModel } = await import(module);
@@ -42,11 +45,9 @@ export class Replica {
     const costs = job.map(({ slice, seed }) =>
       tf.tidy(() => {
         let loss!: Loss;
-        const { value, grads } = tf.variableGrads(
+        const value = this.differentiate(
           () => (loss = this.model.loss(slice, seed)).sum as tf.Scalar,
-          Object.values(this.variables),
         );
-        this.collect(grads);
         return { sum: value.dataSync()[0], count: loss.count, labels: loss.labels };
       }),
     );
@@ -64,6 +65,19 @@ export class Replica {
         : (await tf.profile(run)).peakBytes - before;
     this.gradients.fill(0);
     return bytes;
+  }
+
+  /** Returns the loss, and adds its gradient to `gradients`. */
+  private differentiate(computeLoss: () => tf.Scalar): tf.Scalar {
+    const backend = tf.backend();
+    if (backend instanceof NativeBackend && !this.hasStockOps) {
+      const loss = new FusedTape(backend).differentiate(computeLoss);
+      if (loss) return loss;
+      this.hasStockOps = true;
+    }
+    const { value, grads } = tf.variableGrads(computeLoss, Object.values(this.variables));
+    this.collect(grads);
+    return value;
   }
 
   /** Adds the gradients that their kernels did not already write into the flat array. */

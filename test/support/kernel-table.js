@@ -99,4 +99,3 @@ export function evaluate(op, { shapes, attrs, hasGradient }) {
   names.forEach((name, i) => (results[name] = taped.grads[i].dataSync()));
   return results;
 }
-

@@ -3,6 +3,7 @@ import { sizeOf } from '../../common/numbers.js';
 import { cpu, tf } from '../tf.js';
 import type { Addon } from './addon.js';
 import { Arena } from './arena.js';
+import type { FusedTape } from './fused-tape.js';
 
 /** What this backend keeps beside the values of a tensor. */
 interface Storage {
@@ -21,6 +22,8 @@ interface Storage {
  * own, so that its kernels can stand in for any that the addon lacks.
  */
 export class NativeBackend extends cpu.MathBackendCPU {
+  /** The tape that is recording, if one is. */
+  tape?: FusedTape;
   private readonly arena = new Arena();
   private readonly fallbacks = new Set<string>();
 
@@ -79,10 +82,15 @@ export class NativeBackend extends cpu.MathBackendCPU {
     return this.storage(tensor.dataId).isAccumulator === true;
   }
 
+  accumulatorOf({ dataId, shape, dtype }: TensorInfo): TensorInfo | undefined {
+    const { accumulator } = this.storage(dataId);
+    return accumulator && { dataId: accumulator, shape, dtype };
+  }
+
   /** The tensor that a backward kernel adds to and returns: the weight's accumulator, or zeros. */
   gradientOf(weight: TensorInfo): TensorInfo {
-    const { accumulator } = this.storage(weight.dataId);
-    if (accumulator) return this.share({ ...weight, dataId: accumulator });
+    const accumulator = this.accumulatorOf(weight);
+    if (accumulator) return this.share(accumulator);
     const zeros = this.allocate(weight.shape);
     this.floats(zeros).fill(0);
     return zeros;
@@ -92,6 +100,11 @@ export class NativeBackend extends cpu.MathBackendCPU {
   share({ dataId, shape, dtype }: TensorInfo): TensorInfo {
     this.incRef(dataId);
     return { dataId, shape, dtype };
+  }
+
+  /** Gives up a reference that no tfjs tensor stands for. */
+  drop({ dataId }: TensorInfo): void {
+    if (this.disposeData(dataId)) tf.engine().removeDataId(dataId, this);
   }
 
   peakBytes(action: () => void): number {
@@ -129,8 +142,7 @@ export class NativeBackend extends cpu.MathBackendCPU {
     const { reserve, retained = [] } = storage;
     storage.reserve = storage.retained = undefined;
     if (reserve) this.arena.release(reserve);
-    for (const { dataId } of retained)
-      if (this.disposeData(dataId)) tf.engine().removeDataId(dataId, this);
+    for (const input of retained) this.drop(input);
   }
 
   private storage(dataId: DataId): Storage {

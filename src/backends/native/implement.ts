@@ -17,25 +17,37 @@ export function kernelsOf<In extends Inputs, Attrs>(
   { kernelName }: FusedOp<In, Attrs>,
   { forward, backward }: Implementation<In, Attrs>,
 ): [string, KernelFunc][] {
+  function gradientsOf(
+    backend: NativeBackend,
+    { inputs, attrs }: FusedAttrs<Attrs>,
+    y: TensorInfo,
+    dy: TensorInfo,
+  ): TensorInfo[] {
+    const gradients = backward!(backend, inputs as In, { y, dy }, attrs);
+    backend.forget(y);
+    return Object.keys(inputs).map((name) => gradients[name]!);
+  }
+
   const forwardKernel: KernelFunc = (args) => {
-    const backend = args.backend as NativeBackend;
-    const { inputs, attrs, taped } = args.attrs as unknown as FusedAttrs<Attrs>;
-    const y = forward(backend, inputs as In, attrs, taped);
-    if (taped) backend.retain(y, Object.values(inputs));
+    const [backend, fused] = [
+      args.backend as NativeBackend,
+      args.attrs as unknown as FusedAttrs<Attrs>,
+    ];
+    const { tape } = backend;
+    const taped = backward !== undefined && (fused.taped || tape !== undefined);
+    const y = forward(backend, fused.inputs as In, fused.attrs, taped);
+    if (!taped) {
+      tape?.miss();
+      return y;
+    }
+    const inputs = Object.values(fused.inputs);
+    backend.retain(y, inputs);
+    tape?.record({ y, inputs, backward: (dy) => gradientsOf(backend, fused, y, dy) });
     return y;
   };
-  if (!backward) return [[kernelName, forwardKernel]];
+  const backwardKernel: KernelFunc = ({ backend, attrs, inputs: { y, dy } }) =>
+    gradientsOf(backend as NativeBackend, attrs as unknown as FusedAttrs<Attrs>, y!, dy!);
 
-  const backwardKernel: KernelFunc = (args) => {
-    const backend = args.backend as NativeBackend;
-    const { inputs, attrs } = args.attrs as unknown as FusedAttrs<Attrs>;
-    const output = args.inputs as { y: TensorInfo; dy: TensorInfo };
-    const gradients = backward(backend, inputs as In, output, attrs);
-    backend.forget(output.y);
-    return Object.keys(inputs).map((name) => gradients[name]!);
-  };
-  return [
-    [kernelName, forwardKernel],
-    [`${kernelName}Grad`, backwardKernel],
-  ];
+  const kernels: [string, KernelFunc][] = [[kernelName, forwardKernel]];
+  return backward ? [...kernels, [`${kernelName}Grad`, backwardKernel]] : kernels;
 }

@@ -19,15 +19,16 @@ export function registerNativeBackend(
   }
   for (const { kernelName, kernelFunc: onCpu } of tf.getKernelsForBackend('cpu')) {
     const onAddon = stockKernels.get(kernelName);
-    const orOnCpu: tf.KernelFunc = (args) => {
+    const isCheap = CHEAP.includes(kernelName);
+    const kernelFunc: tf.KernelFunc = (args) => {
       const backend = args.backend as NativeBackend;
+      backend.tape?.miss();
       const inputs = args.inputs as Record<string, tf.TensorInfo>;
       const result = onAddon?.(backend, inputs, args.attrs as never);
       if (result) return result;
-      backend.noteFallback(kernelName);
+      if (!isCheap) backend.noteFallback(kernelName);
       return onCpu(args);
     };
-    const kernelFunc = CHEAP.includes(kernelName) ? onCpu : orOnCpu;
     tf.registerKernel({ kernelName, backendName, kernelFunc });
   }
 }

@@ -1,0 +1,82 @@
+import type { DataId, TensorInfo } from '@tensorflow/tfjs-core';
+import type { NativeBackend } from './backend.js';
+
+/** One call of a fused op. `backward` gives the gradient of each input, in order. */
+export interface FusedCall {
+  y: TensorInfo;
+  inputs: TensorInfo[];
+  backward(dy: TensorInfo): TensorInfo[];
+}
+
+/**
+ * Takes the gradient of a loss that is made of fused ops alone, into the weights' accumulators.
+ *
+ * tfjs's own tape does the same for any ops, but it makes, tracks and disposes of six tensors for each
+ * of them, which is a twentieth of a small model's step. This makes none.
+ */
+export class FusedTape {
+  /** Whether every kernel so far has been recorded. */
+  private isWhole = true;
+  private readonly calls: FusedCall[] = [];
+
+  constructor(private readonly backend: NativeBackend) {}
+
+  /** Returns the loss. If it needed any other op, returns nothing, and has added no gradient. */
+  differentiate<T extends TensorInfo>(computeLoss: () => T): T | undefined {
+    this.backend.tape = this;
+    try {
+      const loss = computeLoss();
+      if (!this.isWhole) return undefined;
+      this.runBackward(loss);
+      return loss;
+    } finally {
+      this.backend.tape = undefined;
+      for (const { y } of this.calls.splice(0)) this.backend.drop(y);
+    }
+  }
+
+  record(call: FusedCall): void {
+    this.backend.incRef(call.y.dataId);
+    this.calls.push(call);
+  }
+
+  /** A kernel has run that this tape cannot differentiate. */
+  miss(): void {
+    this.isWhole = false;
+  }
+
+  private runBackward(loss: TensorInfo): void {
+    const { backend } = this;
+    const seed = backend.allocate(loss.shape);
+    backend.floats(seed).fill(1);
+    const gradients = new Map<DataId, TensorInfo>([[loss.dataId, seed]]);
+
+    for (let call; (call = this.calls.pop()); backend.drop(call.y)) {
+      const dy = gradients.get(call.y.dataId);
+      if (!dy) continue;
+      const { inputs } = call;
+      for (const [i, gradient] of call.backward(dy).entries())
+        this.add(gradient, inputs[i], gradients);
+      gradients.delete(call.y.dataId);
+      backend.drop(dy);
+    }
+    // What is left belongs to constants and to frozen weights.
+    for (const gradient of gradients.values()) backend.drop(gradient);
+  }
+
+  /** Takes over `gradient`, and adds it to what `input` has so far. */
+  private add(gradient: TensorInfo, input: TensorInfo, gradients: Map<DataId, TensorInfo>): void {
+    const { backend } = this;
+    if (backend.isAccumulator(gradient)) return backend.drop(gradient);
+    const total = gradients.get(input.dataId) ?? backend.accumulatorOf(input);
+    if (!total) return void gradients.set(input.dataId, gradient);
+    backend.addon.combine(
+      backend.floats(total),
+      1,
+      backend.floats(gradient),
+      1,
+      backend.floats(total),
+    );
+    backend.drop(gradient);
+  }
+}
