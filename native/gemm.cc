@@ -148,8 +148,11 @@ GG_INLINE void transposeSquare(const float* const (&from)[kLanes], Index column,
 #endif
 }
 
+// Whole panels, and whole cache lines, which is as far as `Packed` lets a caller raise n.
+constexpr Index packedColumns(Index n) { return roundUp(n, std::max(kPanel, 16)); }
+
 void packTransposed(Index depth, Index n, const float* from, Index stride, float* to) {
-  for (Index j = 0; j < roundUp(n, kPanel); j += kLanes) {
+  for (Index j = 0; j < packedColumns(n); j += kLanes) {
     float* out = to + j / kPanel * kPanel * depth + j % kPanel;
     // Columns past the end repeat the last one.
     const float* rows[kLanes];
@@ -174,10 +177,11 @@ void packStraight(Index depth, Index n, const float* from, Index stride, float* 
       }
     }
   }
-  if (whole == n) return;
-  for (Index p = 0; p < depth; p++) {
-    float* out = to + whole * depth + p * kPanel;
-    for (Index j = 0; j < kPanel; j++) out[j] = whole + j < n ? from[p * stride + whole + j] : 0.f;
+  for (Index first = whole; first < packedColumns(n); first += kPanel) {
+    for (Index p = 0; p < depth; p++) {
+      float* out = to + first * depth + p * kPanel;
+      for (Index j = 0; j < kPanel; j++) out[j] = first + j < n ? from[p * stride + first + j] : 0.f;
+    }
   }
 }
 
@@ -271,7 +275,7 @@ GG_INLINE void multiplyInBlocks(Index m, Index n, Index k, const Operand& a, con
 }  // namespace
 
 Packed pack(Index k, Index n, const Operand& b, Scratch& home) {
-  float* panels = home.reserve(k * roundUp(n, kPanel));
+  float* panels = home.reserve(k * packedColumns(n));
   (b.transposed ? packTransposed : packStraight)(k, n, b.data, b.stride, panels);
   return {panels, k, n};
 }

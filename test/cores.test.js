@@ -19,9 +19,9 @@ test.for([
   [
     'version 2, limited further up',
     {
-      'proc/self/cgroup': '0::/pod/job\n',
+      'proc/self/cgroup': '0::/pod/job:7\n',
       'sys/fs/cgroup/pod/cpu.max': '250000 100000\n',
-      'sys/fs/cgroup/pod/job/cpu.max': '800000 100000\n',
+      'sys/fs/cgroup/pod/job:7/cpu.max': '800000 100000\n',
     },
     2.5,
   ],
@@ -88,7 +88,7 @@ test('a profile shows each part per update, and the rest as waiting', () => {
   expect(lines).toEqual(
     expect.arrayContaining([
       'linear 60.00 75.0% 80.0',
-      'waiting 16.00 20.0%',
+      'waiting 17.00 21.3%',
       'total 80.00 100.0% 60.0',
       'fetch, push and optimizer 4.00 5.0%',
     ]),

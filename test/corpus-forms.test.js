@@ -152,3 +152,16 @@ test('fixed embeddings stay as they were, while the rest trains', async () => {
   for (const name of ['decoder_Wemb', 'encoder_l1_self_Wq'])
     expect(after.get(name)).not.toEqual(before.get(name));
 });
+
+test('guided alignment hardly changes what fits', async () => {
+  const words = async (flags) => {
+    const { log } = await graphgroup(
+      marianCase('ssru-aligned'),
+      `train -c config.yml --mini-batch-fit -w 8 --after 1u ${flags}`,
+    );
+    return Number(/Typical MB size is (\S+)/.exec(log)[1].replace(',', ''));
+  };
+  const share = (await words('')) / (await words('--guided-alignment none'));
+  expect(share).toBeGreaterThan(0.6);
+  expect(share).toBeLessThanOrEqual(1);
+});

@@ -4,6 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { loadAddon } from '#dist/backends/native/addon.js';
 import { Arena } from '#dist/backends/native/arena.js';
 import { addNorm } from '#dist/backends/ops/add-norm.js';
+import { attention } from '#dist/backends/ops/attention.js';
+import { AttentionSpans } from '#dist/backends/ops/spans.js';
 import { linear } from '#dist/backends/ops/linear.js';
 import { outputLoss } from '#dist/backends/ops/output.js';
 import { fallbacks, instructionSets, onBackend } from './support/backends.js';
@@ -92,6 +94,18 @@ describe.for(instructionSets)('%s', (name) => {
       return (tf.getBackend() === 'cpu' ? gradient : accumulator).dataSync();
     };
     expectClose(await onBackend(name, run), await onBackend('cpu', run), 1e-5);
+  });
+
+  test('a NaN in one call does not reach the next through working memory', async () => {
+    const gradient = (keys, value) => {
+      const spans = new AttentionSpans([{ start: 0, length: 2 }], [{ start: 0, length: keys }]);
+      const k = tf.tensor(new Float32Array(keys * 32).fill(value), [keys, 32]);
+      return tf
+        .grad((q) => attention({ q, k, v: k }, { spans, heads: 1 }))(tf.ones([2, 32]))
+        .dataSync();
+    };
+    await onBackend(name, () => gradient(40, NaN));
+    expectClose(await onBackend(name, () => gradient(5, 1)), new Float32Array(64), 1e-5);
   });
 
   test('dropout keeps the share asked for, and rescales it', async () => {

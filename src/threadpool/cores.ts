@@ -12,7 +12,7 @@ function wordsOf(file: string): string[] {
 /** The cores' worth of time that the process's control group and those above it allow. */
 export function cpuQuota(root = '/'): number {
   const quotas = wordsOf(join(root, 'proc/self/cgroup')).flatMap((line) => {
-    const [, controllers, path] = line.split(':');
+    const [, controllers, path] = /^\d+:([^:]*):(.*)/.exec(line) ?? [];
     // Version 2 names no controllers, and version 1 has a tree for each.
     if (!path || (controllers !== '' && !controllers.split(',').includes('cpu'))) return [];
     const parts = path.split('/');

@@ -7,7 +7,7 @@ export const Phase = {
   graph: 'tfjs and JavaScript',
   fetch: 'fetch',
   push: 'push',
-  /** These two run beside the devices, on the core of one that waits. */
+  /** These two are not on the devices' threads. */
   optimizer: 'optimizer',
   data: 'data',
 };
@@ -32,12 +32,15 @@ export function formatProfile(tallies: Tallies, deviceSeconds: number, updates: 
   const kernels = Object.keys(tallies)
     .filter((name) => !phases.includes(name))
     .toSorted((a, b) => of(b).seconds - of(a).seconds);
-  const measured = total([...kernels, ...phases]);
+  const onDevices = [...kernels, Phase.graph, Phase.fetch, Phase.push];
+  const measured = total(onDevices);
   return [
     `${`Over ${updates} updates`.padEnd(28)}  ms/update      share    GFLOP/s`,
-    ...[...kernels, ...phases].map((name) => row(name, of(name))),
-    row('waiting', { seconds: Math.max(0, deviceSeconds - measured.seconds), flops: 0 }),
+    ...onDevices.map((name) => row(name, of(name))),
+    row('waiting', { seconds: deviceSeconds - measured.seconds, flops: 0 }),
     row('total', { seconds: deviceSeconds, flops: measured.flops }),
+    'On other threads, mostly while a device waits:',
+    ...[Phase.optimizer, Phase.data].map((name) => row(name, of(name))),
     row('fetch, push and optimizer', total([Phase.fetch, Phase.push, Phase.optimizer])),
   ];
 }

@@ -71,7 +71,8 @@ export class Replica {
   private differentiate(computeLoss: () => tf.Scalar): tf.Scalar {
     const backend = tf.backend();
     if (backend instanceof NativeBackend && !this.hasStockOps) {
-      const loss = new FusedTape(backend).differentiate(computeLoss);
+      // An attempt that fails must free its tensors before the next one starts.
+      const loss = tf.tidy(() => new FusedTape(backend).differentiate(computeLoss));
       if (loss) return loss;
       this.hasStockOps = true;
     }

@@ -83,7 +83,8 @@ export class NativeBackend extends cpu.MathBackendCPU {
   }
 
   accumulatorOf({ dataId, shape, dtype }: TensorInfo): TensorInfo | undefined {
-    const { accumulator } = this.storage(dataId);
+    // A constant may be gone by the time that its gradient is known.
+    const accumulator = this.data.has(dataId) ? this.storage(dataId).accumulator : undefined;
     return accumulator && { dataId: accumulator, shape, dtype };
   }
 
