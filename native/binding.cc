@@ -1,6 +1,8 @@
 // Exposes the kernels to JavaScript. It is compiled for the baseline CPU, and linked once per instruction set.
 #include <napi.h>
 
+#include <cerrno>
+#include <cstring>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -8,6 +10,9 @@
 #include "kernels.h"
 #include "pages.h"
 
+#if defined(__linux__)
+#include <unistd.h>
+#endif
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 #endif
@@ -98,6 +103,29 @@ void expose(Napi::Object exports, const char* name, Returned (*kernel)(Parameter
 // How many floats lie between the start of an array and the next cache line.
 double floatsToCacheLine(Floats array) { return (-reinterpret_cast<uintptr_t>(array.data) % 64) / sizeof(float); }
 
+#if defined(__linux__)
+
+// A file in memory that has no name, so that nothing is left behind however its processes end.
+double createSharedFile() {
+  const int descriptor = memfd_create("graphgroup", MFD_CLOEXEC);
+  require(descriptor >= 0, std::strerror(errno));
+  return descriptor;
+}
+
+// Makes the file so many floats long, and returns a view of them.
+Napi::Value mapSharedFile(const Napi::CallbackInfo& info) {
+  const int descriptor = info[0].As<Napi::Number>().Int32Value();
+  const size_t length = info[1].As<Napi::Number>().Int64Value(), bytes = length * sizeof(float);
+  void* data = ftruncate(descriptor, bytes) ? MAP_FAILED
+                                            : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  if (data == MAP_FAILED) throw Napi::Error::New(info.Env(), std::string("mapSharedFile: ") + std::strerror(errno));
+  auto buffer =
+      Napi::ArrayBuffer::New(info.Env(), data, bytes, [bytes](Napi::Env, void* mapped) { munmap(mapped, bytes); });
+  return Napi::Float32Array::New(info.Env(), length, buffer, 0);
+}
+
+#endif
+
 // The instruction sets that this CPU runs, fastest first.
 Napi::Array instructionSets(Napi::Env env) {
   Napi::Array names = Napi::Array::New(env);
@@ -118,6 +146,10 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   GG_EACH_KERNEL(EXPOSE)
   EXPOSE(preferLargePages)
   EXPOSE(floatsToCacheLine)
+#if defined(__linux__)
+  EXPOSE(createSharedFile)
+  exports.Set("mapSharedFile", Napi::Function::New(env, mapSharedFile));
+#endif
   exports.Set("instructionSets", instructionSets(env));
   return exports;
 }

@@ -1,11 +1,12 @@
 // Runs recorded from Marian: see marian-cases/README.md.
 import { copyFileSync, existsSync, readdirSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { readNpz } from '#dist/io/npz.js';
 import { costLines, graphgroup } from './support/cli.js';
 import { expectClose, expectSameLines, expectSameWeights } from './support/compare.js';
 import { linesOf, marianCase, projectFile } from './support/files.js';
+import { needTensorflow } from './support/tensorflow.js';
 
 const CASES = new URL('marian-cases/', import.meta.url);
 const names = readdirSync(CASES).filter((name) => name !== 'README.md');
@@ -28,21 +29,29 @@ async function expectOutput(name, command, expectedFile) {
   expect(log).not.toMatch(/runs in JavaScript/);
 }
 
-describe.for(names)('%s', (name) => {
+const runs = ['native', 'tensorflow'].flatMap((backend) => names.map((name) => [name, backend]));
+
+describe.for(runs)('%s on %s', ([name, backend]) => {
+  if (backend === 'tensorflow') beforeEach(needTensorflow);
+  const device = `--backend ${backend} --cpu-threads 1`;
   const translates = existsSync(new URL(`${name}/test.en`, CASES));
 
-  test('costs and weights', () => expectTraining(marianCase(name), ''));
+  test('costs and weights', () => expectTraining(marianCase(name), device));
 
   test('scores', () =>
-    expectOutput(name, `score -t ${translates ? 'test.en' : ''} test.de`, 'score.expected'));
+    expectOutput(
+      name,
+      `score ${device} -t ${translates ? 'test.en' : ''} test.de`,
+      'score.expected',
+    ));
 
   if (!translates) return;
 
   test('greedy output', () =>
-    expectOutput(name, 'translate -i test.en -b 1 --mini-batch 1', 'greedy.expected'));
+    expectOutput(name, `translate ${device} -i test.en -b 1 --mini-batch 1`, 'greedy.expected'));
 
   test('n-best output', () =>
-    expectOutput(name, 'translate -i test.en -b 4 -n 0.6 --n-best', 'nbest.expected'));
+    expectOutput(name, `translate ${device} -i test.en -b 4 -n 0.6 --n-best`, 'nbest.expected'));
 });
 
 describe('postnorm-adam again', () => {
@@ -98,7 +107,7 @@ describe('postnorm-adam again', () => {
     const folder = marianCase('postnorm-adam');
     const env = { GRAPHGROUP_INSTRUCTION_SET: 'none' };
     const { log } = await graphgroup(folder, 'train -c config.yml --after 3u', { env });
-    expect(log).toMatch(/very slow. Install g\+\+/);
+    expect(log).toMatch(/very slow: .* Install g\+\+/);
     expectSameLines(costLines(log), linesOf(folder.read('train.expected')).slice(0, 3));
   });
 });

@@ -70,8 +70,7 @@ test('a config with all of its options that Marian saved trains, and each idle o
 
 test.for([
   ['--type s2s', /"type" must be .* RNNs/],
-  ['--devices 0 --cpu-threads 0', /GPUs, which are not supported. Give --cpu-threads/],
-  ['--fp16', /"fp16" is not supported: CPUs compute in float32/],
+  ['--fp16', /"fp16" is not supported: the backends compute in float32/],
   ['--transformer-decoder-autoreg rnn', /needs "dec-cell" ssru/],
   ['--quantise-bits 8', /Did you mean "quantize-bits"/],
   ['--interpolate-env-vars -m ${NOT_SET}.npz', /NOT_SET .* is not set/],

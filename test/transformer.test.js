@@ -5,7 +5,7 @@ import { packSentences, sliceOf } from '#dist/data/batch.js';
 import { Layout } from '#dist/models/layout.js';
 import { viewTensors } from '#dist/models/tensors.js';
 import { transformerParameters } from '#dist/models/transformer/parameters.js';
-import { Replica } from '#dist/training/replica.js';
+import { LocalReplica } from '#dist/training/local-replica.js';
 import { textModelSource } from '#dist/translation/inference.js';
 import { createModel } from '#dist/translation/text-model.js';
 import { fallbacks, instructionSets, onBackend, randomFloats } from './support/backends.js';
@@ -101,7 +101,7 @@ test.for(TRAININGS)(
     const gradients = [];
     for (const backend of [native, 'cpu']) {
       await tf.setBackend(backend);
-      const replica = await Replica.create(source);
+      const replica = await LocalReplica.create(source);
       replica.weights.set(new Layout(source.parameters).initialWeights(1));
       const before = tf.backend().numDataIds();
       replica.accumulateGradients(job);

@@ -6,6 +6,7 @@ import { nativeKernels } from './native/addon.js';
 import { silenceAdvice } from './native/backend.js';
 import { registerNativeBackend } from './native/register.js';
 import { timedAddon } from './native/timed-addon.js';
+import { loadTensorflow } from './tensorflow/load.js';
 import type { BackendName } from './options.js';
 
 /** Gives stock ops their gradients. tfjs-core's own module of them does not load in Node. */
@@ -27,6 +28,7 @@ export async function activateBackend(
       ),
     );
   }
+  if (name === 'tensorflow') return loadTensorflow();
   if (!(await tf.setBackend(name))) throw new Error(`The ${name} backend did not start`);
   silenceAdvice(tf.backend() as MathBackendCPU);
 }

@@ -13,6 +13,7 @@ import { trainingOptions, trainingSections, withSavedConfig } from '../training/
 import { Trainer } from '../training/trainer.js';
 import { score, scoringOptions } from '../translation/score.js';
 import { translate, translationOptions } from '../translation/translate.js';
+import { diagnose } from './doctor.js';
 import { loggingOptions, validLogOptions } from './logging.js';
 import { outputOptions, writeLines, writeText } from './output.js';
 
@@ -119,8 +120,22 @@ const average: Command<typeof averagingOptions> = {
   run: ({ values }) => averageModels(values),
 };
 
+const doctor: Command = {
+  summary: 'List the devices and backends, and how to get those that are missing',
+  usage: '',
+  sections: {},
+  run: () => writeText(diagnose()),
+};
+
 export const commands = new Map<string, Command>(
-  Object.entries({ train, translate: translateCommand, score: scoreCommand, vocab, average }),
+  Object.entries({
+    train,
+    translate: translateCommand,
+    score: scoreCommand,
+    vocab,
+    average,
+    doctor,
+  }),
 );
 
 export function declarationsOf({ sections }: Command): Declarations {

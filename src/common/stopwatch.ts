@@ -12,15 +12,32 @@ export class Stopwatch {
   private innerSeconds = 0;
 
   time<T>(name: string, action: () => T, flops = 0): T {
-    const [began, outer] = [performance.now(), this.innerSeconds];
-    this.innerSeconds = 0;
+    const stop = this.start(name, flops);
     try {
       return action();
     } finally {
+      stop();
+    }
+  }
+
+  /** The same for an action that may be waited for. Nothing else may be timed meanwhile. */
+  async timeUntil<T>(name: string, action: () => T | Promise<T>): Promise<T> {
+    const stop = this.start(name, 0);
+    try {
+      return await action();
+    } finally {
+      stop();
+    }
+  }
+
+  private start(name: string, flops: number): () => void {
+    const [began, outer] = [performance.now(), this.innerSeconds];
+    this.innerSeconds = 0;
+    return () => {
       const seconds = (performance.now() - began) / 1000;
       this.add(name, seconds - this.innerSeconds, flops);
       this.innerSeconds = outer + seconds;
-    }
+    };
   }
 
   add(name: string, seconds: number, flops = 0): void {

@@ -65,7 +65,7 @@ function requireKnown(names: string[], raw: Raw): void {
   const unknown = Object.keys(raw).find((name) => !names.includes(name));
   if (unknown === undefined) return;
   const nearest = closest(unknown, names);
-  const isNear = distance(unknown, nearest) <= Math.max(2, unknown.length / 3);
+  const isNear = names.length > 0 && distance(unknown, nearest) <= Math.max(2, unknown.length / 3);
   throw new Error(`Unknown option "${unknown}"${isNear ? `. Did you mean "${nearest}"?` : ''}`);
 }
 

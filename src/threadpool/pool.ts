@@ -2,10 +2,19 @@ import { Piscina } from 'piscina';
 import { inContext } from '../common/errors.js';
 
 /** The functions that a worker module exports. Each takes one message. */
-type Tasks<Module> = { [Name in keyof Module]: (message: never) => unknown };
+export type Tasks<Module> = { [Name in keyof Module]: (message: never) => unknown };
+
+/** Somewhere else that runs the exported functions of a module. */
+export interface Worker<Module extends Tasks<Module>> {
+  run<Name extends keyof Module & string>(
+    name: Name,
+    message: Parameters<Module[Name]>[0],
+  ): Promise<Awaited<ReturnType<Module[Name]>>>;
+  destroy(): Promise<void>;
+}
 
 /** A fixed number of threads that run the exported functions of one module. */
-export class ThreadPool<Module extends Tasks<Module>> {
+export class ThreadPool<Module extends Tasks<Module>> implements Worker<Module> {
   private readonly piscina: Piscina;
   /** The rejections of the calls in progress. */
   private readonly calls = new Set<(error: unknown) => void>();
@@ -76,10 +85,10 @@ export function spawnDevices<Module extends Tasks<Module>>(
 }
 
 /** `items.map(run)`, with each worker taking the next item when it is free. */
-export async function mapOnWorkers<Worker, Item, Result>(
-  workers: Worker[],
+export async function mapOnWorkers<Each, Item, Result>(
+  workers: Each[],
   items: Item[],
-  run: (worker: Worker, item: Item) => Promise<Result>,
+  run: (worker: Each, item: Item) => Promise<Result>,
 ): Promise<Result[]> {
   const results: Result[] = [];
   const remaining = items.entries();

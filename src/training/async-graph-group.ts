@@ -21,9 +21,12 @@ export interface AsyncTask {
 
 export class AsyncGraphGroup extends GraphGroup {
   /** One job. Returns nothing, and pushes nothing, if its weights have grown too old. */
-  static runOnDevice(device: Device, { job, tickets, maxStaleness }: AsyncTask): Push | undefined {
+  static async runOnDevice(
+    device: Device,
+    { job, tickets, maxStaleness }: AsyncTask,
+  ): Promise<Push | undefined> {
     const version = AsyncGraphGroup.fetchParams(device);
-    const cost = device.computeGradients(job);
+    const cost = await device.computeGradients(job);
     const update = takeTicket(tickets, version + maxStaleness);
     if (update === undefined) {
       device.replica.gradients.fill(0);
@@ -121,8 +124,9 @@ export class AsyncGraphGroup extends GraphGroup {
     } else {
       const update = this.open[push.update - this.applied];
       update.pushes.push(push);
-      if (isFull(update)) {
-        // The device that closed the update waits for its weights: the optimizer needs its core.
+      // On a CPU, the device that closed the update waits for it: the optimizer needs its core.
+      // A lone GPU waits too, so that its gradients are never late.
+      if (isFull(update) && this.setup.gpus.length < 2) {
         this.advance();
         await this.until(() => this.applied > update.index);
       }

@@ -1,6 +1,6 @@
 // The tasks that a device's thread runs.
-import { tf } from '../backends/tf.js';
 import { activateBackend, registerStockGradients } from '../backends/activate.js';
+import type { Gpu } from '../backends/gpus.js';
 import type { BackendName } from '../backends/options.js';
 import { Stopwatch, type Tallies } from '../common/stopwatch.js';
 import type { ModelSource } from '../models/model.js';
@@ -8,7 +8,9 @@ import { pinThread } from '../threadpool/cores.js';
 import { AsyncGraphGroup, type AsyncTask } from './async-graph-group.js';
 import { Device } from './device.js';
 import type { Push } from './jobs.js';
-import { Replica } from './replica.js';
+import { LocalReplica } from './local-replica.js';
+import { RemoteReplica } from './remote-replica.js';
+import type { Replica } from './replica.js';
 import type { SharedParameters } from './shards.js';
 import { SyncGraphGroup, type SyncTask } from './sync-graph-group.js';
 
@@ -16,6 +18,7 @@ export interface DeviceSetup {
   index: number;
   devices: number;
   backend: BackendName;
+  gpu?: Gpu;
   model: ModelSource;
   shared: SharedParameters;
   cores: number[];
@@ -40,32 +43,42 @@ let device: Device;
 const notices: string[] = [];
 const stopwatch = new Stopwatch();
 
+async function createReplica({ backend, model, gpu, profile }: DeviceSetup): Promise<Replica> {
+  if (backend === 'tensorflow') return RemoteReplica.create(model, gpu);
+  await activateBackend(
+    backend,
+    (message) => notices.push(message),
+    profile ? stopwatch : undefined,
+  );
+  return LocalReplica.create(model);
+}
+
 export async function start(setup: DeviceSetup): Promise<void> {
   pinThread(setup.cores);
-  await activateBackend(
-    setup.backend,
-    (message) => notices.push(message),
-    setup.profile ? stopwatch : undefined,
+  device = new Device(
+    await createReplica(setup),
+    setup.shared,
+    setup.index,
+    setup.devices,
+    stopwatch,
   );
-  const replica = await Replica.create(setup.model);
-  device = new Device(replica, setup.shared, setup.index, setup.devices, stopwatch);
 }
 
 function report(push: Push | undefined): JobReport {
   return {
     push,
     times: stopwatch.take(),
-    tensors: tf.memory().numTensors,
+    tensors: device.tensors,
     notices: notices.splice(0),
   };
 }
 
-export function runAsyncJob(task: AsyncTask): JobReport {
-  return report(AsyncGraphGroup.runOnDevice(device, task));
+export async function runAsyncJob(task: AsyncTask): Promise<JobReport> {
+  return report(await AsyncGraphGroup.runOnDevice(device, task));
 }
 
-export function runSyncJob(task: SyncTask): JobReport {
-  return report(SyncGraphGroup.runOnDevice(device, task));
+export async function runSyncJob(task: SyncTask): Promise<JobReport> {
+  return report(await SyncGraphGroup.runOnDevice(device, task));
 }
 
 export function fetchForEvaluation(): void {
@@ -76,8 +89,8 @@ export function peakBytes(slice: unknown): Promise<number> {
   return device.replica.peakBytes(slice).finally(() => stopwatch.take());
 }
 
-export function answer(query: unknown): unknown {
-  const result = device.replica.model.answer(query);
+export async function answer(query: unknown): Promise<unknown> {
+  const result = await device.replica.answer(query);
   // Only training is profiled.
   stopwatch.take();
   return result;

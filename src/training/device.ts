@@ -14,6 +14,8 @@ const NO_VERSION = -1;
 export class Device {
   /** All shards, beginning at this device's own, so that devices do not queue at one mutex. */
   readonly shards: Shard[];
+  /** Tensors alive after the last job. */
+  tensors = 0;
   /** The version of each shard that the replica holds. */
   private readonly versions = new Map<Shard, number>();
 
@@ -37,14 +39,19 @@ export class Device {
         this.stopwatch.time(Phase.fetch, () =>
           flatKernels().copy(partOf(this.replica.weights, shard), snapshot),
         );
+        this.replica.weightsChanged();
         this.versions.set(shard, read(shard.version));
       });
     }
     return this.versions.get(shard)!;
   }
 
-  computeGradients(job: Job): Cost {
-    return this.stopwatch.time(Phase.graph, () => this.replica.accumulateGradients(job));
+  async computeGradients(job: Job): Promise<Cost> {
+    const { cost, tensors } = await this.stopwatch.timeUntil(Phase.graph, () =>
+      this.replica.accumulateGradients(job),
+    );
+    this.tensors = tensors;
+    return cost;
   }
 
   /** Moves the shard's part of the replica's gradient into the accumulator of `update`. */
@@ -60,6 +67,7 @@ export class Device {
   /** Loads the smoothed weights, or the true ones if there are none. Training must be at rest. */
   fetchForEvaluation(): void {
     flatKernels().copy(this.replica.weights, this.shared.optimizer.average ?? this.shared.weights);
+    this.replica.weightsChanged();
     for (const shard of this.shards) this.versions.set(shard, NO_VERSION);
   }
 }

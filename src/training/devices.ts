@@ -1,6 +1,7 @@
 // How many devices a run has, and how large their jobs are.
 import { totalmem } from 'node:os';
 import type { Logger } from 'pino';
+import type { Gpu } from '../backends/gpus.js';
 import { withCommas } from '../common/numbers.js';
 import { fitBatches } from '../data/batch-fit.js';
 import type { Fit } from '../data/batching.js';
@@ -19,7 +20,8 @@ function memoryMegabytes(): number {
 }
 
 /** As many as were asked for, or else as many cores as an update can keep busy and memory can hold. */
-export function deviceCount(options: TrainingOptions): number {
+export function deviceCount(options: TrainingOptions, gpus: Gpu[]): number {
+  if (gpus.length > 0) return gpus.length;
   const batchWords = options['mini-batch-words'] || options['mini-batch'] * TYPICAL_SENTENCE_WORDS;
   const jobs = (batchWords * options['optimizer-delay']) / WORDS_PER_JOB;
   const fed = options['sync-sgd'] ? jobs : jobs / 2 + 1;
@@ -35,7 +37,9 @@ export async function fitToDevices(
   options: TrainingOptions,
   logger: Logger,
 ): Promise<Fit> {
-  const [devices, memory] = [deviceCount(options), memoryMegabytes()];
+  const { devices, gpus } = group.setup;
+  const memory =
+    gpus.length > 0 ? devices * Math.min(...gpus.map((gpu) => gpu.megabytes)) : memoryMegabytes();
   const megabytes =
     options.workspace < 0 ? memory / devices + options.workspace : options.workspace;
   if (megabytes * devices > memory) {

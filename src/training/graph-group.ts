@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
-import type { BackendName, DeviceOptions } from '../backends/options.js';
+import type { Hardware } from '../backends/choose.js';
+import type { DeviceOptions } from '../backends/options.js';
 import { onlyOnce } from '../common/logger.js';
 import { sum } from '../common/numbers.js';
 import { deriveSeed } from '../common/random.js';
@@ -46,12 +47,11 @@ export const graphGroupOptions = {
   profile: flag(false, 'At the end, log where the time of an update went', { own: true }),
 };
 
-export interface GraphGroupSetup {
+export interface GraphGroupSetup extends Hardware {
   options: Values<typeof graphGroupOptions> &
     OptimizerOptions &
     Pick<DeviceOptions, 'cpu-affinity'>;
   model: ModelSource;
-  backend: BackendName;
   devices: number;
   logger: Logger;
 }
@@ -113,7 +113,7 @@ export abstract class GraphGroup {
   /** The mode and its settings, for the log. */
   abstract describe(): string;
 
-  constructor(protected readonly setup: GraphGroupSetup) {
+  constructor(readonly setup: GraphGroupSetup) {
     const { options, devices } = setup;
     this.notify = onlyOnce(setup.logger);
     this.layout = new Layout(setup.model.parameters);
@@ -136,14 +136,19 @@ export abstract class GraphGroup {
   /** Starts the threads, and resolves when every device has built its model. */
   async init(pools = spawnDeviceWorkers(this.setup.devices)): Promise<void> {
     this.devices = pools;
-    const { options, devices, backend, model } = this.setup;
+    const { options, devices, backend, gpus, model } = this.setup;
     const threads = options['optimizer-threads'] || this.defaultOptimizerThreads;
     const placement = placeThreads(options['cpu-affinity'], devices, threads);
     this.optimizerPool = new OptimizerPool(this.shared, placement.optimizers, this.stopwatch);
     const common = { devices, backend, model, shared: this.shared, profile: options.profile };
     await Promise.all(
       this.devices.map((device, index) =>
-        device.run('start', { ...common, index, cores: placement.devices[index] }),
+        device.run('start', {
+          ...common,
+          index,
+          gpu: gpus[index],
+          cores: placement.devices[index],
+        }),
       ),
     );
   }

@@ -5,7 +5,7 @@ import type { Fit } from '../data/batching.js';
 import { Bests } from '../validation/bests.js';
 import type { Candidate } from '../validation/validators.js';
 import type { RunFiles } from './checkpoint.js';
-import { deviceCount, fitToDevices } from './devices.js';
+import { fitToDevices } from './devices.js';
 import type { GraphGroup } from './graph-group.js';
 import type { Preparation } from './prepare.js';
 import { formatProfile, Phase } from './profile.js';
@@ -132,8 +132,7 @@ export class Run {
 
   private logProfile(milliseconds: number, updates: number): void {
     if (updates === 0) return;
-    const seconds =
-      ((milliseconds - this.pausedMilliseconds) / 1000) * deviceCount(this.preparation.options);
+    const seconds = ((milliseconds - this.pausedMilliseconds) / 1000) * this.group.setup.devices;
     for (const line of formatProfile(this.group.stopwatch.take(), seconds, updates))
       this.logger.info(`[profile] ${line}`);
   }

@@ -13,9 +13,9 @@ export interface SyncTask {
 /** One job for each device, added in a fixed order and then applied: reproducible to the bit. */
 export class SyncGraphGroup extends GraphGroup {
   /** One job, on a device's thread. */
-  static runOnDevice(device: Device, { job, update, turn }: SyncTask): Push {
+  static async runOnDevice(device: Device, { job, update, turn }: SyncTask): Promise<Push> {
     for (const shard of device.shards) device.fetchShard(shard);
-    const cost = device.computeGradients(job);
+    const cost = await device.computeGradients(job);
     // All devices go through the shards in the same order, each one step behind the last.
     for (const shard of device.shared.shards) {
       waitFor(shard.pushes, turn);

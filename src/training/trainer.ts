@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { chooseBackend } from '../backends/options.js';
+import { chooseHardware, type Hardware } from '../backends/choose.js';
 import { silentLogger } from '../common/logger.js';
 import { sum, withCommas } from '../common/numbers.js';
 import { type Resolved, resolveOptions } from '../config/resolve.js';
@@ -36,11 +36,16 @@ export class Trainer {
 
   /** Resolves when the model is saved and all threads have stopped. `signal` ends training early. */
   async train({ signal }: { signal?: AbortSignal } = {}): Promise<TrainingResult> {
-    const workers = spawnDeviceWorkers(deviceCount(this.#options.values));
-    const { preparation, group } = await this.#load().catch(async (error: unknown) => {
-      await Promise.all(workers.map((worker) => worker.destroy()));
-      throw error;
-    });
+    const { values, notes } = this.#options;
+    for (const note of notes) this.#logger.info(note);
+    const hardware = chooseHardware(values, this.#logger);
+    const workers = spawnDeviceWorkers(deviceCount(values, hardware.gpus));
+    const { preparation, group } = await this.#load(hardware, workers.length).catch(
+      async (error: unknown) => {
+        await Promise.all(workers.map((worker) => worker.destroy()));
+        throw error;
+      },
+    );
     try {
       await group.init(workers);
       const { options, vocabularySizes } = preparation;
@@ -53,15 +58,15 @@ export class Trainer {
   }
 
   /** A method of its own, so that the checkpoint's arrays are freed once the group has them. */
-  async #load(): Promise<{ preparation: Preparation; group: GraphGroup }> {
+  async #load(
+    hardware: Hardware,
+    devices: number,
+  ): Promise<{ preparation: Preparation; group: GraphGroup }> {
     const logger = this.#logger;
-    for (const note of this.#options.notes) logger.info(note);
-    const backend = chooseBackend(this.#options.values, logger);
     const { preparation, checkpoint } = await prepare(this.#options, logger);
     const { options } = preparation;
 
-    const devices = deviceCount(options);
-    const setup = { options, model: textModelSource(options), backend, devices, logger };
+    const setup = { options, model: textModelSource(options), ...hardware, devices, logger };
     const group = options['sync-sgd'] ? new SyncGraphGroup(setup) : new AsyncGraphGroup(setup);
     const missing = group.load(await startingState(preparation, checkpoint, group.layout, logger));
     if (checkpoint && missing.length > 0 && !options['no-optimizer-reload']) {

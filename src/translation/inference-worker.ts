@@ -11,7 +11,7 @@ import { type Answer, answerWith, type Query } from './text-model.js';
 
 export interface SharedModel {
   options: TransformerOptions;
-  /** In shared memory: all threads read the one copy. */
+  /** In shared memory: all threads read the one copy. A process is sent its own. */
   weights: Float32Array;
 }
 

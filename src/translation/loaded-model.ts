@@ -1,7 +1,11 @@
 import type { Logger } from 'pino';
 import { alignedFloats } from '../backends/native/addon.js';
-import { chooseBackend, deviceOptions } from '../backends/options.js';
+import { chooseHardware } from '../backends/choose.js';
+import type { Gpu } from '../backends/gpus.js';
+import { type BackendName, deviceOptions } from '../backends/options.js';
+import { tensorflowEnvironment } from '../backends/tensorflow/installation.js';
 import { onlyOnce } from '../common/logger.js';
+import { range } from '../common/numbers.js';
 import { choice, flag, list, path, type Values } from '../config/option.js';
 import { defaultsOf, pickOptions } from '../config/resolve.js';
 import type { Vocabulary } from '../data/vocabulary.js';
@@ -17,7 +21,8 @@ import {
 } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
 import { placeThreads, usableCores } from '../threadpool/cores.js';
-import { mapOnWorkers, spawnDevices, type ThreadPool } from '../threadpool/pool.js';
+import { mapOnWorkers, spawnDevices, type Worker } from '../threadpool/pool.js';
+import { WorkerProcess } from '../threadpool/worker-process.js';
 import type * as InferenceWorker from './inference-worker.js';
 import type { Ask } from './inference.js';
 
@@ -39,7 +44,12 @@ export const prenormOptions = {
 type Options = Values<typeof loadingOptions> &
   Architecture &
   Partial<Values<typeof prenormOptions>>;
-type Worker = ThreadPool<typeof InferenceWorker>;
+
+const WORKER_MODULE = new URL('inference-worker.js', import.meta.url);
+
+export function spawnInferenceProcess(label: string, gpu?: Gpu): Worker<typeof InferenceWorker> {
+  return new WorkerProcess(label, WORKER_MODULE, tensorflowEnvironment(gpu));
+}
 
 async function loadModel(
   modelPath: string,
@@ -90,22 +100,27 @@ export interface LoadedModel {
   ask: Ask;
 }
 
-/** Threads that run trained models. They start at once, to be ready when the files are read. */
+/** Threads or processes that run trained models. They start at once, to be ready when the files are read. */
 export class InferencePool {
-  private readonly workers: Worker[];
+  private readonly backend: BackendName;
+  private readonly workers: Worker<typeof InferenceWorker>[];
 
   constructor(
     private readonly values: Options,
     private readonly logger: Logger,
   ) {
-    const module = new URL('inference-worker.js', import.meta.url);
-    this.workers = spawnDevices(module, values['cpu-threads'] || usableCores());
+    const { backend, gpus } = chooseHardware(values, logger);
+    const devices = gpus.length || values['cpu-threads'] || usableCores();
+    this.backend = backend;
+    this.workers =
+      backend === 'tensorflow'
+        ? range(devices).map((i) => spawnInferenceProcess(`Device worker ${i}`, gpus[i]))
+        : spawnDevices(WORKER_MODULE, devices);
   }
 
   /** Several models are an ensemble. */
   async load(paths: string[], given: Partial<Architecture>): Promise<LoadedModel> {
-    const { values, logger, workers } = this;
-    const backend = chooseBackend(values, logger);
+    const { values, logger, backend, workers } = this;
     const cores = placeThreads(values['cpu-affinity'], workers.length, 0).devices;
     const loaded: Awaited<ReturnType<typeof loadModel>>[] = [];
     for (const each of paths) loaded.push(await loadModel(each, values, given, logger));

@@ -13,11 +13,11 @@ export function recordingLogger() {
 }
 
 /** A running graph group, which is stopped when the test ends. */
-export async function startGroup(model, devices, given) {
+export async function startGroup(model, devices, given, backend = 'native') {
   const options = { ...defaultsOf(trainingOptions), ...given };
   const { lines, logger } = recordingLogger();
   const Group = options['sync-sgd'] ? SyncGraphGroup : AsyncGraphGroup;
-  const group = new Group({ options, model, backend: 'native', devices, logger });
+  const group = new Group({ options, model, backend, gpus: [], devices, logger });
   onTestFinished(() => group.finalize());
   const scheduler = new Scheduler(options, { ...freshProgress(), seed: 1 }, logger);
   group.setScheduler(scheduler);

@@ -13,6 +13,9 @@ export interface Addon {
   readonly instructionSets: string[];
   floatsToCacheLine(array: Floats): number;
   preferLargePages(array: Floats): void;
+  /** Memory for several processes: a descriptor for a child to inherit, and a view of so many floats. */
+  createSharedFile(): number;
+  mapSharedFile(descriptor: number, length: number): Floats;
   getAffinity(mask: Ints): void;
   setAffinity(cores: Ints): void;
 

@@ -1,0 +1,41 @@
+// Where tfjs-node-gpu is, and what a process needs to run it.
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { Gpu } from '../gpus.js';
+
+export const PACKAGE = '@tensorflow/tfjs-node-gpu';
+/** Its compiled part, within it. */
+export const BINDING = 'lib/napi-v8/tfjs_binding.node';
+
+/** What scripts/setup-tensorflow.js fills. */
+export const SETUP_FOLDER =
+  process.env.GRAPHGROUP_TENSORFLOW_DIR ??
+  fileURLToPath(new URL('../../../build/tensorflow', import.meta.url));
+export const LIBRARY_FOLDER = join(SETUP_FOLDER, 'conda/lib');
+
+/** The package's folder: the one that was set up, or else a normal installation that is complete. */
+export function findTensorflow(): string | undefined {
+  const places = [
+    join(SETUP_FOLDER, 'node_modules'),
+    ...createRequire(import.meta.url).resolve.paths(PACKAGE)!,
+  ];
+  return places
+    .map((place) => join(place, PACKAGE))
+    .find((folder) => existsSync(join(folder, BINDING)));
+}
+
+/** TensorFlow cannot be told which GPU to use, so a process sees one, or none and has one core. */
+export function tensorflowEnvironment(gpu?: Gpu): NodeJS.ProcessEnv {
+  const isSetUp = findTensorflow()?.startsWith(SETUP_FOLDER);
+  // conda's library needs conda's libstdc++, which Node must find first when it starts.
+  const libraries = [isSetUp && LIBRARY_FOLDER, process.env.LD_LIBRARY_PATH].filter(Boolean);
+  return {
+    TF_CPP_MIN_LOG_LEVEL: '2',
+    ...process.env,
+    LD_LIBRARY_PATH: libraries.join(delimiter),
+    CUDA_VISIBLE_DEVICES: gpu?.id ?? '',
+    ...(!gpu && { TF_NUM_INTRAOP_THREADS: '1', TF_NUM_INTEROP_THREADS: '1' }),
+  };
+}

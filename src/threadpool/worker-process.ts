@@ -1,0 +1,66 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { inContext } from '../common/errors.js';
+import type { Tasks, Worker } from './pool.js';
+import type { Call, Reply } from './process-host.js';
+
+/** The descriptor that the process has for the file that it is given. */
+export const SHARED_DESCRIPTOR = 4;
+
+/** A process that runs the exported functions of one module, one call at a time. It ends with its parent. */
+export class WorkerProcess<Module extends Tasks<Module>> implements Worker<Module> {
+  private readonly child: ChildProcess;
+  private readonly ended: Promise<Error>;
+  private settle?: (reply: Reply) => void;
+  private death?: Error;
+
+  constructor(
+    /** What errors call this process. */
+    private readonly label: string,
+    module: URL,
+    env: NodeJS.ProcessEnv,
+    sharedFile?: number,
+  ) {
+    this.child = fork(new URL('process-host.js', import.meta.url), [module.href], {
+      env,
+      execArgv: [],
+      serialization: 'advanced',
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc', sharedFile ?? 'ignore'],
+    });
+    // Libraries are talkative there, so it is shown only if the process dies.
+    let lastWords = '';
+    this.child.stderr!.on('data', (data) => (lastWords = `${lastWords}${data}`.slice(-400)));
+    this.child.on('message', (reply: Reply) => this.settle?.(reply));
+    this.ended = new Promise<Error>((resolve) => {
+      this.child.on('error', resolve).on('close', (status, signal) => {
+        const said = signal === 'SIGKILL' ? '' : lastWords.trim().split('\n').at(-1);
+        resolve(
+          new Error(`it ended with ${signal ?? `status ${status}`}${said ? `: ${said}` : ''}`),
+        );
+      });
+    });
+    void this.ended.then((error) => {
+      this.death = error;
+      this.settle?.({ error });
+    });
+  }
+
+  async run<Name extends keyof Module & string>(
+    name: Name,
+    message: Parameters<Module[Name]>[0],
+  ): Promise<Awaited<ReturnType<Module[Name]>>> {
+    const reply: Reply = this.death
+      ? { error: this.death }
+      : await new Promise((resolve) => {
+          this.settle = resolve;
+          // If this fails the process has ended, and that says why.
+          this.child.send({ name, message } satisfies Call, () => {});
+        });
+    if ('error' in reply) throw inContext(`${this.label} failed`, reply.error);
+    return reply.result as Awaited<ReturnType<Module[Name]>>;
+  }
+
+  async destroy(): Promise<void> {
+    this.child.kill('SIGKILL');
+    await this.ended;
+  }
+}
