@@ -23,6 +23,8 @@ export interface Loss {
 
 /** A model on one device, bound to that device's weights. */
 export interface Model<Slice = unknown, Query = unknown, Answer = unknown> {
+  /** A promise that the loss never calls `tf.customGrad`, which lets a lighter tape be tried on it. */
+  hasNoCustomGradients?: boolean;
   /** `seed` drives dropout. */
   loss(slice: Slice, seed: number): Loss;
   /** Anything else that is asked of the model, such as translations. No gradient is taken. */

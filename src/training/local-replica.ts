@@ -91,7 +91,7 @@ export class LocalReplica implements Replica {
   /** Returns the loss, and adds its gradient to `gradients`. */
   private differentiate(computeLoss: () => tf.Scalar): tf.Scalar {
     const backend = tf.backend();
-    if (backend instanceof NativeBackend && !this.hasStockOps) {
+    if (backend instanceof NativeBackend && this.model.hasNoCustomGradients && !this.hasStockOps) {
       // An attempt that fails must free its tensors before the next one starts.
       const loss = tf.tidy(() => new FusedTape(backend).differentiate(computeLoss));
       if (loss) return loss;

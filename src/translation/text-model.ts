@@ -25,6 +25,8 @@ export function createModel(
 ): Model<TextSlice, Query, Answer> {
   const model = new Transformer(options, weights);
   return {
+    // Only the plain definitions have one, and the native backend does not run those.
+    hasNoCustomGradients: true,
     loss: (slice, seed) => model.loss(slice, seed),
     answer: (query) => answerWith([model], query),
   };

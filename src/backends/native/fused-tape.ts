@@ -12,7 +12,8 @@ export interface FusedCall {
  * Takes the gradient of a loss that is made of fused ops alone, into the weights' accumulators.
  *
  * tfjs's own tape does the same for any ops, but it makes, tracks and disposes of six tensors for each
- * of them, which is a twentieth of a small model's step. This makes none.
+ * of them, which is a twentieth of a small model's step. This makes none. It notices any other kernel,
+ * but not `tf.customGrad`, which need run none: the caller must know that the loss has no such part.
  */
 export class FusedTape {
   /** Whether every kernel so far has been recorded. */
