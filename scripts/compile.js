@@ -40,7 +40,7 @@ export const BINDING = [
   `-I${require('node-api-headers').include_dir}`,
   `-I${dirname(require.resolve('node-addon-api'))}`,
 ];
-const LINK = [
+export const LINK = [
   '-shared',
   ...(process.platform === 'darwin' ? ['-undefined', 'dynamic_lookup'] : []),
 ];

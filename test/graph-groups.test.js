@@ -1,4 +1,5 @@
 // The graph groups on real threads, with a model that records in its weights what each push did.
+import { writeFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { range } from '#dist/common/numbers.js';
@@ -6,7 +7,9 @@ import { read } from '#dist/threadpool/counter.js';
 import { lock, ownerOf, sharedMutex, unlock } from '#dist/threadpool/mutex.js';
 import { cutIntoJobs } from '#dist/training/jobs.js';
 import { splitIntoShards } from '#dist/training/shards.js';
-import { batchOf, trainLedger as train } from './support/ledger.js';
+import { scratch } from './support/files.js';
+import { stateOf } from './support/groups.js';
+import { batchOf, startLedger, trainLedger as train } from './support/ledger.js';
 import { ROWS } from './support/ledger-model.js';
 
 describe.for([
@@ -117,6 +120,26 @@ describe('asynchronous', () => {
       expect(lines[0]).toContain(`Stale ${mean.toFixed(2)} (max ${Math.max(...staleness)})`);
     },
   );
+
+  test('a paused worker holds up no update, and its gradient is too late to be used', async () => {
+    const resumeFile = scratch().at('resume');
+    const faults = { pauseAt: 5, resumeFile };
+    const { group, lines } = await startLedger({
+      devices: 2,
+      batches: 40,
+      size: 2,
+      faults,
+      options: { 'disp-freq': '1u' },
+    });
+    for (const b of range(40)) await group.update(batchOf([2 * b, 2 * b + 1]));
+    // All but the last, which lacks one job.
+    await expect.poll(() => lines.length, { timeout: 60_000 }).toBe(39);
+    writeFileSync(resumeFile, '');
+    const arrays = group.layout.toArrays((await stateOf(group)).weights);
+    expect([...arrays.get('trained').data]).toEqual(Array(ROWS * 80).fill(-1));
+    // It was computed again, on the weights of 39 updates.
+    expect(arrays.get('seen').data[5]).toBe(-78);
+  });
 
   test.for([
     [2, 0.5],

@@ -7,6 +7,7 @@ import { unsupportedInApi, unsupportedInTraining } from '../marian/unsupported.j
 import { withModelClaimed } from '../training/claim-model.js';
 import type { Emit, TrainerEvents } from '../training/events.js';
 import { type TrainingOptions, trainingOptions, withSavedConfig } from '../training/options.js';
+import { onRanks } from '../training/ranks/on-ranks.js';
 import type { TrainingResult } from '../training/run.js';
 import { Start, type StartSetup } from '../training/start.js';
 import type { ValidationHook } from '../validation/hooks.js';
@@ -55,9 +56,14 @@ export class Trainer extends EventEmitter<TrainerEvents> {
     const { options, logger } = this.#setup;
     for (const note of options.notes) logger.info(note);
     const stopping = AbortSignal.any([this.#closing.signal, ...(signal ? [signal] : [])]);
-    const start = new Start({ ...this.#setup, signal: stopping });
-    const run = withModelClaimed(options.values.model, logger, () =>
-      withTensorBoard(options.values.tensorboard, this, logger, () => start.train()),
+    const run = onRanks(
+      { options: options.values, logger, signal: stopping },
+      (leader, anyStopping) => {
+        const start = new Start({ ...this.#setup, leader, signal: anyStopping });
+        return withModelClaimed(options.values.model, logger, () =>
+          withTensorBoard(options.values.tensorboard, this, logger, () => start.train()),
+        );
+      },
     );
     this.#runs.add(run);
     return run.finally(() => this.#runs.delete(run));

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { silentLogger } from '../common/logger.js';
+import { Turns } from '../common/turns.js';
 import type { Values } from '../config/option.js';
 import { resolveOptions } from '../config/resolve.js';
 import { unsupportedInApi, unsupportedInTranslation } from '../marian/unsupported.js';
@@ -21,7 +22,7 @@ export class Translator {
   readonly #pool: InferencePool;
   readonly #translate: (lines: string[]) => Promise<string[]>;
   /** Calls are answered one after another, since each uses all the threads. */
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
   #isClosed = false;
 
   /** `options` may be YAML text. Training writes a config for this, model.npz.decoder.yml. */
@@ -55,15 +56,13 @@ export class Translator {
   /** The best translation of each line. */
   async translate(lines: string[]): Promise<string[]> {
     if (this.#isClosed) throw new Error('The translator has been closed');
-    const translations = this.#last.then(() => this.#translate(lines));
-    this.#last = translations.catch(() => {});
-    return translations;
+    return this.#turns.take(() => this.#translate(lines));
   }
 
   /** Waits for the calls so far, and stops the threads. */
   async close(): Promise<void> {
     this.#isClosed = true;
-    await this.#last;
+    await this.#turns.settled();
     await this.#pool.close();
   }
 

@@ -5,6 +5,7 @@ import { nativeKernels } from '../backends/native/addon.js';
 import { tensorflowEnvironment } from '../backends/tensorflow/installation.js';
 import { messageOf } from '../common/errors.js';
 import { withCommas } from '../common/numbers.js';
+import { loadMpi } from '../mpi/addon.js';
 import { usableCores } from '../threadpool/cores.js';
 import { WorkerProcess } from '../threadpool/worker-process.js';
 import type * as DoctorProcess from './doctor-process.js';
@@ -26,6 +27,15 @@ async function tryBackend(backend: 'cuda' | 'tensorflow', gpu?: Gpu): Promise<st
   }
 }
 
+function tryMpi(): string {
+  try {
+    loadMpi();
+    return 'its addon loads';
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
 export async function* diagnose(): AsyncGenerator<string> {
   const row = (name: string, text: string): string => `  ${name.padEnd(22)}${text}\n`;
   const gpus = findGpus();
@@ -43,4 +53,5 @@ export async function* diagnose(): AsyncGenerator<string> {
   for (const [i, gpu] of whatIsMissing('tensorflow') ? [] : gpus.entries())
     yield row(`tensorflow on GPU ${i}`, await tryBackend('tensorflow', gpu));
   yield row('cpu', 'works, slowly');
+  yield `Several machines\n${row('MPI', tryMpi())}`;
 }

@@ -4,11 +4,15 @@ import { VERSION } from '../common/version.js';
 import { formatConfig } from '../config/config-file.js';
 import type { Declarations } from '../config/option.js';
 import { configOptions, defaultsOf, type Raw, resolveOptions } from '../config/resolve.js';
+import { launchedPlace } from '../mpi/launch.js';
+import { RelayedError } from '../training/ranks/follower.js';
 import { commands, declarationsOf } from './commands.js';
 import { parseFlags } from './flags.js';
 import { formatHelp } from './help.js';
 import { createLogger, formatAskedFor, loggingOptions } from './logging.js';
 import { writeText } from './output.js';
+
+const ERRORS_ONLY = { quiet: true, log: '', 'valid-log': '' };
 
 function overview(): string {
   const rows = [...commands].map(([name, { summary }]) => `  ${name.padEnd(12)}${summary}\n`);
@@ -59,10 +63,17 @@ export async function main(args: string[]): Promise<number> {
       return await print(
         formatDump(declarations, dump === 'full' ? options.values : options.given),
       );
-    logger = createLogger({ ...defaultsOf(loggingOptions), ...options.values });
+    // Of several ranks, only the first logs.
+    const follows = name === 'train' && launchedPlace()?.rank;
+    logger = createLogger({
+      ...defaultsOf(loggingOptions),
+      ...options.values,
+      ...(follows && ERRORS_ONLY),
+    });
     for (const note of options.notes) logger.info(note);
     return (await command.run(options, logger)) ?? 0;
   } catch (error) {
+    if (error instanceof RelayedError) return 1;
     logger ??= createLogger({ ...defaultsOf(loggingOptions), 'log-format': formatAskedFor(words) });
     logger.error(`Error: ${messageOf(error)}`);
     for (let cause = error; cause instanceof Error; cause = cause.cause) logger.debug(cause.stack);

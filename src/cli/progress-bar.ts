@@ -1,5 +1,6 @@
 import type { Trainer } from '../api/trainer.js';
 import type { Values } from '../config/option.js';
+import { launchedPlace } from '../mpi/launch.js';
 import type { UpdateEvent } from '../training/events.js';
 import type { TrainingOptions } from '../training/options.js';
 import { Meter } from '../watching/meter.js';
@@ -17,7 +18,8 @@ export async function withProgressBar<T>(
   train: () => Promise<T>,
 ): Promise<T> {
   const isTerminal = process.stderr.isTTY && process.env.TERM !== 'dumb';
-  if (!isTerminal || options.quiet || options['log-format'] === 'json') return train();
+  if (!isTerminal || launchedPlace() || options.quiet || options['log-format'] === 'json')
+    return train();
 
   const meter = new Meter(options['model-module'] ? 'examples' : 'words');
   const line = new StatusLine((width) => meter.format(width));

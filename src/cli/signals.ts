@@ -14,7 +14,8 @@ export async function untilSignal(
 ): Promise<number> {
   const names: NodeJS.Signals[] = sigterm === 'save-and-exit' ? ['SIGINT', 'SIGTERM'] : ['SIGINT'];
   const stopping = new AbortController();
-  let status = 0;
+  // Unless a signal comes here, it was another rank's that stopped the run.
+  let status = 128 + constants.signals.SIGTERM;
   // With no handler left, a second signal ends the process at once, whatever its threads are doing.
   const stopListening = (): void => names.forEach((name) => process.off(name, stop));
   function stop(name: NodeJS.Signals): void {

@@ -94,3 +94,17 @@ export function segmentsOf({ slots, size }: Layout, groups: ParameterGroup[]): S
   }
   return segments;
 }
+
+/** The parts of the segments that lie in a range. */
+export function segmentsWithin(
+  range: { begin: number; end: number },
+  segments: Segment[],
+): Segment[] {
+  return segments
+    .map(({ begin, end, step }) => ({
+      begin: Math.max(begin, range.begin),
+      end: Math.min(end, range.end),
+      step,
+    }))
+    .filter(({ begin, end }) => begin < end);
+}

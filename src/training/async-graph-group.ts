@@ -1,61 +1,46 @@
 // The asynchronous algorithm. docs/algorithm.md says why it learns where plain asynchronous Adam fails.
 //
-// The static methods run on the devices' threads: fetch, compute, take a ticket, push. The rest runs
-// on the main thread: it hands out jobs, and has the optimizer apply each update once it is full.
-import { read } from '../threadpool/counter.js';
-import type { Mutex } from '../threadpool/mutex.js';
+// The static methods run on the devices' threads: fetch, compute, push. The rest runs on the main
+// thread: it hands out jobs and tickets, and has the optimizer apply each update once it is full.
+import { sum } from '../common/numbers.js';
 import type { Device } from './device.js';
 import { GraphGroup, type GraphGroupSetup, type OpenUpdate } from './graph-group.js';
-import type { Job, Push } from './jobs.js';
-import { announce, createTickets, rewind, takeTicket, type Tickets } from './tickets.js';
+import type { Cost, Job, Push } from './jobs.js';
 
-export interface AsyncTask {
-  job: Job;
-  tickets: Tickets;
-  maxStaleness: number;
+/** A gradient that a device holds. */
+export interface Gradient {
+  /** The updates in the weights that it was computed on. */
+  version: number;
+  cost: Cost;
 }
 
 export class AsyncGraphGroup extends GraphGroup {
-  /** One job. Returns nothing if its weights have grown too old, or the device is recalled. */
-  static async runOnDevice(
-    device: Device,
-    { job, tickets, maxStaleness }: AsyncTask,
-  ): Promise<Push | undefined> {
-    const version = AsyncGraphGroup.fetchParams(device);
-    const cost = await device.computeGradients(job);
-    const update = takeTicket(tickets, version + maxStaleness);
-    if (update === undefined || !AsyncGraphGroup.pushGradients(device, update))
-      return device.discardGradient();
-    return { update, staleness: update - version, cost };
-  }
-
   /** Each shard is whole, but the optimizer may be halfway through them. Returns the oldest version. */
   static fetchParams(device: Device): number {
     return Math.min(...device.shards.map((shard) => device.fetchShard(shard)));
   }
 
-  static pushGradients(device: Device, update: number): boolean {
-    for (const shard of device.shards) {
-      // The accumulator last held update - 2. That is cleared once update - 1 updates are applied.
-      if (!device.waitFor(shard.version, update - 1)) return false;
-      device.pushShard(shard, update);
-    }
-    return true;
+  static async computeGradients(device: Device, job: Job): Promise<Gradient> {
+    const version = AsyncGraphGroup.fetchParams(device);
+    return { version, cost: await device.computeGradients(job) };
+  }
+
+  static pushGradients(device: Device, update: number): void {
+    for (const shard of device.shards) device.pushShard(shard, update);
   }
 
   readonly jobsPerUpdate: number;
   readonly maxStaleness: number;
   protected readonly lookahead: number;
-  protected readonly idleCores: number;
   /** Whether the device that closed an update waits for the new weights. */
   private readonly waitsForUpdate: boolean;
-  protected readonly ownMutexes: Mutex[];
-  private readonly tickets: Tickets;
+  /** The most jobs that start on weights which lack the update before theirs. */
+  private readonly mostAhead: number;
   /** Jobs that no device has taken. */
   private readonly queue: Job[] = [];
   private readonly busy = new Set<number>();
-  /** Oldest first. */
-  private readonly open: OpenUpdate[] = [];
+  /** Oldest first, each with the number of its tickets that are gone. */
+  private readonly open: (OpenUpdate & { tickets: number })[] = [];
   private applied = 0;
   /** Whether an update is being applied, or the group is starting over. */
   private isTending = false;
@@ -64,23 +49,20 @@ export class AsyncGraphGroup extends GraphGroup {
 
   constructor(setup: GraphGroupSetup) {
     super(setup);
-    const { options, devices, gpus } = setup;
-    // A lone GPU needs a second job to work on while the host updates the weights.
-    const fewest = gpus.length > 0 && options['optimizer-offload'] ? 2 : 1;
+    const { options, gpus, leader } = setup;
+    const { devices } = this;
+    // Where an update takes long, every device needs a second job to work on meanwhile.
+    const overlaps = leader || (devices === 1 && gpus.length > 0 && options['optimizer-offload']);
     // With this many jobs, gradients are on average half an update late.
-    this.jobsPerUpdate = options['async-accumulate'] || Math.max(fewest, 2 * (devices - 1));
+    const usualJobs = overlaps ? 2 * devices : Math.max(1, 2 * (devices - 1));
+    this.jobsPerUpdate = options['async-accumulate'] || usualJobs;
+    this.mostAhead = Math.max(devices, this.jobsPerUpdate / 2);
     const usualBound = Math.max(4, Math.ceil((2 * devices) / this.jobsPerUpdate));
     this.maxStaleness = options['max-staleness'] < 0 ? usualBound : options['max-staleness'];
     // On a CPU the optimizer needs its core. A lone GPU with one job an update would only ever be late.
-    this.waitsForUpdate = gpus.length === 0 || (devices === 1 && this.jobsPerUpdate === 1);
+    this.waitsForUpdate = !leader && (gpus.length === 0 || devices * this.jobsPerUpdate === 1);
     const canBeLate = (devices > 1 || !this.waitsForUpdate) && this.maxStaleness > 0;
     this.lookahead = canBeLate ? options['async-lookahead'] : 0;
-    // The optimizer runs on the cores of devices that wait, and most devices do not.
-    this.idleCores = Math.ceil(devices / 2);
-    // An update that is not full has a job without a ticket: on a device, or in the queue.
-    // Starting over empties two more.
-    this.tickets = createTickets(2 * devices + 4);
-    this.ownMutexes = [this.tickets.mutex];
   }
 
   describe(): string {
@@ -89,11 +71,10 @@ export class AsyncGraphGroup extends GraphGroup {
   }
 
   protected async execute(update: OpenUpdate, jobs: Job[]): Promise<void> {
-    announce(this.tickets, update.index, jobs.length);
-    this.open.push(update);
+    this.open.push({ ...update, tickets: 0 });
     this.queue.push(...jobs);
     this.advance();
-    await this.until(() => this.queue.length < this.setup.devices);
+    await this.until(() => this.queue.length < this.devices);
   }
 
   async drain(): Promise<void> {
@@ -104,26 +85,36 @@ export class AsyncGraphGroup extends GraphGroup {
   private advance(): void {
     for (const wake of this.waiting.splice(0)) wake();
     if (this.failure) return;
-    if (this.crew.isBroken) {
+    if (this.machinery.isBroken) {
       if (this.busy.size === 0) this.tend(() => this.startOver());
     } else {
       if (this.open.length > 0 && isFull(this.open[0])) this.tend(() => this.applyOldest());
-      for (let device = 0; device < this.setup.devices; device++) {
+      for (let device = 0; device < this.devices; device++) {
         if (!this.busy.has(device) && this.hasWork()) this.inBackground(this.runJob(device));
       }
     }
   }
 
-  /** While the optimizer is too far behind, any new gradient would be refused as too old. */
+  /** While the optimizer or the network is behind, more jobs would only make more gradients late. */
   private hasWork(): boolean {
-    return this.queue.length > 0 && read(this.tickets.update) <= this.applied + this.maxStaleness;
+    if (this.queue.length === 0) return false;
+    const ahead = sum(this.open.slice(1).map(({ jobs }) => jobs)) - this.queue.length;
+    return ahead < this.mostAhead && this.filling.index <= this.applied + this.maxStaleness;
+  }
+
+  /**
+   * The update that the next ticket is for. Tickets fill updates in order, each with as many as it had
+   * jobs, whichever job's data the gradient came from. So no update waits for a slow device.
+   */
+  private get filling(): OpenUpdate & { tickets: number } {
+    return this.open.find(({ tickets, jobs }) => tickets < jobs)!;
   }
 
   private async runJob(device: number): Promise<void> {
     this.busy.add(device);
     const job = this.queue.shift()!;
-    const task = { job, tickets: this.tickets, maxStaleness: this.maxStaleness };
-    const push = this.reports.receive(await this.crew.attempt(device, 'runAsyncJob', task));
+    const gradient = await this.machinery.attempt(device, 'computeGradients', job);
+    const push = gradient && (await this.push(device, gradient));
     if (!push) {
       // Second in line, so that the device that was too slow for it takes another.
       this.queue.splice(1, 0, job);
@@ -132,10 +123,24 @@ export class AsyncGraphGroup extends GraphGroup {
       update.pushes.push({ ...push, job });
       if (isFull(update) && this.waitsForUpdate) {
         this.advance();
-        await this.until(() => this.applied > update.index || this.crew.isBroken);
+        await this.untilApplied(update.index + 1);
       }
     }
     this.busy.delete(device);
+  }
+
+  /** Returns nothing if the gradient's weights have grown too old, or a worker has failed. */
+  private async push(device: number, { version, cost }: Gradient): Promise<Push | undefined> {
+    const { filling } = this;
+    const [update, staleness] = [filling.index, filling.index - version];
+    if (staleness > this.maxStaleness) return undefined;
+    filling.tickets++;
+    // The accumulator last held update - 2.
+    await this.untilApplied(update - 1);
+    const report = await this.machinery.attempt(device, 'pushGradients', update);
+    if (!report) return undefined;
+    this.reports.receive(report);
+    return { update, staleness, cost };
   }
 
   private async applyOldest(): Promise<void> {
@@ -148,8 +153,7 @@ export class AsyncGraphGroup extends GraphGroup {
   private async startOver(): Promise<void> {
     const pushes = this.open.flatMap((update) => update.pushes.splice(0));
     this.queue.unshift(...pushes.map(({ job }) => job));
-    rewind(this.tickets, this.applied);
-    for (const { index, jobs } of this.open) announce(this.tickets, index, jobs);
+    for (const update of this.open) update.tickets = 0;
     await this.recover();
   }
 
@@ -162,6 +166,10 @@ export class AsyncGraphGroup extends GraphGroup {
 
   private inBackground(work: Promise<void>): void {
     void work.catch((error: unknown) => (this.failure ??= error)).then(() => this.advance());
+  }
+
+  private untilApplied(updates: number): Promise<void> {
+    return this.until(() => this.applied >= updates || this.machinery.isBroken);
   }
 
   /** Resolves when `condition` holds, and rejects as soon as any thread has failed. */

@@ -1,6 +1,7 @@
 // A run's files, under Marian's names beside the model.
 import { existsSync } from 'node:fs';
 import { inContext } from '../common/errors.js';
+import { Turns } from '../common/turns.js';
 import { flag, path, type Values } from '../config/option.js';
 import { type Checksum, sealed } from '../io/checksum.js';
 import { replaceFile } from '../io/files.js';
@@ -72,7 +73,7 @@ export function stateOf(
 /** Writes the files of one run, which has claimed its model. */
 export class RunFiles {
   /** A validation beside training may save while a checkpoint does, so saves take turns. */
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Turns();
 
   constructor(
     private readonly options: Options,
@@ -84,10 +85,8 @@ export class RunFiles {
 
   /** Every save is staged beside the run's own model, so that the next start has one place to look. */
   private async save(file: string, write: (stage: Stage) => Promise<unknown>): Promise<void> {
-    const saving = this.last.then(() => replaceTogether(this.options.model, write));
-    this.last = saving.catch(() => {});
     try {
-      await saving;
+      await this.turns.take(() => replaceTogether(this.options.model, write));
     } catch (error) {
       throw inContext(`Cannot save ${file}`, error);
     }

@@ -104,10 +104,13 @@ export class Crew {
 
   /** Counts a failure at this update, and throws its cause if that keeps happening. */
   requireMendable(update: number): void {
-    this.failedAt = [...this.failedAt.filter((at) => at > update - WITHIN_UPDATES), update];
+    const failed = this.members.find(({ failure }) => failure);
+    this.failedAt = this.failedAt.filter((at) => at > update - WITHIN_UPDATES);
+    // It may have been another rank's worker.
+    if (failed) this.failedAt.push(update);
     if (this.failedAt.length >= MOST_FAILURES) {
       const context = `Workers have failed ${MOST_FAILURES} times within ${WITHIN_UPDATES} updates`;
-      this.lastStraw ??= inContext(context, this.members.find(({ failure }) => failure)?.failure);
+      this.lastStraw ??= inContext(context, failed?.failure);
     }
     if (this.lastStraw) throw this.lastStraw;
   }

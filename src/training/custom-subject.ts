@@ -12,6 +12,7 @@ import type { Prediction } from '../models/custom/custom-model.js';
 import { tensorsOf, type Tree, treeOf } from '../models/custom/tensor-trees.js';
 import type { Tensors } from '../models/custom/user-model.js';
 import { optionsArray } from '../models/model-file.js';
+import type { ModelSource } from '../models/model.js';
 import type { DevicePool } from './crew.js';
 import { textOptions, type TrainingOptions, type trainingOptions } from './options.js';
 import type { Subject } from './subject.js';
@@ -22,6 +23,11 @@ const DEFAULTS = {
   'clip-norm': 0,
   'cost-type': 'ce-mean-words',
 } satisfies Partial<TrainingOptions>;
+
+export function customModelSource(path: string): Omit<ModelSource, 'parameters'> {
+  const module = new URL('../models/custom/custom-model.js', import.meta.url).href;
+  return { module, options: resolve(path) };
+}
 
 /** A model that `model-module` exports. `worker` makes it, so that this thread need not. */
 export async function customSubject(
@@ -47,8 +53,7 @@ export async function customSubject(
     options: { ...values, ...DEFAULTS, ...given },
     settled: {},
     model: {
-      module: new URL('../models/custom/custom-model.js', import.meta.url).href,
-      options: resolve(path),
+      ...customModelSource(path),
       parameters: variables.map(({ spec }) => spec),
     },
     initialTensors: new Map(

@@ -6,10 +6,10 @@ import { Stopwatch, type Tallies } from '../common/stopwatch.js';
 import { describeModel } from '../models/custom/custom-model.js';
 import type { ModelSource } from '../models/model.js';
 import { pinThread } from '../threadpool/cores.js';
-import { AsyncGraphGroup, type AsyncTask } from './async-graph-group.js';
+import { AsyncGraphGroup, type Gradient } from './async-graph-group.js';
 import { createReplica } from './create-replica.js';
 import { Device, type Lifeline } from './device.js';
-import type { Job, Push } from './jobs.js';
+import type { Cost, Job } from './jobs.js';
 import type { SharedParameters } from './shards.js';
 import { SyncGraphGroup, type SyncTask } from './sync-graph-group.js';
 
@@ -25,8 +25,6 @@ export interface DeviceSetup extends Compute {
 }
 
 export interface JobReport {
-  /** Missing when the weights were too old or the worker was recalled, so that the job must be run again. */
-  push?: Push;
   /** Where the job's time went, waits left out. */
   times: Tallies;
   /** Tensors alive after the job. */
@@ -56,30 +54,33 @@ export async function start(setup: DeviceSetup): Promise<number> {
   return threadId;
 }
 
-function report(push: Push | undefined): JobReport {
-  return {
-    push,
-    times: stopwatch.take(),
-    tensors: device.tensors,
-    notices: takeNotices(),
-  };
+function report(): JobReport {
+  return { times: stopwatch.take(), tensors: device.tensors, notices: takeNotices() };
 }
 
-export async function runAsyncJob(task: AsyncTask): Promise<JobReport> {
-  return report(await AsyncGraphGroup.runOnDevice(device, task));
+/** The device holds the gradient until it is pushed. Its next job throws it away otherwise. */
+export function computeGradients(job: Job): Promise<Gradient> {
+  return AsyncGraphGroup.computeGradients(device, job);
 }
 
-export async function runSyncJob(task: SyncTask): Promise<JobReport> {
-  return report(await SyncGraphGroup.runOnDevice(device, task));
+export function pushGradients(update: number): JobReport {
+  AsyncGraphGroup.pushGradients(device, update);
+  return report();
+}
+
+/** Returns nothing if the worker was recalled, so that the job must be run again. */
+export async function runSyncJob(
+  task: SyncTask,
+): Promise<(JobReport & { cost: Cost }) | undefined> {
+  const cost = await SyncGraphGroup.runOnDevice(device, task);
+  return cost && { ...report(), cost };
 }
 
 /** Whether the job's cost is finite on the weights as they are. Nothing is pushed. */
 export async function hasFiniteCost(job: Job): Promise<boolean> {
-  AsyncGraphGroup.fetchParams(device);
-  const { sum } = await device.computeGradients(job);
-  device.discardGradient();
+  const { cost } = await computeGradients(job);
   stopwatch.take();
-  return Number.isFinite(sum);
+  return Number.isFinite(cost.sum);
 }
 
 export function fetchForEvaluation(): void {

@@ -6,7 +6,13 @@ import { Phase } from './profile.js';
 import type { Replica } from './replica.js';
 import { type Route, routeBetween } from './routes.js';
 import { withShard } from './shard-access.js';
-import { accumulatorOf, type Shard, type SharedParameters, type State } from './shards.js';
+import {
+  accumulatorOf,
+  type Shard,
+  type SharedParameters,
+  smoothedOf,
+  type State,
+} from './shards.js';
 
 /** A version that no shard has, for a part of the replica that holds no snapshot. */
 const NO_VERSION = -1;
@@ -25,10 +31,14 @@ export interface Lifeline {
 export class Device {
   /** All shards, beginning at this device's own, so that devices do not queue at one mutex. */
   readonly shards: Shard[];
+  /** Among the devices of its process. */
+  readonly index: number;
   /** Tensors alive after the last job. */
   tensors = 0;
   /** The version of each shard that the replica holds. */
   private readonly versions = new Map<Shard, number>();
+  /** The shards whose part of the last gradient is still in the replica. */
+  private unpushed = 0;
   private readonly route: Route;
   private readonly lifeline: Lifeline;
 
@@ -41,6 +51,7 @@ export class Device {
     const own = Math.floor((index * shared.shards.length) / devices);
     this.shards = [...shared.shards.slice(own), ...shared.shards.slice(0, own)];
     for (const shard of this.shards) this.versions.set(shard, NO_VERSION);
+    this.index = index;
     this.lifeline = lifeline;
     this.route = routeBetween(replica, shared.shards);
   }
@@ -52,7 +63,10 @@ export class Device {
     return this.versions.get(shard)!;
   }
 
+  /** What was not pushed of the last gradient is thrown away. */
   async computeGradients(job: Job): Promise<Cost> {
+    if (this.unpushed > 0) this.replica.gradients.fill(0);
+    this.unpushed = this.shards.length;
     const { cost, tensors } = await this.stopwatch.timeUntil(Phase.graph, () =>
       this.replica.accumulateGradients(job),
     );
@@ -62,6 +76,7 @@ export class Device {
 
   /** Moves the shard's part of the replica's gradient into the accumulator of `update`. */
   pushShard(shard: Shard, update: number): void {
+    this.unpushed--;
     this.stopwatch.time(Phase.push, () => this.route.prepare?.(shard));
     withShard(this.shared, shard, (state, kernels) => {
       const rest = this.stopwatch.time(Phase.push, () =>
@@ -72,25 +87,22 @@ export class Device {
     })?.();
   }
 
-  /** Blocks until the counter is `least` or more. Returns false if the worker is recalled first. */
+  /** Blocks until the counter is `least` or more. If the worker is recalled first, it gives up its push. */
   waitFor(counter: Counter, least: number): boolean {
     while (!waitFor(counter, least, PULSE_MILLISECONDS)) {
-      if (read(this.lifeline.recalled)) return false;
+      if (read(this.lifeline.recalled)) {
+        this.route.abandonPush?.();
+        return false;
+      }
       increment(this.lifeline.pulse);
     }
     return true;
   }
 
-  /** Throws away what has not been pushed of the gradient. */
-  discardGradient(): undefined {
-    this.route.abandonPush?.();
-    this.replica.gradients.fill(0);
-  }
-
   /** Loads the smoothed weights, or the true ones if there are none. Training must be at rest. */
   fetchForEvaluation(): void {
     for (const shard of this.shards) {
-      this.fetch(shard, ({ optimizer, weights }) => optimizer.average ?? weights);
+      this.fetch(shard, smoothedOf);
       this.versions.set(shard, NO_VERSION);
     }
   }

@@ -21,15 +21,28 @@ function memoryMegabytes(): number {
   return Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2 ** 20;
 }
 
+/** What a process has to share with other MPI ranks. */
+export interface Share {
+  ranks: number;
+  /** Those that run on this one's cores, itself included. */
+  ranksOnCores: number;
+}
+
 /** As many as were asked for, or else as many cores as an update can keep busy and memory can hold. */
-export function deviceCount(options: TrainingOptions, gpus: Gpu[]): number {
+export function deviceCount(
+  options: TrainingOptions,
+  gpus: Gpu[],
+  { ranks, ranksOnCores }: Share = { ranks: 1, ranksOnCores: 1 },
+): number {
   if (gpus.length > 0) return gpus.length;
   const batchWords = options['mini-batch-words'] || options['mini-batch'] * TYPICAL_SENTENCE_WORDS;
   const jobs = (batchWords * options['optimizer-delay']) / WORDS_PER_JOB;
   const fed = options['sync-sgd'] ? jobs : jobs / 2 + 1;
   const held = options.workspace > 0 ? memoryMegabytes() / 2 / options.workspace : Infinity;
-  const most = Math.floor(options['mini-batch-fit'] ? held : fed);
-  return options['cpu-threads'] || Math.max(1, Math.min(usableCores(), most));
+  const most = options['mini-batch-fit'] ? held / ranksOnCores : fed / ranks;
+  return (
+    options['cpu-threads'] || Math.max(1, Math.floor(Math.min(usableCores() / ranksOnCores, most)))
+  );
 }
 
 /** The option that decides how large a batch is. */

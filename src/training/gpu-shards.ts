@@ -5,11 +5,14 @@ import { onStream, openStream, type Stream } from '../backends/cuda/streams.js';
 import type { Gpu } from '../backends/gpus.js';
 import type { Floats } from '../backends/native/kernels.js';
 import { withShard } from './shard-access.js';
-import { mapState, partOf, type SharedParameters, type State } from './shards.js';
-
-function lastingArrays<T>({ weights, optimizer }: State<T>): T[] {
-  return [weights, ...Object.values(optimizer)];
-}
+import {
+  lastingArrays,
+  mapState,
+  partOf,
+  type Shard,
+  type SharedParameters,
+  smoothedOf,
+} from './shards.js';
 
 export class GpuShards {
   private readonly streams: Stream[] = [];
@@ -30,12 +33,19 @@ export class GpuShards {
       }));
       withShard(shared, shard, ({ snapshot }) => snapshot.set(partOf(shared.weights, shard)));
     }
-    this.eachArray((onGpu, onHost) => onGpu.set(onHost));
+    this.eachOwnArray((onGpu, onHost) => onGpu.set(onHost));
   }
 
   /** Brings the host's weights and optimizer state up to date. */
   download(): void {
-    this.eachArray((onGpu, onHost) => (onGpu as GpuArray).read(onHost));
+    this.eachOwnArray((onGpu, onHost) => (onGpu as GpuArray).read(onHost));
+  }
+
+  /** Takes the smoothed weights of other ranks' shards from the host. */
+  uploadSmoothed(): void {
+    const { shared } = this;
+    for (const shard of this.shardsThatAre('foreign'))
+      withShard(shared, shard, (state) => smoothedOf(state).set(partOf(smoothedOf(shared), shard)));
   }
 
   /** No other thread may use the shards any more. */
@@ -43,9 +53,13 @@ export class GpuShards {
     for (const { handle } of this.streams.splice(0)) cuda().closeStream(handle);
   }
 
-  private eachArray(visit: (onGpu: Floats, onHost: Float32Array) => void): void {
+  private shardsThatAre(whose: 'own' | 'foreign'): Shard[] {
+    return this.shared.shards.filter(({ isForeign }) => isForeign === (whose === 'foreign'));
+  }
+
+  private eachOwnArray(visit: (onGpu: Floats, onHost: Float32Array) => void): void {
     const onHost = lastingArrays(this.shared);
-    for (const shard of this.shared.shards) {
+    for (const shard of this.shardsThatAre('own')) {
       withShard(this.shared, shard, (state) =>
         lastingArrays(state).forEach((array, i) => visit(array, partOf(onHost[i], shard))),
       );

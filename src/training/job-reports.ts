@@ -3,7 +3,6 @@ import { onlyOnce } from '../common/logger.js';
 import { sum } from '../common/numbers.js';
 import type { Stopwatch } from '../common/stopwatch.js';
 import type { JobReport } from './device-worker.js';
-import type { Push } from './jobs.js';
 import { Phase } from './profile.js';
 
 /** Jobs after which one can tell whether they are large enough to be efficient. */
@@ -24,9 +23,7 @@ export class JobReports {
     this.notify = onlyOnce(logger);
   }
 
-  /** Returns the job's push. A worker that has failed has no report. */
-  receive(report: JobReport | undefined): Push | undefined {
-    if (!report) return undefined;
+  receive(report: JobReport): void {
     this.latest = report;
     report.notices.forEach(this.notify);
     this.stopwatch.merge(report.times);
@@ -39,6 +36,5 @@ export class JobReports {
           'Raise mini-batch, mini-batch-words or optimizer-delay, or use fewer devices',
       );
     }
-    return report.push;
   }
 }

@@ -1,11 +1,13 @@
 import { range, sum } from '../common/numbers.js';
 import type { Stopwatch } from '../common/stopwatch.js';
-import { type Segment, STATE_STEP } from '../optimizers/parameter-groups.js';
+import { type Segment, segmentsWithin, STATE_STEP } from '../optimizers/parameter-groups.js';
 import { publish, sharedCounter } from '../threadpool/counter.js';
 import { ThreadPool } from '../threadpool/pool.js';
 import type * as OptimizerWorker from './optimizer-worker.js';
 import { Phase } from './profile.js';
 import type { SharedParameters } from './shards.js';
+
+type Tasks = typeof OptimizerWorker;
 
 /** On the host the norm is summed in blocks of this size, so that it is the same for any shards and threads. */
 const NORM_BLOCK_FLOATS = 64 * 1024;
@@ -25,15 +27,16 @@ function blocksOf({ begin, end, step }: Segment): Segment[] {
 /** The threads that update the shards. One call must finish before the next begins. */
 export class OptimizerPool {
   private readonly setup: OptimizerWorker.OptimizerSetup;
-  private readonly pool: ThreadPool<typeof OptimizerWorker>;
+  private readonly pool: ThreadPool<Tasks>;
 
   /** `cores` has an entry for each thread. */
   constructor(
     shared: SharedParameters,
-    segments: Segment[],
+    allSegments: Segment[],
     cores: number[][],
     private readonly stopwatch: Stopwatch,
   ) {
+    const segments = segmentsWithin(shared.owned, allSegments);
     const blocks = segments.flatMap(blocksOf);
     const sums = (shared.shards[0].home ? shared.shards : blocks).length;
     this.setup = {
@@ -51,16 +54,19 @@ export class OptimizerPool {
     });
   }
 
-  async gradientNorm(update: number): Promise<number> {
-    publish(this.setup.nextPart, 0);
-    this.stopwatch.add(Phase.optimizer, sum(await this.pool.runOnAll('measure', update)));
-    return Math.sqrt(sum(this.setup.blockSums));
+  /** Of the owned range of the update's gradient. */
+  async sumOfSquares(update: number): Promise<number> {
+    await this.run('measure', update);
+    return sum(this.setup.blockSums);
   }
 
-  /** Steps every shard, or with no settings only empties the accumulator, and publishes them. */
-  async apply(step: OptimizerWorker.Step): Promise<void> {
+  /** All threads take part in the task. */
+  async run<Name extends keyof Tasks>(
+    name: Name,
+    message: Parameters<Tasks[Name]>[0],
+  ): Promise<void> {
     publish(this.setup.nextPart, 0);
-    this.stopwatch.add(Phase.optimizer, sum(await this.pool.runOnAll('apply', step)));
+    this.stopwatch.add(Phase.optimizer, sum(await this.pool.runOnAll(name, message)));
   }
 
   async destroy(): Promise<void> {

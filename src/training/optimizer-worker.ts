@@ -1,18 +1,26 @@
 // The tasks that the optimizer's threads run. All get the same task, and share out its parts.
 import { Piscina } from 'piscina';
 import { flatKernels, type StepSettings } from '../optimizers/kernels.js';
-import { type Segment, STATE_STEP } from '../optimizers/parameter-groups.js';
+import { type Segment, segmentsWithin, STATE_STEP } from '../optimizers/parameter-groups.js';
 import { sum } from '../common/numbers.js';
 import { seedFrom } from '../common/random.js';
 import { pinThread } from '../threadpool/cores.js';
-import { type Counter, increment, publish } from '../threadpool/counter.js';
+import { type Counter, increment } from '../threadpool/counter.js';
+import * as staging from './ranks/staging.js';
 import { withShard } from './shard-access.js';
-import { accumulatorOf, mapState, type Shard, type SharedParameters } from './shards.js';
+import {
+  accumulatorOf,
+  mapState,
+  publishUpdate,
+  type Shard,
+  type SharedParameters,
+} from './shards.js';
 
 export interface OptimizerSetup {
   shared: SharedParameters;
   /** The next part of the current task that no thread has claimed. */
   nextPart: Counter;
+  /** Of the owned range. */
   segments: Segment[];
   /** On the host, the ranges over which the norm is summed. */
   blocks: Segment[];
@@ -25,6 +33,8 @@ export interface OptimizerSetup {
 
 const { shared, nextPart, segments, blocks, blockSums, cores, started } =
   Piscina.workerData as OptimizerSetup;
+const ownShards = shared.shards.filter(({ isForeign }) => !isForeign);
+const foreignShards = shared.shards.filter(({ isForeign }) => isForeign);
 pinThread(cores[increment(started) % cores.length]);
 
 /** Runs `work` on this thread's share of so many parts, and returns the seconds that it took. */
@@ -35,14 +45,16 @@ function share(parts: number, work: (part: number) => void): number {
 }
 
 /** The parts of the segments that lie in a shard, counted from its beginning. */
-function segmentsIn({ begin: first, end: last }: Shard): Segment[] {
-  return segments
-    .filter(({ begin, end }) => begin < last && end > first)
-    .map(({ begin, end, step }) => ({
-      begin: Math.max(begin, first) - first,
-      end: Math.min(end, last) - first,
-      step,
-    }));
+function segmentsIn(shard: Shard): Segment[] {
+  return segmentsWithin(shard, segments).map(({ begin, end, step }) => ({
+    begin: begin - shard.begin,
+    end: end - shard.begin,
+    step,
+  }));
+}
+
+function onEach(shards: Shard[], work: (shard: Shard) => void): number {
+  return share(shards.length, (index) => work(shards[index]));
 }
 
 export function measure(update: number): number {
@@ -72,9 +84,9 @@ export interface Step {
   resets: boolean;
 }
 
+/** Steps every owned shard, or with no settings only empties its accumulator, and publishes it. */
 export function apply({ update, settings, resets }: Step): number {
-  return share(shared.shards.length, (index) => {
-    const shard = shared.shards[index];
+  return onEach(ownShards, (shard) => {
     withShard(shared, shard, (state, kernels) => {
       const { momentum, squares } = state.optimizer;
       if (resets) for (const moments of [momentum, squares]) moments?.fill(0);
@@ -86,9 +98,25 @@ export function apply({ update, settings, resets }: Step): number {
         const seed = seedFrom(settings![step].seed, shard.begin + begin);
         kernels.applyStep(arrays, { ...settings![step], seed });
       }
-      publish(shard.version, update + 1);
+      publishUpdate(shard, update);
     });
   });
+}
+
+export function stageGradient(update: number): number {
+  return onEach(shared.shards, (shard) => staging.stageGradient(shared, shard, update));
+}
+
+export function addInboxes(update: number): number {
+  return onEach(ownShards, (shard) => staging.addInboxes(shared, shard, update));
+}
+
+export function stageSnapshot(): number {
+  return onEach(ownShards, (shard) => staging.stageSnapshot(shared, shard));
+}
+
+export function adoptSnapshot(update: number): number {
+  return onEach(foreignShards, (shard) => staging.adoptSnapshot(shared, shard, update));
 }
 
 // Piscina loads the default export when a thread starts.

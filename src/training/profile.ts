@@ -7,9 +7,10 @@ export const Phase = {
   graph: 'tfjs and JavaScript',
   fetch: 'fetch',
   push: 'push',
-  /** These two are not on the devices' threads. */
+  /** These three are not on the devices' threads. */
   optimizer: 'optimizer',
   data: 'data',
+  exchange: 'exchange with other ranks',
 };
 
 /** A table of where the devices' time went. `deviceSeconds` is the wall time times the devices. */
@@ -40,7 +41,9 @@ export function formatProfile(tallies: Tallies, deviceSeconds: number, updates: 
     row('waiting', { seconds: deviceSeconds - measured.seconds, flops: 0 }),
     row('total', { seconds: deviceSeconds, flops: measured.flops }),
     'On other threads, mostly while a device waits:',
-    ...[Phase.optimizer, Phase.data].map((name) => row(name, of(name))),
+    ...[Phase.optimizer, Phase.data, ...(Phase.exchange in tallies ? [Phase.exchange] : [])].map(
+      (name) => row(name, of(name)),
+    ),
     row('fetch, push and optimizer', total([Phase.fetch, Phase.push, Phase.optimizer])),
   ];
 }

@@ -167,7 +167,7 @@ export class Run {
   private logProfile(milliseconds: number, updates: number): void {
     if (updates === 0) return;
     const { group, logger } = this.context;
-    const seconds = ((milliseconds - this.pausedMilliseconds) / 1000) * group.setup.devices;
+    const seconds = ((milliseconds - this.pausedMilliseconds) / 1000) * group.devices;
     for (const line of formatProfile(group.stopwatch.take(), seconds, updates))
       logger.info(`[profile] ${line}`);
   }

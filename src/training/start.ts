@@ -16,6 +16,7 @@ import type { Emit } from './events.js';
 import type { GraphGroup } from './graph-group.js';
 import { formatSavedConfig, type trainingOptions } from './options.js';
 import type { Progress } from './progress.js';
+import type { Leader } from './ranks/leader.js';
 import { readCheckpoint } from './read-checkpoint.js';
 import { Run, type TrainingResult } from './run.js';
 import { progressOf, startingState } from './starting-point.js';
@@ -30,6 +31,7 @@ export interface StartSetup {
   logger: Logger;
   emit: Emit;
   signal: AbortSignal;
+  leader?: Leader;
 }
 
 export class Start {
@@ -66,10 +68,11 @@ export class Start {
 
   /** A method of its own, so that the checkpoint's arrays are freed once the group has them. */
   private async load(): Promise<{ subject: Subject; progress: Progress; group: GraphGroup }> {
-    const { options: resolved, data, logger, signal } = this.setup;
+    const { options: resolved, data, logger, signal, leader } = this.setup;
     const hardware = chooseHardware(resolved.values, logger);
-    const devices = deviceCount(resolved.values, hardware.gpus);
+    const devices = deviceCount(resolved.values, hardware.gpus, leader?.shareOf(0));
     this.workers = range(devices).map(spawnDeviceWorker);
+    await leader?.equip({ ...hardware, devices });
     const checkpoint = await readCheckpoint(resolved.values);
     const progress = (this.progress = progressOf(checkpoint, resolved.values, logger));
     const subject = (this.subject = resolved.values['model-module']
@@ -84,6 +87,7 @@ export class Start {
       ...hardware,
       devices,
       logger,
+      leader,
     };
     const group = (this.group = options['sync-sgd']
       ? new SyncGraphGroup(setup)
@@ -95,7 +99,7 @@ export class Start {
       logger.warn(`The checkpoint has no ${missing.join(', ')}: that state starts afresh`);
     }
     const count = sum(group.layout.slots.map(({ begin, end }) => end - begin));
-    logger.info(`Parameters: ${withCommas(count)}. Devices: ${devices}, ${group.describe()}`);
+    logger.info(`Parameters: ${withCommas(count)}. Devices: ${group.devices}, ${group.describe()}`);
     return { subject, progress, group };
   }
 }

@@ -1,52 +1,42 @@
-import { read } from '../threadpool/counter.js';
 import type { Device } from './device.js';
 import { GraphGroup, type OpenUpdate } from './graph-group.js';
-import type { Job, Push } from './jobs.js';
+import type { Cost, Job } from './jobs.js';
 
 export interface SyncTask {
   job: Job;
   update: number;
-  /** The pushes that come before this one, as each shard counts them. */
-  turn: number;
 }
 
 /** One job for each device, added in a fixed order and then applied: reproducible to the bit. */
 export class SyncGraphGroup extends GraphGroup {
   /** One job, on a device's thread. Returns nothing if the device is recalled. */
-  static async runOnDevice(
-    device: Device,
-    { job, update, turn }: SyncTask,
-  ): Promise<Push | undefined> {
+  static async runOnDevice(device: Device, { job, update }: SyncTask): Promise<Cost | undefined> {
     for (const shard of device.shards) device.fetchShard(shard);
     const cost = await device.computeGradients(job);
     // All devices go through the shards in the same order, each one step behind the last.
     for (const shard of device.shared.shards) {
-      if (!device.waitFor(shard.pushes, turn)) return device.discardGradient();
+      if (!device.waitFor(shard.pushes, device.index)) return undefined;
       device.pushShard(shard, update);
     }
-    return { update, staleness: 0, cost };
+    return cost;
   }
 
-  readonly jobsPerUpdate = this.setup.devices;
+  readonly jobsPerUpdate = this.devices;
   protected readonly lookahead = 0;
-  protected readonly idleCores = this.setup.devices;
-  protected readonly ownMutexes = [];
 
   describe(): string {
     return 'synchronous';
   }
 
   protected async execute(update: OpenUpdate, jobs: Job[]): Promise<void> {
-    const pushes = await this.untilWhole(() => {
-      const first = read(this.shared.shards[0].pushes);
-      return Promise.all(
-        jobs.map(async (job, i) => {
-          const task = { job, update: update.index, turn: first + i };
-          const push = this.reports.receive(await this.crew.attempt(i, 'runSyncJob', task));
-          return push && { ...push, job };
-        }),
-      );
-    });
+    const run = async (job: Job, device: number): Promise<OpenUpdate['pushes'][0] | undefined> => {
+      const task = { job, update: update.index };
+      const report = await this.machinery.attempt(device, 'runSyncJob', task);
+      if (!report) return undefined;
+      this.reports.receive(report);
+      return { update: update.index, staleness: 0, cost: report.cost, job };
+    };
+    const pushes = await this.untilWhole(() => Promise.all(jobs.map(run)));
     await this.applyUpdate({ ...update, pushes });
   }
 

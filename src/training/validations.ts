@@ -2,6 +2,7 @@
 import type { Logger } from 'pino';
 import { messageOf } from '../common/errors.js';
 import { significant } from '../common/numbers.js';
+import { Turns } from '../common/turns.js';
 import { durationOf } from '../config/duration.js';
 import { Bests } from '../validation/bests.js';
 import { type HookContext, type NamedHook, runHook } from '../validation/hooks.js';
@@ -73,26 +74,23 @@ export class Validations {
     const { group } = this.run;
     const snapshot = onSnapshot ? (this.snapshot ??= new Snapshot(group)) : undefined;
     await snapshot?.take();
-    let last: Promise<unknown> = Promise.resolve();
+    const turns = new Turns();
     const examinee: Examinee = {
       progress: { ...this.run.progress },
       // A hook may ask many things at once, or go on asking after it has given its score.
-      ask: <Query, Answer>(queries: Query[]) => {
-        const answers = last.then(() => {
+      ask: <Query, Answer>(queries: Query[]) =>
+        turns.take(() => {
           if (open.hasEnded) throw new Error('The validation has ended');
           return snapshot
             ? snapshot.ask<Query, Answer>(queries, this.signal)
             : group.evaluate<Query, Answer>(queries, this.signal);
-        });
-        last = answers.catch(() => {});
-        return answers;
-      },
+        }),
       lend: async (use) =>
         snapshot ? use(snapshot.weights) : group.save(({ smoothed }) => use(smoothed)),
     };
     const result = this.measure(examinee).finally(() => {
       open.hasEnded = true;
-      return last;
+      return turns.settled();
     });
     // Its failure is thrown by `finish`.
     result.catch(() => {});

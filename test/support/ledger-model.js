@@ -3,7 +3,7 @@
 // Example i adds 1 to column i of every row of `trained`, so that each push reaches every shard.
 // Each example adds 1 to all of `level`, which is therefore even throughout any shard that is whole.
 // Example i adds to `seen[i]` the highest `level`, and so the oldest version, that it was computed on.
-import { writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import * as tf from '@tensorflow/tfjs-core';
 import { Layout } from '#dist/models/layout.js';
 import { flatKernels } from '#dist/optimizers/kernels.js';
@@ -56,6 +56,7 @@ export function createModel(options, { level, seen, trained }) {
     if (ids.includes(options.throwAt) && strikes(options)) throw new Error('out of cheese');
     if (ids.includes(options.exitAt) && strikes(options)) process.exit(3);
     if (ids.includes(options.stuckAt) && strikes(options)) sleep(Infinity);
+    while (ids.includes(options.pauseAt) && !existsSync(options.resumeFile)) sleep(10);
   }
   const shards = splitIntoShards(new Layout(ledgerParameters(options)).size, options.shards);
 

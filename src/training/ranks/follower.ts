@@ -1,0 +1,147 @@
+// Every rank but the first. It lends its machine to the leader, whose calls are the public methods.
+import { hostname } from 'node:os';
+import { type Logger, pino } from 'pino';
+import { chooseHardware, type Hardware } from '../../backends/choose.js';
+import { range } from '../../common/numbers.js';
+import { Stopwatch } from '../../common/stopwatch.js';
+import { Layout } from '../../models/layout.js';
+import type { ParameterSpec } from '../../models/model.js';
+import { Calls } from '../../mpi/calls.js';
+import type { World } from '../../mpi/world.js';
+import { Optimizer } from '../../optimizers/optimizer.js';
+import { allowedCores } from '../../threadpool/cores.js';
+import { textModelSource } from '../../translation/inference.js';
+import { type Crew, type DevicePool, spawnDeviceWorker } from '../crew.js';
+import { customModelSource } from '../custom-subject.js';
+import { deviceCount, type Share } from '../devices.js';
+import type { TrainingOptions } from '../options.js';
+import type { TrainingResult } from '../run.js';
+import { type Brief, briefOf, MACHINE_OPTIONS } from './agreement.js';
+import { type Collective, RankMachine } from './rank-machine.js';
+
+export interface Introduction {
+  host: string;
+  cores: number[];
+  brief: Brief;
+}
+
+export interface Equipment extends Hardware {
+  devices: number;
+}
+
+/** What a follower may tell the leader at any time. */
+export interface Notes {
+  warn(rank: number, message: string): void;
+  stop(rank: number): void;
+}
+
+export type Outcome = { result: TrainingResult } | { error: string };
+
+/** The leader's failure, as a follower learns of it. The leader has reported it. */
+export class RelayedError extends Error {}
+
+export async function introductionOf(options: TrainingOptions): Promise<Introduction> {
+  return { host: hostname(), cores: allowedCores(), brief: await briefOf(options) };
+}
+
+export class Follower {
+  readonly #calls: Calls<Notes>;
+  readonly #world: World;
+  readonly #options: TrainingOptions;
+  readonly #logger: Logger;
+  readonly #working = new AbortController();
+  #equipment!: Equipment;
+  #workers: DevicePool[] = [];
+  #machine?: RankMachine;
+  #finish!: (outcome: Outcome) => void;
+
+  private constructor(world: World, options: TrainingOptions) {
+    this.#world = world;
+    this.#options = options;
+    this.#calls = new Calls(world, this);
+    const write = (json: string): void =>
+      this.#calls.tell(0, 'warn', world.rank, JSON.parse(json).msg);
+    this.#logger = pino({ level: 'warn' }, { write });
+  }
+
+  /** Serves the leader until its run has ended, and ends as that did. */
+  static async follow(
+    world: World,
+    options: TrainingOptions,
+    signal: AbortSignal,
+  ): Promise<TrainingResult> {
+    const follower = new Follower(world, options);
+    const finished = new Promise<Outcome>((resolve) => (follower.#finish = resolve));
+    follower.#calls.serve();
+    const askToStop = (): void => follower.#calls.tell(0, 'stop', world.rank);
+    if (signal.aborted) askToStop();
+    signal.addEventListener('abort', askToStop, { signal: follower.#working.signal });
+    const outcome = await finished;
+    follower.#calls.close();
+    if ('error' in outcome) throw new RelayedError(outcome.error);
+    return outcome.result;
+  }
+
+  introduce(): Promise<Introduction> {
+    return introductionOf(this.#options);
+  }
+
+  equip(share: Share): Equipment {
+    const hardware = chooseHardware(this.#options, this.#logger);
+    const devices = deviceCount(this.#options, hardware.gpus, share);
+    this.#workers = range(devices).map(spawnDeviceWorker);
+    return (this.#equipment = { ...hardware, devices });
+  }
+
+  /** `settled` are the leader's options, with what its checkpoint and vocabularies have added. */
+  build(settled: TrainingOptions, parameters: ParameterSpec[]): void {
+    const own = MACHINE_OPTIONS.map((name) => [name, this.#options[name]]);
+    const options: TrainingOptions = { ...settled, ...Object.fromEntries(own) };
+    const module = this.#options['model-module'];
+    const model = {
+      ...(module ? customModelSource(module) : textModelSource(options)),
+      parameters,
+    };
+    this.#machine = new RankMachine(
+      this.#world,
+      { ...this.#equipment, options, model, logger: this.#logger },
+      new Optimizer(options, new Layout(parameters).size).arrays,
+      new Stopwatch(),
+    );
+  }
+
+  start(): Promise<void> {
+    return this.#machine!.start(this.#workers);
+  }
+
+  async attempt(
+    ...task: Parameters<Crew['attempt']>
+  ): Promise<{ result: unknown; isBroken: boolean }> {
+    const result = await this.#machine!.attempt(...task);
+    return { result, isBroken: this.#machine!.isBroken };
+  }
+
+  takePart(step: Collective): Promise<number | void> {
+    return this.#machine!.takePart(step);
+  }
+
+  /** Returns whether a new worker has failed too. */
+  async recover(update: number): Promise<boolean> {
+    await this.#machine!.recover(update);
+    return this.#machine!.isBroken;
+  }
+
+  ping(): void {}
+
+  /** From now on it sends no note, which the leader would take for one of its next run. */
+  async stop(): Promise<void> {
+    this.#working.abort();
+    await this.#machine?.stop();
+    if (!this.#machine?.hasWorkers)
+      await Promise.all(this.#workers.map((worker) => worker.destroy()));
+  }
+
+  end(outcome: Outcome): void {
+    this.#finish(outcome);
+  }
+}
