@@ -1,9 +1,10 @@
-// `npm run bench [-- tiny base products gpu corpus layers]`: graphgroup beside its peers. docs/performance.md has the method.
+// `npm run bench [-- PART...]`: graphgroup beside its peers. docs/performance.md has the method.
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { whatIsMissing } from '#dist/backends/choose.js';
 import {
+  BASE,
   corpus,
   greedyBleu,
   gpuPeerSpeed,
@@ -12,15 +13,15 @@ import {
   train,
   trainingSpeed,
   translationSpeeds,
+  validationCost,
 } from './commands.js';
-import { compare, type Comparison, median, type Sample } from './comparison.js';
+import { compare, type Comparison, median, ROUNDS, type Sample } from './comparison.js';
 import { reportLargeCorpora } from './corpus.js';
 import { reportLayers } from './layers.js';
 import { compareProducts } from './products.js';
-
-const ROUNDS = 3;
-const BASE =
-  '--dim-emb 512 --transformer-dim-ffn 2048 --transformer-heads 8 --enc-depth 6 --dec-depth 6';
+import { reportQuality } from './quality.js';
+import { compareRanks } from './ranks.js';
+import { compareWithSlowWorker } from './slow-worker.js';
 
 /** Target words in a batch: those of one GPU in common recipes. */
 const GPU_WORDS = 8192;
@@ -37,11 +38,8 @@ function describeRun(log: LogLine[], bleu: number, firstUpdates: number[]): stri
     .filter(({ text }) => text.includes('Seen'))
     .map(({ megabytes }) => megabytes.toFixed(0));
   const peak = Math.max(...log.map(({ peakMegabytes }) => peakMegabytes));
-  const cost = /ce-mean-words : (\S+)/.exec(
-    log.findLast(({ text }) => text.includes('[valid]'))!.text,
-  )![1];
   return (
-    `Three epochs of Transformer-Tiny: validation cost ${cost}, BLEU ${bleu.toFixed(1)}; resident ${epochs.join(', ')} MB ` +
+    `Three epochs of Transformer-Tiny: validation cost ${validationCost(log)}, BLEU ${bleu.toFixed(1)}; resident ${epochs.join(', ')} MB ` +
     `after each, ${peak.toFixed(0)} MB at most. First update after ${median(firstUpdates).toFixed(1)} s.`
   );
 }
@@ -114,19 +112,20 @@ async function gpu(folder: string): Promise<Table> {
   return table;
 }
 
-/** It has no peer, so it prints a table of its own. */
-async function largeCorpora(folder: string): Promise<Table> {
-  await reportLargeCorpora(folder);
-  return {};
-}
-
-/** It has two peers, and accuracies, so it too prints its own. */
-async function layers(folder: string): Promise<Table> {
-  await reportLayers(folder);
-  return {};
-}
-
-const parts = new Map(Object.entries({ tiny, base, products, gpu, corpus: largeCorpora, layers }));
+/** Those that return nothing print a table of their own. */
+const parts = new Map<string, (folder: string) => Promise<Table | void>>(
+  Object.entries({
+    tiny,
+    base,
+    products,
+    gpu,
+    corpus: reportLargeCorpora,
+    layers: reportLayers,
+    quality: reportQuality,
+    slow: compareWithSlowWorker,
+    ranks: compareRanks,
+  }),
+);
 const wanted =
   process.argv.length > 2 ? process.argv.slice(2) : ['tiny', 'base', 'products', 'layers'];
 const lacksData =

@@ -9,6 +9,10 @@ import { splitOnWhitespace } from '#dist/validation/tokenize.js';
 
 export const corpus = process.env.MULTI30K_DIR ?? '../shared/multi30k';
 
+/** The flags that make Transformer-base of tiny.yml. */
+export const BASE =
+  '--dim-emb 512 --transformer-dim-ffn 2048 --transformer-heads 8 --enc-depth 6 --dec-depth 6';
+
 export interface LogLine {
   text: string;
   /** Since the process was started. */
@@ -16,6 +20,8 @@ export interface LogLine {
   /** Resident memory when the line came, and at its highest until then. */
   megabytes: number;
   peakMegabytes: number;
+  /** All that has gone through the loopback interface until then. */
+  loopbackBytes: number;
 }
 
 function memoryOf(pid: number): Pick<LogLine, 'megabytes' | 'peakMegabytes'> {
@@ -30,31 +36,44 @@ function memoryOf(pid: number): Pick<LogLine, 'megabytes' | 'peakMegabytes'> {
   return { megabytes: field('VmRSS'), peakMegabytes: field('VmHWM') };
 }
 
-export async function graphgroup(args: string[]): Promise<LogLine[]> {
+function loopbackBytes(): number {
+  return Number(/^\s*lo:\s*(\d+)/m.exec(readFileSync('/proc/net/dev', 'utf8'))?.[1]);
+}
+
+/** What starts a command as two ranks on this machine. With `tcp` they talk as machines would. */
+export function twoRanks(transport: 'shared memory' | 'tcp' = 'shared memory'): string[] {
+  const overTcp = ' --mca pml ob1 --mca btl tcp,self --mca btl_tcp_if_include lo';
+  return `mpirun -n 2 --allow-run-as-root --bind-to none${transport === 'tcp' ? overTcp : ''}`.split(
+    ' ',
+  );
+}
+
+export async function graphgroup(args: string[], launcher: string[] = []): Promise<LogLine[]> {
   const began = performance.now();
-  const child = spawn(process.execPath, ['bin/graphgroup.js', ...args], {
+  const [program, ...words] = [...launcher, process.execPath, 'bin/graphgroup.js', ...args];
+  const child = spawn(program, words, {
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   const closed = once(child, 'close');
   const log: LogLine[] = [];
   for await (const text of createInterface(child.stderr)) {
-    log.push({ text, seconds: (performance.now() - began) / 1000, ...memoryOf(child.pid!) });
+    log.push({
+      text,
+      seconds: (performance.now() - began) / 1000,
+      ...memoryOf(child.pid!),
+      loopbackBytes: loopbackBytes(),
+    });
   }
   if ((await closed)[0] !== 0) throw new Error(log.at(-1)?.text);
   return log;
 }
 
 /** Trains tiny.yml from the start, with these flags on top. */
-export function train(model: string, flags: string): Promise<LogLine[]> {
-  return graphgroup([
-    'train',
-    '-c',
-    join(corpus, 'tiny.yml'),
-    '-m',
-    model,
-    '--no-reload',
-    ...flags.split(' '),
-  ]);
+export function train(model: string, flags: string, launcher?: string[]): Promise<LogLine[]> {
+  return graphgroup(
+    ['train', '-c', join(corpus, 'tiny.yml'), '-m', model, '--no-reload', ...flags.split(' ')],
+    launcher,
+  );
 }
 
 /** Target words a second over all of the log's cost lines but the first, which has the warm-up. */
@@ -65,6 +84,12 @@ export function trainingSpeed(log: LogLine[]): number {
   const seconds = windows.reduce((total, [, time]) => total + Number(time), 0);
   return (
     windows.reduce((total, [, time, speed]) => total + Number(time) * Number(speed), 0) / seconds
+  );
+}
+
+export function validationCost(log: LogLine[]): number {
+  return Number(
+    /ce-mean-words : (\S+)/.exec(log.findLast(({ text }) => text.includes('[valid]'))!.text)![1],
   );
 }
 

@@ -1,3 +1,5 @@
+export const ROUNDS = 3;
+
 /** Two speeds that were measured one right after the other. */
 export interface Sample {
   ours: number;

@@ -59,8 +59,8 @@ class Courier {
   static constexpr int kMessageTag = 0, kFloatsTag = 1;
   // MPI's own waits spin, which would take a core from a device. This thread sleeps between looks
   // instead, for a share of the time since anything happened.
-  static constexpr int kSleepShare = 16;
-  static constexpr Clock::duration kShortestSleep = std::chrono::microseconds(20),
+  static constexpr int kSleepShare = 8;
+  static constexpr Clock::duration kShortestSleep = std::chrono::microseconds(50),
                                    kLongestSleep = std::chrono::milliseconds(1);
   // MPI may move an array only while it is being called. One that takes longer waits for another rank.
   static constexpr Clock::duration kEagerTime = std::chrono::seconds(5);
