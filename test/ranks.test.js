@@ -66,10 +66,7 @@ describe.runIf(process.env.TEST_MPI)('under mpirun', () => {
     await expectSameWeights(shared.at('model.npz'), alone.at('model.npz'), 1e-4);
   });
 
-  test.for([
-    ['', '--optimizer-delay 1'],
-    [' and offloaded', '--optimizer-offload'],
-  ])('so do ranks with shards on GPUs%s', async ([, home], context) => {
+  test.for(['', '--optimizer-offload'])('so do ranks on GPUs %s', async (home, context) => {
     needGpus(context, 1);
     const train = `train -c small.yml --sync-sgd --enc-depth 1 --dec-depth 1 --mini-batch 8 --after 3u --valid-sets test.en test.de`;
     const [onCpu, onGpus] = [smallRun(), smallRun()];
@@ -95,12 +92,11 @@ describe.runIf(process.env.TEST_MPI)('under mpirun', () => {
     "with %s, another rank's worker is replaced",
     async (mode) => {
       const folder = tallyRun();
-      // Its successor fails too if it gets as far, which is still one failure short of the end.
       const { log } = await onRanks(
         2,
         folder,
         `${TALLY} ${mode}`,
-        faults({ exitAtJob: mode.endsWith('false') ? 35 : 20, milliseconds: [10, 10] }),
+        faults({ exitAtJob: 5, once: true, milliseconds: [10, 10] }),
       );
       expect(log).toMatch(
         /\[warn\] Rank 1 on \S+: Device worker 0 failed: .*code: 3\. A new worker takes over/,

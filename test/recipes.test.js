@@ -5,7 +5,7 @@ import { graphgroup } from './support/cli.js';
 import { linesOf, projectFile, scratch } from './support/files.js';
 import { phraseFiles, phrasePairs } from './support/phrases.js';
 
-const RECIPES = ['fine-tune', 'language-model', 'transformer-base', 'transformer-tiny'];
+const RECIPES = ['fine-tune', 'language-model', 'multi30k', 'transformer-base', 'transformer-tiny'];
 const ONE_UPDATE = '--after 1u --disp-freq 1u --cpu-threads 1';
 
 function folderWith(data) {
@@ -42,6 +42,13 @@ test('Transformer-Tiny trains, and fine-tuning it moves all but the frozen layer
     .map(([name]) => name);
   expect(moved.filter((name) => /^encoder_l[12]_/.test(name))).toEqual([]);
   expect(moved).toEqual(expect.arrayContaining(['Wemb', 'encoder_l3_ffn_W1', 'decoder_l1_ffn_W1']));
+});
+
+test('the Multi30k recipe trains asynchronously, and translates', async () => {
+  const folder = folderWith(phrasePairs('train', 'valid', 'test2016'));
+  expect(await trainOneUpdate(folder, 'multi30k')).toMatch(/Devices: 1, asynchronous/);
+  await graphgroup(folder, commandsOf('multi30k').at(-1));
+  expect(linesOf(folder.read('test2016.out'))).toHaveLength(4);
 });
 
 test('Transformer-base trains, when it is made small and given a CPU', async () => {

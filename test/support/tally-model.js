@@ -1,13 +1,13 @@
 // A custom model that counts how often each example is trained: with SGD at rate 1, its weight is minus that.
 //
 // TALLY in the environment has, as JSON, the milliseconds of a job on each rank and the faults of rank 1.
-import { appendFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, writeFileSync } from 'node:fs';
 import '@tensorflow/tfjs-backend-cpu';
 import * as tf from '@tensorflow/tfjs-core';
 
 const [BATCHES, SIZE] = [30, 8];
 const rank = Number(process.env.OMPI_COMM_WORLD_RANK ?? 0);
-const { milliseconds = [], exitAtJob, failsToStart } = JSON.parse(process.env.TALLY ?? '{}');
+const { milliseconds = [], exitAtJob, once, failsToStart } = JSON.parse(process.env.TALLY ?? '{}');
 let jobs = 0;
 
 export function* data() {
@@ -22,7 +22,10 @@ export default function createModel() {
   return {
     variables: { tally },
     loss(ids) {
-      if (rank === 1 && ++jobs === exitAtJob) process.exit(3);
+      if (rank === 1 && ++jobs === exitAtJob && !existsSync('exited')) {
+        if (once) writeFileSync('exited', '');
+        process.exit(3);
+      }
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds[rank] ?? 0);
       appendFileSync(`jobs-${rank}`, '.');
       return tf.mean(tf.gather(tally, ids));
