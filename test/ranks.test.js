@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { defaultsOf } from '#dist/config/resolve.js';
 import { readNpz } from '#dist/io/npz.js';
+import { affinityOf } from '#dist/training/devices.js';
 import { trainingOptions } from '#dist/training/options.js';
 import { briefOf, differenceOf } from '#dist/training/ranks/agreement.js';
 import { costLines, expectRefusal, graphgroup } from './support/cli.js';
@@ -83,7 +84,7 @@ describe.runIf(process.env.TEST_MPI)('under mpirun', () => {
   test('a slow rank takes fewer jobs, and each example is trained once', async () => {
     const folder = tallyRun();
     const { log } = await onRanks(2, folder, TALLY, faults({ milliseconds: [0, 200] }));
-    expect(log).toContain('Devices: 2, asynchronous, 4 jobs an update');
+    expect(log).toContain('Devices: 2, asynchronous, 3 jobs an update');
     await expectEachTrained(folder, 1);
     expect(folder.read('jobs-0').length).toBeGreaterThan(2 * folder.read('jobs-1').length);
   });
@@ -141,12 +142,12 @@ describe.runIf(process.env.TEST_MPI)('under mpirun', () => {
       143,
       /Rank 1 on \S+ has been told to stop[^]*Training interrupted.*\n.*Saving model/,
     ],
-    ['SIGSTOP', 1, 1, /Error: Rank 1 on \S+ has not answered within worker-timeout, 3 s/],
+    ['SIGSTOP', 1, 1, /Error: Rank 1 on \S+ has not answered within worker-timeout, 6 s/],
   ])(
     'after %s to rank %i all exit, and a restart resumes',
     async ([signal, rank, status, said]) => {
       const folder = tallyRun();
-      const endless = `${TALLY} --after 0e --save-freq 10u --overwrite --worker-timeout ${signal === 'SIGSTOP' ? 3 : 600}`;
+      const endless = `${TALLY} --after 0e --save-freq 10u --overwrite --worker-timeout ${signal === 'SIGSTOP' ? 6 : 600}`;
       const run = startRanks(folder, [endless, endless], faults({ milliseconds: [20, 20] }));
       await untilLogged(run, /Up\. 12 /);
       const pids = [0, 1].map((each) => pidOf(folder, each));
@@ -201,6 +202,23 @@ test.for([
     env: { ...launch, GRAPHGROUP_MPI_DIR: folder.path },
   });
   expect(existsSync(folder.at('model.npz'))).toBe(false);
+});
+
+test('a rank that cannot read its config says which it is', async () => {
+  const env = { PMI_RANK: '2', PMI_SIZE: '4' };
+  await expectRefusal(scratch(), 'train -c small.yml', /Rank 2 on \S+: .*small\.yml/, { env });
+});
+
+test('ranks that share cores pin their devices to different ones', () => {
+  const parts = (wanted, ranksOnCores, allowed) =>
+    Array.from({ length: ranksOnCores }, (_, turn) =>
+      affinityOf(wanted, { ranksOnCores, turn }, allowed).join(' '),
+    );
+  expect(parts(['auto'], 2, [2, 3, 4, 5, 6])).toEqual(['2 3', '4 5 6']);
+  expect(parts(['auto'], 3, [0, 1])).toEqual(['0', '0', '1']);
+  expect(parts(['auto'], 1, [0, 1])).toEqual(['0 1']);
+  expect(parts(['1'], 2, [0, 1])).toEqual(['1', '1']);
+  expect(parts([], 2, [0, 1])).toEqual(['', '']);
 });
 
 test('a lone rank needs no addon', async () => {

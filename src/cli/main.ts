@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import { messageOf } from '../common/errors.js';
 import { VERSION } from '../common/version.js';
@@ -49,6 +50,8 @@ export async function main(args: string[]): Promise<number> {
 
   // Ctrl-C also ends a `tee` that reads the log, which must not keep a run from saving.
   process.stderr.on('error', () => {});
+  // Of several ranks, only the first logs.
+  const follower = name === 'train' && launchedPlace()?.rank;
   let logger: Logger | undefined;
   try {
     const declarations = declarationsOf(command);
@@ -63,19 +66,18 @@ export async function main(args: string[]): Promise<number> {
       return await print(
         formatDump(declarations, dump === 'full' ? options.values : options.given),
       );
-    // Of several ranks, only the first logs.
-    const follows = name === 'train' && launchedPlace()?.rank;
     logger = createLogger({
       ...defaultsOf(loggingOptions),
       ...options.values,
-      ...(follows && ERRORS_ONLY),
+      ...(follower && ERRORS_ONLY),
     });
     for (const note of options.notes) logger.info(note);
     return (await command.run(options, logger)) ?? 0;
   } catch (error) {
     if (error instanceof RelayedError) return 1;
     logger ??= createLogger({ ...defaultsOf(loggingOptions), 'log-format': formatAskedFor(words) });
-    logger.error(`Error: ${messageOf(error)}`);
+    const where = follower ? `Rank ${follower} on ${hostname()}: ` : '';
+    logger.error(`Error: ${where}${messageOf(error)}`);
     for (let cause = error; cause instanceof Error; cause = cause.cause) logger.debug(cause.stack);
     return 1;
   }

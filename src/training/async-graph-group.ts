@@ -51,10 +51,10 @@ export class AsyncGraphGroup extends GraphGroup {
     super(setup);
     const { options, gpus, leader } = setup;
     const { devices } = this;
-    // Where an update takes long, every device needs a second job to work on meanwhile.
+    // Where an update takes long, the device that closed it needs one more job to work on meanwhile.
     const overlaps = leader || (devices === 1 && gpus.length > 0 && options['optimizer-offload']);
-    // With this many jobs, gradients are on average half an update late.
-    const usualJobs = overlaps ? 2 * devices : Math.max(1, 2 * (devices - 1));
+    // With this many jobs, gradients are on average about half an update late.
+    const usualJobs = Math.max(1, 2 * (devices - 1)) + (overlaps ? 1 : 0);
     this.jobsPerUpdate = options['async-accumulate'] || usualJobs;
     this.mostAhead = Math.max(devices, this.jobsPerUpdate / 2);
     const usualBound = Math.max(4, Math.ceil((2 * devices) / this.jobsPerUpdate));

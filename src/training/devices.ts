@@ -6,7 +6,7 @@ import { withCommas } from '../common/numbers.js';
 import { fitBatches } from '../data/batch-fit.js';
 import type { Fit } from '../data/batching.js';
 import type { CorpusFiles } from '../data/rows.js';
-import { usableCores } from '../threadpool/cores.js';
+import { allowedCores, usableCores } from '../threadpool/cores.js';
 import type { GraphGroup } from './graph-group.js';
 import type { TrainingOptions } from './options.js';
 
@@ -26,13 +26,26 @@ export interface Share {
   ranks: number;
   /** Those that run on this one's cores, itself included. */
   ranksOnCores: number;
+  /** How many of those come before it. */
+  turn: number;
+}
+
+/** `cpu-affinity`, in which `auto` has become this rank's part of the cores that several share. */
+export function affinityOf(
+  wanted: string[],
+  { ranksOnCores, turn }: Share,
+  allowed = allowedCores(),
+): string[] {
+  if (!wanted.includes('auto') || allowed.length === 0) return wanted;
+  const [begin, end] = [turn, turn + 1].map((i) => Math.floor((i * allowed.length) / ranksOnCores));
+  return allowed.slice(begin, Math.max(end, begin + 1)).map(String);
 }
 
 /** As many as were asked for, or else as many cores as an update can keep busy and memory can hold. */
 export function deviceCount(
   options: TrainingOptions,
   gpus: Gpu[],
-  { ranks, ranksOnCores }: Share = { ranks: 1, ranksOnCores: 1 },
+  { ranks, ranksOnCores }: Share = { ranks: 1, ranksOnCores: 1, turn: 0 },
 ): number {
   if (gpus.length > 0) return gpus.length;
   const batchWords = options['mini-batch-words'] || options['mini-batch'] * TYPICAL_SENTENCE_WORDS;

@@ -35,7 +35,7 @@ export class Cluster implements Machinery {
     optimizer: OptimizerArrays,
     stopwatch: Stopwatch,
   ) {
-    this.local = new RankMachine(leader.world, setup, optimizer, stopwatch);
+    this.local = new RankMachine(leader.world, leader.shareOf(0), setup, optimizer, stopwatch);
     this.shared = this.local.shared;
     this.places = leader.devices.flatMap((count, rank) =>
       range(count).map((device): [number, number] => [rank, device]),

@@ -50,6 +50,7 @@ export class Follower {
   readonly #options: TrainingOptions;
   readonly #logger: Logger;
   readonly #working = new AbortController();
+  #share!: Share;
   #equipment!: Equipment;
   #workers: DevicePool[] = [];
   #machine?: RankMachine;
@@ -89,6 +90,7 @@ export class Follower {
   equip(share: Share): Equipment {
     const hardware = chooseHardware(this.#options, this.#logger);
     const devices = deviceCount(this.#options, hardware.gpus, share);
+    this.#share = share;
     this.#workers = range(devices).map(spawnDeviceWorker);
     return (this.#equipment = { ...hardware, devices });
   }
@@ -104,6 +106,7 @@ export class Follower {
     };
     this.#machine = new RankMachine(
       this.#world,
+      this.#share,
       { ...this.#equipment, options, model, logger: this.#logger },
       new Optimizer(options, new Layout(parameters).size).arrays,
       new Stopwatch(),

@@ -105,7 +105,11 @@ export class Leader {
     const beside = this.ranks.filter(
       (other) => other.host === host && String(other.cores) === String(cores),
     );
-    return { ranks: this.world.size, ranksOnCores: beside.length };
+    return {
+      ranks: this.world.size,
+      ranksOnCores: beside.length,
+      turn: beside.indexOf(this.ranks[rank]),
+    };
   }
 
   /** Has the followers choose their devices. */

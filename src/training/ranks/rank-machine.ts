@@ -2,6 +2,7 @@
 import type { Stopwatch } from '../../common/stopwatch.js';
 import type { World } from '../../mpi/world.js';
 import type { OptimizerArrays } from '../../optimizers/optimizer.js';
+import { affinityOf, type Share } from '../devices.js';
 import { Machine, type MachineSetup } from '../machine.js';
 import type { Step } from '../optimizer-worker.js';
 import { Phase } from '../profile.js';
@@ -26,11 +27,14 @@ export class RankMachine extends Machine {
 
   constructor(
     private readonly world: World,
+    share: Share,
     setup: MachineSetup,
     optimizer: OptimizerArrays,
     stopwatch: Stopwatch,
   ) {
-    super(setup, optimizer, stopwatch, world);
+    const cores = affinityOf(setup.options['cpu-affinity'], share);
+    const options = { ...setup.options, 'cpu-affinity': cores };
+    super({ ...setup, options }, optimizer, stopwatch, world);
     this.ranges = splitAmongRanks(this.shared.weights.length, world.size);
   }
 
