@@ -2,7 +2,7 @@
 //
 // TALLY in the environment has, as JSON, the milliseconds of a job on each rank and the faults of rank 1.
 import { appendFileSync, existsSync, writeFileSync } from 'node:fs';
-import '@tensorflow/tfjs-backend-cpu';
+import '@tensorflow/tfjs-backend-cpu'; // oxlint-disable-line import/no-unassigned-import
 import * as tf from '@tensorflow/tfjs-core';
 
 const [BATCHES, SIZE] = [30, 8];

@@ -44,7 +44,7 @@ export class RankMachine extends Machine {
   }
 
   /** Before `start`: deals out the state, which is in the first rank's arrays. */
-  private async scatter(): Promise<void> {
+  async scatter(): Promise<void> {
     const { world, shared } = this;
     for (const array of lastingArrays(shared)) {
       await (world.rank > 0
