@@ -1,3 +1,14 @@
+# Transformer-Tiny on Multi30k English to German, trained asynchronously, after Wu et al. (ACL 2021).
+#
+#   graphgroup train -c multi30k.yml
+#   graphgroup translate -c model.npz.decoder.yml -i test2016.en -o test2016.out
+#
+# The corpus is by Elliott, Frank, Sima'an and Specia (2016), for non-commercial research. Take train, valid
+# and test2016 in the lower-cased subwords of Wu et al., from github.com/LividWo/Revisit-MMT. For BLEU, remove
+# every "@@ " from the output and the reference, and score with sacrebleu -tok none.
+#
+# What has been run: this file, once. docs/performance.md has the result.
+
 model: model.npz # if it exists, training resumes from it
 train-sets: [train.en, train.de]
 valid-sets: [valid.en, valid.de]

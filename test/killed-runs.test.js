@@ -22,7 +22,8 @@ async function trainWithKills(folder, commandOf) {
   const moments = [
     [/Saving model/, 25],
     [/Training started/, 300],
-    [/Saving model/, 8],
+    // However slow the machine, the first of these two is whole.
+    [/Saving model[^]*Saving model/, 8],
     [/\[valid\]|Saving model/, 60],
     [/Backend/, 500],
   ];
@@ -33,7 +34,7 @@ async function trainWithKills(folder, commandOf) {
     let log = '';
     for await (const text of createInterface(child.stderr)) {
       log += `${text}\n`;
-      if (line.test(text)) break;
+      if (line.test(log)) break;
     }
     child.stderr.resume();
     await setTimeout(milliseconds * random.uniform());

@@ -145,7 +145,11 @@ describe.runIf(process.env.TEST_MPI)('under mpirun', () => {
     ['SIGSTOP', 1, 1, /Error: Rank 1 on \S+ has not answered within worker-timeout, 6 s/],
   ])(
     'after %s to rank %i all exit, and a restart resumes',
-    async ([signal, rank, status, said]) => {
+    async ([signal, rank, status, said], context) => {
+      context.skip(
+        !process.env.TEST_LONG && (rank === 0 || signal === 'SIGSTOP'),
+        'set TEST_LONG=1',
+      );
       const folder = tallyRun();
       const endless = `${TALLY} --after 0e --save-freq 10u --overwrite --worker-timeout ${signal === 'SIGSTOP' ? 6 : 600}`;
       const run = startRanks(folder, [endless, endless], faults({ milliseconds: [20, 20] }));
