@@ -33,7 +33,7 @@ lr-decay-inv-sqrt: 1000
 optimizer-params: [0.9, 0.98, 1e-9, 0.05]
 clip-norm: 0
 exponential-smoothing: 0.0001 # in place of the paper's average of checkpoints
-after: 80e
+after: 60e
 seed: 1
 
 cost-type: ce-mean-words
@@ -42,4 +42,4 @@ save-freq: 500u
 valid-freq: 500u
 valid-metrics: [ce-mean-words]
 beam-size: 5
-normalize: 1
+normalize: 1.5 # chosen on the validation set
