@@ -6,7 +6,7 @@ export const graphGroupOptions = {
   'optimizer-delay': count(1, 'Mini-batches in one update, on any number of devices', { min: 1 }),
   'async-accumulate': count(
     0,
-    'Jobs that an update is cut into. 0 is twice the devices less 2, or on several ranks twice the devices',
+    'Jobs that an update is cut into. 0 is twice the devices less 2, at least 1, and one more on several ranks or on one GPU with optimizer-offload',
     {
       own: true,
     },
