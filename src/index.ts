@@ -10,6 +10,7 @@ export type {
   EpochEvent,
   UpdateEvent,
   ValidationEvent,
+  ValidationFailure,
 } from './training/events.js';
 export type { TrainingResult } from './training/run.js';
 export type { HookContext, ValidationHook } from './validation/hooks.js';

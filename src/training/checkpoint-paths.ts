@@ -3,8 +3,11 @@ export const optimizerPath = (model: string): string => `${model}.optimizer.npz`
 export const progressPath = (model: string): string => `${model}.progress.yml`;
 export const configPath = (model: string): string => `${model}.yml`;
 export const decoderPath = (model: string): string => `${model}.decoder.yml`;
+export const bestPath = (model: string, metric: string): string => `${model}.best-${metric}.npz`;
+/** The model that a `valid-script` reads. */
+export const scriptModelPath = (model: string): string => `${model}.dev.npz`;
 
-export function iterationPath(model: string, updates: number | 'N'): string {
+export function iterationPath(model: string, updates: number | string): string {
   return model.replace(/\.npz$/, `.iter${updates}.npz`);
 }
 

@@ -29,6 +29,15 @@ export interface ValidationEvent {
   value: number;
   isBest: boolean;
   update: number;
+  /** The epoch that the update belongs to. */
+  epoch: number;
+}
+
+/** A metric or a hook has given no score for the weights of an update. */
+export interface ValidationFailure {
+  metric: string;
+  message: string;
+  update: number;
   epoch: number;
 }
 
@@ -42,6 +51,7 @@ export interface TrainerEvents {
   update: [UpdateEvent];
   epoch: [EpochEvent];
   validation: [ValidationEvent];
+  validationFailure: [ValidationFailure];
   checkpoint: [CheckpointEvent];
 }
 

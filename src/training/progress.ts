@@ -53,6 +53,10 @@ export const progressSchema = z.object({
   'validation-due': z.stringbool().default(false),
   /** The update whose weights were validated last. */
   'validated-at': number(),
+  /** For each metric, a checksum of what it measures, and the update at which that last changed. */
+  'validation-basis': z
+    .record(z.string(), z.object({ checksum: z.coerce.number(), since: number() }))
+    .default(() => ({})),
 });
 
 export type Progress = z.infer<typeof progressSchema>;
@@ -69,4 +73,9 @@ export function clockOf(progress: Progress): Clock {
 /** How much is finished, in each unit. */
 export function completed(progress: Progress): Clock {
   return { ...clockOf(progress), e: progress.epochs - 1 };
+}
+
+/** The epoch that the last update belongs to. Between two epochs, `epochs` counts the next already. */
+export function epochOfWeights({ epochs, samples }: Progress): number {
+  return samples === 0 ? Math.max(1, epochs - 1) : epochs;
 }

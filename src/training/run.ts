@@ -1,9 +1,10 @@
 import { messageOf } from '../common/errors.js';
 import type { Fit } from '../data/batching.js';
 import { flatKernels } from '../optimizers/kernels.js';
+import type { ValidationEvent, ValidationFailure } from './events.js';
 import type { GroupState } from './graph-group.js';
 import { formatProfile, Phase } from './profile.js';
-import { Divergence, Scheduler } from './scheduler.js';
+import { Divergence, type Ending, Scheduler } from './scheduler.js';
 import { type RunContext, Validations } from './validations.js';
 
 export interface TrainingResult {
@@ -11,9 +12,26 @@ export interface TrainingResult {
   updates: number;
   /** The latest value of each validation metric. */
   metrics: Record<string, number>;
+  /** The same scores, each with the update and the epoch that it belongs to. */
+  scores: Record<string, ValidationEvent>;
+  /** Each time that a metric gave no score. */
+  failures: ValidationFailure[];
+  /** Why training ended. */
+  reason: Ending['reason'];
   /** Whether the signal ended training. The run can be resumed. */
   interrupted: boolean;
 }
+
+/** Of a run that was stopped before it could start. @internal */
+export function stoppedResult(updates: number): TrainingResult {
+  return { updates, metrics: {}, scores: {}, failures: [], reason: 'signal', interrupted: true };
+}
+
+const SIGNAL: Ending = { reason: 'signal', message: 'Training interrupted (via signal).' };
+const END_OF_DATA: Ending = {
+  reason: 'end-of-data',
+  message: 'Stopping: the data has ended, and cannot be read again',
+};
 
 /** The training loop. @internal */
 export class Run {
@@ -39,12 +57,7 @@ export class Run {
   /** Whatever goes wrong, what has been trained is saved if it can be. */
   async toEnd(): Promise<TrainingResult> {
     try {
-      const interrupted = await this.train();
-      return {
-        updates: this.context.progress.batches,
-        metrics: this.validations.values,
-        interrupted,
-      };
+      return this.resultOf(await this.train());
     } catch (error) {
       if (!this.isSaving && !(error instanceof Divergence)) await this.salvage();
       throw error;
@@ -53,11 +66,26 @@ export class Run {
     }
   }
 
-  /** Returns whether the signal has left something undone. */
-  private async train(): Promise<boolean> {
+  private resultOf({ reason }: Ending): TrainingResult {
+    const { progress, logger } = this.context;
+    const { scores, failures } = this.validations;
+    for (const metric of new Set(failures.map((failure) => failure.metric)))
+      if (!scores[metric]) logger.warn(`${metric} has failed at every validation`);
+    return {
+      updates: progress.batches,
+      metrics: Object.fromEntries(Object.values(scores).map((each) => [each.metric, each.value])),
+      scores,
+      failures,
+      reason,
+      interrupted: reason === 'signal' || progress['validation-due'],
+    };
+  }
+
+  private async train(): Promise<Ending> {
     const { scheduler } = this;
     const { subject, progress, group, logger, signal } = this.context;
     this.fit = await subject.fit?.(group);
+    await this.validations.forgetOutdatedBests();
     scheduler.started();
     // The metrics may have been taken out since.
     progress['validation-due'] &&= this.validations.isWanted;
@@ -73,15 +101,17 @@ export class Run {
       this.logProfile(performance.now() - began, progress.batches - before.batches);
     await this.finishValidation();
 
-    const interrupted = signal.aborted && scheduler.keepGoing();
+    const ending = scheduler.ending() ?? (signal.aborted ? SIGNAL : END_OF_DATA);
+    const interrupted = ending === SIGNAL;
     // Running a finished job again changes nothing.
     const hasMoved = progress.batches > before.batches || progress.epochs > before.epochs;
     const validates = hasMoved && !interrupted && (await this.oweValidation());
     if (!(await group.isSound())) throw scheduler.divergence();
-    logger.info(interrupted ? 'Training interrupted (via signal).' : 'Training finished');
+    logger.info(ending.message);
+    if (!interrupted) logger.info('Training finished');
     if (hasMoved) await group.save((state) => this.save(state, scheduler.saving.hasElapsed()));
     if (validates) await this.validate(false);
-    return interrupted || progress['validation-due'];
+    return ending;
   }
 
   /** A signal waits for the update to be whole, so that a resumed run makes the same updates. */
@@ -132,7 +162,9 @@ export class Run {
     const began = performance.now();
     if (await group.isSound()) {
       // Saving comes first, as in Marian: a validation script may read the model, or go wrong.
-      if (saves) await group.save((state) => this.save(state, true));
+      // A hook runs in this process and can end it, so there is always a save before one.
+      if (saves || this.validations.hooks.length > 0)
+        await group.save((state) => this.save(state, saves));
       if (validates) await this.validate(subject.options['valid-async']);
     } else {
       logger.warn('Not validating or saving: the weights give no finite cost');

@@ -39,6 +39,12 @@ export interface PlannedUpdate {
   resetsOptimizer: boolean;
 }
 
+/** Why a run has ended, and how the log says so. */
+export interface Ending {
+  reason: 'after' | 'early-stopping' | 'end-of-data' | 'signal';
+  message: string;
+}
+
 /** The counts as they were before an update's first batch. */
 interface Bookmark {
   progress: Progress;
@@ -73,7 +79,7 @@ export class Scheduler {
   private readonly warming: Period;
   private readonly display: Display;
   private readonly schedule: RateSchedule;
-  private readonly limits: Duration[];
+  private readonly limits: (Duration & { option: string })[];
   /** Updates that are not yet in the weights, each with what is to be logged after it. */
   private readonly pending: {
     before: Bookmark;
@@ -101,8 +107,11 @@ export class Scheduler {
     this.display = new Display(options, progress);
     this.schedule = rateSchedule(options);
     this.warming = new Period(options['lr-warmup-cycle'] ? options['lr-warmup'] : '0', progress);
-    const limits = [`${options['after-epochs']}e`, `${options['after-batches']}u`];
-    this.limits = [...options.after.split(','), ...limits].map(durationOf);
+    this.limits = [
+      ...options.after.split(',').map((text) => ({ ...durationOf(text), option: 'after' })),
+      { amount: options['after-epochs'], unit: 'e', option: 'after-epochs' },
+      { amount: options['after-batches'], unit: 'u', option: 'after-batches' },
+    ];
     checkRateDecay(options);
     const reloads = options['lr-warmup-at-reload'] && progress.batches > 0;
     if (reloads) this.restartWarmup();
@@ -117,10 +126,24 @@ export class Scheduler {
   }
 
   keepGoing(): boolean {
+    return this.ending() === undefined;
+  }
+
+  /** Why training is over, if it is. */
+  ending(): Ending | undefined {
+    const { stalled } = this.progress;
     const patience = this.options['early-stopping'];
-    if (patience > 0 && this.progress.stalled >= patience) return false;
+    if (patience > 0 && stalled >= patience) {
+      const message =
+        `Stopping early: ${stalled} validations in a row had no new best, and early-stopping is ${patience}. ` +
+        'To train on, raise that or add --valid-reset-stalled';
+      return { reason: 'early-stopping', message };
+    }
     const done = completed(this.progress);
-    return !this.limits.some(({ amount, unit }) => amount > 0 && done[unit] >= amount);
+    const limit = this.limits.find(({ amount, unit }) => amount > 0 && done[unit] >= amount);
+    if (!limit) return undefined;
+    const message = `Stopping: the run has reached ${limit.amount}${limit.unit}. To train on, raise "${limit.option}"`;
+    return { reason: 'after', message };
   }
 
   countBatch(batch: Batch): void {

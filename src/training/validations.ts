@@ -1,18 +1,26 @@
 // The validations of a run: measuring the weights, and what follows from the scores.
+import { existsSync } from 'node:fs';
+import { rename } from 'node:fs/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../common/errors.js';
 import { significant } from '../common/numbers.js';
 import { Turns } from '../common/turns.js';
 import { durationOf } from '../config/duration.js';
 import { Bests } from '../validation/bests.js';
-import { type HookContext, type NamedHook, runHook } from '../validation/hooks.js';
-import { type Candidate, isCost, type Measurement } from '../validation/validators.js';
+import type { HookContext, NamedHook } from '../validation/hooks.js';
+import { type Measurement, measureWith } from '../validation/measurement.js';
+import { ProcessGroups } from '../validation/process-groups.js';
+import { runScript } from '../validation/script.js';
+import { type Candidate, isCost } from '../validation/validators.js';
+import { bestPath, scriptModelPath } from './checkpoint-paths.js';
 import type { RunFiles } from './checkpoint.js';
-import type { Emit } from './events.js';
+import type { Emit, ValidationEvent, ValidationFailure } from './events.js';
 import type { GraphGroup } from './graph-group.js';
-import type { Progress } from './progress.js';
+import { epochOfWeights, type Progress } from './progress.js';
+import { wasSavedWithOther } from './saved-inputs.js';
 import { Snapshot } from './snapshot.js';
 import type { AskModel, Subject } from './subject.js';
+import { ValidationCutoff } from './validation-cutoff.js';
 
 /** What the parts of a run share. */
 export interface RunContext {
@@ -42,26 +50,57 @@ interface Open {
 }
 
 export class Validations {
-  /** The latest value of each metric. */
-  readonly values: Record<string, number> = {};
+  /** The latest score of each metric. */
+  readonly scores: Record<string, ValidationEvent> = {};
+  readonly failures: ValidationFailure[] = [];
   readonly bests: Bests;
-  readonly isWanted: boolean;
-  private readonly hooks: NamedHook[];
-  private readonly closing = new AbortController();
+  readonly metrics: string[];
+  readonly hooks: NamedHook[];
+  private readonly cutoff: ValidationCutoff;
   private readonly signal: AbortSignal;
+  private readonly scripts = new ProcessGroups();
   private snapshot?: Snapshot;
   private open?: Open;
 
   constructor(private readonly run: RunContext) {
     const { subject, progress } = run;
     this.hooks = durationOf(subject.options['valid-freq']).amount > 0 ? run.hooks : [];
-    const metrics = [...(subject.validators?.metrics ?? []), ...this.hooks.map(({ name }) => name)];
+    this.metrics = [...(subject.validators?.metrics ?? []), ...this.hooks.map(({ name }) => name)];
     const lowerIsBetter = (metric: string): boolean =>
       isCost(metric) || this.hooks.some((hook) => hook.name === metric && hook.lowerIsBetter);
-    this.bests = new Bests(progress.validators, metrics, subject.options, lowerIsBetter);
-    this.isWanted = metrics.length > 0;
-    this.signal = AbortSignal.any([run.signal, this.closing.signal]);
-    progress.validator = metrics[0] ?? '';
+    this.bests = new Bests(progress.validators, this.metrics, subject.options, lowerIsBetter);
+    this.cutoff = new ValidationCutoff(run.signal);
+    this.signal = this.cutoff.signal;
+    progress.validator = this.metrics[0] ?? '';
+  }
+
+  get isWanted(): boolean {
+    return this.metrics.length > 0;
+  }
+
+  /** Before training: forgets each best value that a new score cannot be compared with. */
+  async forgetOutdatedBests(): Promise<void> {
+    const { subject, progress, logger } = this.run;
+    const bases = progress['validation-basis'];
+    for (const metric of this.metrics) {
+      const hook = this.hooks.find(({ name }) => name === metric);
+      const checksum = hook ? Number(hook.lowerIsBetter) : subject.validators!.basisOf(metric);
+      const readsCorpus = !hook && metric !== 'valid-script';
+      const isOutdated =
+        this.bests.hasBest(metric) &&
+        (bases[metric]
+          ? bases[metric].checksum !== checksum
+          : readsCorpus && (await wasSavedWithOther('valid-sets', subject.options)));
+      bases[metric] = {
+        checksum,
+        since: isOutdated ? progress.batches : (bases[metric]?.since ?? 0),
+      };
+      if (!isOutdated) continue;
+      const what = hook ? 'its direction' : 'the validation set, or how it is measured,';
+      logger.warn(`The best value of ${metric} starts afresh: ${what} has changed`);
+      this.bests.reset(metric);
+      progress['stalled-max'] = this.bests.stalled;
+    }
     progress.stalled = this.bests.stalled;
   }
 
@@ -109,38 +148,66 @@ export class Validations {
   }
 
   async close(): Promise<void> {
-    this.closing.abort();
+    this.cutoff.cut();
     await Promise.allSettled([this.open?.result]);
-    await this.snapshot?.close();
+    await Promise.all([this.scripts.end(), this.snapshot?.close()]);
   }
 
   /** All are measured before any is recorded, so that a signal leaves the validation wholly undone. */
   private async measure(examinee: Examinee): Promise<Measurement[] | undefined> {
-    const { subject, logger } = this.run;
-    const { signal } = this;
-    const { epochs: E, batches: U, 'batches-epoch': B, 'labels-total': T } = examinee.progress;
+    const { subject } = this.run;
+    const { batches: U, 'batches-epoch': B, 'labels-total': T } = examinee.progress;
     const candidate: Candidate = {
       ask: examinee.ask,
-      counts: { E, U, B, T },
-      saveForScript: () => this.saveAs('dev', examinee),
-      log: (line) => logger.info(line),
-      signal,
+      counts: { E: epochOfWeights(examinee.progress), U, B, T },
+      saveForScript: () => this.saveAs(scriptModelPath(subject.options.model), examinee),
+      runScript: (metric, files) => this.runScript(metric, files),
     };
     const measurements: Measurement[] = [];
+    this.cutoff.validationBegins();
     try {
       for await (const each of subject.validators?.measure(candidate) ?? [])
         measurements.push(each);
-      for (const hook of this.hooks) {
-        const weights = await examinee.lend((flat) => this.copiesOf(flat));
-        const progress = { epoch: E, updates: U, labels: T };
-        measurements.push(
-          await runHook(hook, { weights, progress, signal, ...subject.hookTools(examinee.ask) }),
-        );
-      }
+      for (const hook of this.hooks) measurements.push(await this.runHook(hook, examinee));
     } catch (error) {
-      if (!signal.aborted) throw error;
+      if (!this.signal.aborted) throw error;
     }
-    return signal.aborted ? undefined : measurements;
+    return this.signal.aborted ? undefined : measurements;
+  }
+
+  private async runScript(metric: string, files: string[]): Promise<Measurement> {
+    const { subject, logger } = this.run;
+    const { 'valid-script-path': command, 'valid-script-args': args, tempdir } = subject.options;
+    const log = (line: string): void => logger.info(line);
+    let running: Promise<number> | undefined;
+    const score = (signal: AbortSignal): Promise<number> =>
+      (running = runScript(command, [...args, ...files], {
+        groups: this.scripts,
+        tempdir,
+        log,
+        signal,
+      }));
+    const timeout = subject.options['valid-timeout'];
+    const measurement = await measureWith(metric, score, this.signal, timeout);
+    // One that was given up has yet to be ended.
+    await Promise.allSettled([running]);
+    return measurement;
+  }
+
+  private async runHook({ name, score }: NamedHook, examinee: Examinee): Promise<Measurement> {
+    const { subject } = this.run;
+    const { batches: updates, 'labels-total': labels } = examinee.progress;
+    const context = {
+      weights: await examinee.lend((flat) => this.copiesOf(flat)),
+      progress: { epoch: epochOfWeights(examinee.progress), updates, labels },
+      ...subject.hookTools(examinee.ask),
+    };
+    return measureWith(
+      name,
+      (signal) => this.cutoff.callHook(() => score({ ...context, signal })),
+      this.signal,
+      subject.options['valid-timeout'],
+    ).finally(() => this.cutoff.hookEnded());
   }
 
   private copiesOf(flat: Float32Array): HookContext['weights'] {
@@ -156,24 +223,41 @@ export class Validations {
   private async record(measurement: Measurement, examinee: Examinee): Promise<void> {
     const { logger, subject, emit } = this.run;
     const { metric } = measurement;
-    if ('failure' in measurement)
-      return logger.warn(`No value for ${metric}: ${messageOf(measurement.failure)}`);
-    const value = (this.values[metric] = measurement.value);
+    const update = examinee.progress.batches;
+    const epoch = epochOfWeights(examinee.progress);
+    if ('failure' in measurement || Number.isNaN(measurement.value)) {
+      const message = 'failure' in measurement ? messageOf(measurement.failure) : 'it is NaN';
+      const failure = { metric, message, update, epoch };
+      logger.warn(`No value for ${metric}: ${message}`);
+      this.failures.push(failure);
+      return emit('validationFailure', failure);
+    }
+    const { value } = measurement;
+    const keepsBest = subject.options['keep-best'];
+    if (keepsBest && !this.bests.hasBest(metric)) await this.setOutdatedBestAside(metric);
     const { isBest, verdict } = this.bests.record(metric, value);
-    const { epochs: epoch, batches: update } = examinee.progress;
     const event = { metric, value, isBest, update, epoch };
+    this.scores[metric] = event;
     logger.info(
       event,
       `[valid] Ep. ${epoch} : Up. ${update} : ${metric} : ${significant(value)} : ${verdict}`,
     );
-    if (isBest && subject.options['keep-best']) await this.saveAs(`best-${metric}`, examinee);
+    if (isBest && keepsBest) await this.saveAs(bestPath(subject.options.model, metric), examinee);
     emit('validation', event);
   }
 
-  private saveAs(suffix: string, examinee: Examinee): Promise<void> {
-    const { files, subject } = this.run;
-    return examinee.lend((weights) =>
-      files.writeModel(`${subject.options.model}.${suffix}.npz`, weights),
-    );
+  /** The best model on an earlier validation set may well be better than the first on this one. */
+  private async setOutdatedBestAside(metric: string): Promise<void> {
+    const { subject, progress, logger } = this.run;
+    const { since } = progress['validation-basis'][metric];
+    const best = bestPath(subject.options.model, metric);
+    const aside = bestPath(subject.options.model, `${metric}.until${since}`);
+    if (since === 0 || !existsSync(best) || existsSync(aside)) return;
+    await rename(best, aside);
+    logger.info(`The earlier best model by ${metric} is now ${aside}`);
+  }
+
+  private saveAs(file: string, examinee: Examinee): Promise<void> {
+    return examinee.lend((weights) => this.run.files.writeModel(file, weights));
   }
 }

@@ -16,13 +16,19 @@ export class Bests {
     private readonly lowerIsBetter: (metric: string) => boolean = isCost,
   ) {
     for (const metric of metrics) {
-      if (options['valid-reset-all']) delete values[metric];
-      values[metric] ??= {
-        'last-best': lowerIsBetter(metric) ? LARGEST_FLOAT : -LARGEST_FLOAT,
-        stalled: 0,
-      };
+      if (options['valid-reset-all'] || !this.hasBest(metric)) this.reset(metric);
       if (options['valid-reset-stalled']) values[metric].stalled = 0;
     }
+  }
+
+  hasBest(metric: string): boolean {
+    // Marian writes the largest float with fewer digits.
+    return Math.abs(this.values[metric]?.['last-best']) < 0.99 * LARGEST_FLOAT;
+  }
+
+  reset(metric: string): void {
+    const worst = this.lowerIsBetter(metric) ? LARGEST_FLOAT : -LARGEST_FLOAT;
+    this.values[metric] = { 'last-best': worst, stalled: 0 };
   }
 
   /** Takes a new value, and returns how the log words it. */

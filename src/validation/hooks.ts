@@ -1,10 +1,8 @@
 // Metrics that a user's code measures.
 import { parse } from 'node:path';
-import { unlessAborted } from '../common/signals.js';
 import { importFile } from '../io/modules.js';
 import type { Tensors } from '../models/custom/user-model.js';
 import { METRICS } from './options.js';
-import type { Measurement } from './validators.js';
 
 export interface HookContext {
   /** The smoothed weights, by name. They are the hook's own copies. */
@@ -14,7 +12,7 @@ export interface HookContext {
   translate(lines: string[]): Promise<string[]>;
   /** For a custom model. The caller disposes of the result. */
   predict<Output extends Tensors = Tensors>(inputs: Tensors): Promise<Output>;
-  /** Aborted when training is asked to stop. The hook's score is then not waited for. */
+  /** Aborted when the score is no longer waited for, and at the end of the run. */
   signal: AbortSignal;
 }
 
@@ -60,20 +58,4 @@ export async function loadHooks(
     taken.add(name);
   }
   return hooks;
-}
-
-/** @internal */
-export async function runHook(
-  { name: metric, score }: NamedHook,
-  context: HookContext,
-): Promise<Measurement> {
-  try {
-    context.signal.throwIfAborted();
-    const value = await unlessAborted(score(context), context.signal);
-    if (!Number.isFinite(value))
-      throw new Error(`it returned ${String(value)}, which is no finite number`);
-    return { metric, value };
-  } catch (failure) {
-    return { metric, failure };
-  }
 }

@@ -40,6 +40,11 @@ export const validationOptions = {
     ),
     own: true,
   },
+  'valid-timeout': count(
+    7200,
+    'Give up a script or a hook that takes more seconds than this for one score. 0 never does',
+    { own: true },
+  ),
   'valid-async': flag(
     false,
     'Validate a copy of the weights on one more worker, while training goes on',

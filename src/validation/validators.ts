@@ -1,11 +1,15 @@
 import { mkdir } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+import { crc32 } from 'node:zlib';
+import type { Logger } from 'pino';
 import { sum } from '../common/numbers.js';
 import { durationOf } from '../config/duration.js';
+import { pickOptions } from '../config/resolve.js';
 import type { BatchSize } from '../data/batching.js';
 import { crop, encodeRow, type Example } from '../data/examples.js';
 import { type CorpusFiles, corpusFiles, readRows } from '../data/rows.js';
 import type { Vocabulary } from '../data/vocabulary.js';
+import { PLACEHOLDER } from '../io/file-uses.js';
 import { replaceFile, withTemporaryFolder } from '../io/files.js';
 import {
   type Ask,
@@ -13,12 +17,12 @@ import {
   searchExamples,
   searchSettings,
 } from '../translation/inference.js';
-import type { SearchOptions } from '../translation/options.js';
+import { type SearchOptions, searchOptions } from '../translation/options.js';
 import { bleu } from './bleu.js';
 import { chrf } from './chrf.js';
 import { COST_TYPES, costAs, type CostTotals, type CostType } from './cost.js';
+import type { Measurement } from './measurement.js';
 import { type Metric, TEXT_METRICS, type ValidationOptions } from './options.js';
-import { runScript } from './script.js';
 import { splitOnWhitespace, tokenizeForBleu } from './tokenize.js';
 
 type Options = ValidationOptions &
@@ -31,14 +35,9 @@ export interface Candidate {
   counts: Record<string, number>;
   /** Writes the model where a `valid-script` expects it. */
   saveForScript(): Promise<void>;
-  /** Is given what a script writes to standard error. */
-  log(line: string): void;
-  /** Ends a script. */
-  signal?: AbortSignal;
+  /** Runs `valid-script-path` with its arguments, followed by these files. */
+  runScript(metric: string, files: string[]): Promise<Measurement>;
 }
-
-/** Without a value, `failure` says what went wrong outside graphgroup. */
-export type Measurement = { metric: string } & ({ value: number } | { failure: unknown });
 
 export function isCost(metric: string): metric is CostType {
   return (COST_TYPES as readonly string[]).includes(metric);
@@ -82,13 +81,20 @@ export class Validators {
     files: CorpusFiles | undefined,
     vocabularies: Vocabulary[],
     options: Options,
+    logger: Logger,
   ): Promise<Validators> {
     const validators = new Validators(options, vocabularies.at(-1)!, files !== undefined);
     if (!files) return validators;
+    const maxLength = options['valid-max-length'];
     for await (const rows of readRows(files)) {
       for (const row of rows) {
         const example = encodeRow(row, { files, vocabularies });
-        validators.examples.push(crop(example, options['valid-max-length'], options['right-left']));
+        const cropped = crop(example, maxLength, options['right-left']);
+        if (cropped !== example) {
+          const place = `${files.paths.join(' and ')}, line ${row.line + 1}`;
+          logger.warn(`${place}: cut to valid-max-length, ${maxLength} tokens`);
+        }
+        validators.examples.push(cropped);
         validators.references.push(row.texts.at(-1)!);
       }
     }
@@ -112,6 +118,21 @@ export class Validators {
     this.batchSize = { 'mini-batch': options['valid-mini-batch'], 'mini-batch-words': 0 };
   }
 
+  /** A checksum of all but the model that decides the metric's values. */
+  basisOf(metric: string): number {
+    const { options, examples, references } = this;
+    const runsScript = metric === 'valid-script' || metric === 'translation';
+    const command = [options['valid-script-path'], ...options['valid-script-args']];
+    const basis = {
+      corpus: metric !== 'valid-script' && examples.map(({ sides }) => sides),
+      references: translates(metric) && references.map((line) => splitOnWhitespace(line)),
+      search: translates(metric) && Object.entries(pickOptions(searchOptions, options)).toSorted(),
+      // Without their folders, which change when a run is moved.
+      script: runsScript && command.flatMap(splitOnWhitespace).map((word) => basename(word)),
+    };
+    return crc32(JSON.stringify(basis));
+  }
+
   /** The corpus is scored once and translated once, however many metrics need each. */
   async *measure(candidate: Candidate): AsyncGenerator<Measurement> {
     let totals: CostTotals | undefined;
@@ -121,7 +142,7 @@ export class Validators {
         yield { metric, value: costAs(metric, (totals ??= await this.score(candidate.ask))) };
       } else if (metric === 'valid-script') {
         await candidate.saveForScript();
-        yield await this.fromScript(metric, candidate, []);
+        yield await candidate.runScript(metric, []);
       } else {
         translations ??= await this.translate(candidate);
         yield metric === 'translation'
@@ -173,28 +194,16 @@ export class Validators {
     const [metric, kept] = ['translation' as const, this.outputFile(candidate)];
     // As in Marian, the metric then only writes the translations.
     if (!this.options['valid-script-path']) return { metric, value: 0 };
-    if (kept) return this.fromScript(metric, candidate, [kept]);
+    if (kept) return candidate.runScript(metric, [kept]);
     return withTemporaryFolder(this.options.tempdir, async (folder) => {
       await this.write(join(folder, 'translations'), translations);
-      return this.fromScript(metric, candidate, [join(folder, 'translations')]);
+      return candidate.runScript(metric, [join(folder, 'translations')]);
     });
-  }
-
-  private async fromScript(
-    metric: Metric,
-    { log, signal }: Candidate,
-    files: string[],
-  ): Promise<Measurement> {
-    const { 'valid-script-path': command, 'valid-script-args': args } = this.options;
-    return runScript(command, [...args, ...files], log, signal).then(
-      (value) => ({ metric, value }),
-      (failure: unknown) => ({ metric, failure }),
-    );
   }
 
   private outputFile({ counts }: Candidate): string {
     const template = this.options['valid-translation-output'];
-    return template.replaceAll(/\{([EUBT])\}/g, (_, letter: string) => String(counts[letter]));
+    return template.replaceAll(PLACEHOLDER, (_, letter: string) => String(counts[letter]));
   }
 
   private async write(file: string, translations: number[][]): Promise<void> {
