@@ -3,11 +3,13 @@ import type { Logger } from 'pino';
 import { silentLogger } from '../common/logger.js';
 import { resolveOptions } from '../config/resolve.js';
 import type { TrainingData } from '../data/tensor-data.js';
+import { requireSeparateFiles } from '../io/file-uses.js';
 import { unsupportedInApi, unsupportedInTraining } from '../marian/unsupported.js';
 import { withModelClaimed } from '../training/claim-model.js';
 import type { Emit, TrainerEvents } from '../training/events.js';
 import { type TrainingOptions, trainingOptions, withSavedConfig } from '../training/options.js';
 import { onRanks } from '../training/ranks/on-ranks.js';
+import { filesOfRun } from '../training/run-file-uses.js';
 import type { TrainingResult } from '../training/run.js';
 import { Start, type StartSetup } from '../training/start.js';
 import type { ValidationHook } from '../validation/hooks.js';
@@ -53,12 +55,13 @@ export class Trainer extends EventEmitter<TrainerEvents> {
   /** Resolves when the model is saved and all threads have stopped. `signal` ends training early. */
   async train({ signal }: { signal?: AbortSignal } = {}): Promise<TrainingResult> {
     if (this.#closing.signal.aborted) throw new Error('The trainer has been closed');
-    const { options, logger } = this.#setup;
+    const { options, hooks, logger } = this.#setup;
     for (const note of options.notes) logger.info(note);
     const stopping = AbortSignal.any([this.#closing.signal, ...(signal ? [signal] : [])]);
     const run = onRanks(
       { options: options.values, logger, signal: stopping },
       (leader, anyStopping) => {
+        requireSeparateFiles(filesOfRun(options.values, options.configs, Object.keys(hooks)));
         const start = new Start({ ...this.#setup, leader, signal: anyStopping });
         return withModelClaimed(options.values.model, logger, () =>
           withTensorBoard(options.values.tensorboard, this, logger, () => start.train()),

@@ -1,10 +1,12 @@
 import type { Logger } from 'pino';
 import { Trainer } from '../api/trainer.js';
+import { filesNamedBy, STANDARD_INPUT, STANDARD_OUTPUT } from '../config/named-files.js';
 import { choice, count, type Declarations, list, path } from '../config/option.js';
 import { pickOptions, type Raw, type Resolved } from '../config/resolve.js';
 import type { UnsupportedOptions } from '../config/unsupported.js';
 import { collectWords } from '../data/create-vocabulary.js';
 import { formatVocabulary } from '../data/vocabulary-formats.js';
+import type { FileUse } from '../io/file-uses.js';
 import { requireWritable } from '../io/files.js';
 import { readLineGroups } from '../io/lines.js';
 import * as marian from '../marian/unsupported.js';
@@ -12,6 +14,7 @@ import { averageModels, averagingOptions } from '../models/average.js';
 import { architectureOptions } from '../models/transformer/options.js';
 import { reportOn } from '../report/report.js';
 import { trainingOptions, trainingSections, withSavedConfig } from '../training/options.js';
+import { filesOfRun } from '../training/run-file-uses.js';
 import { score, scoringOptions } from '../translation/score.js';
 import { translate, translationOptions } from '../translation/translate.js';
 import { diagnose } from './doctor.js';
@@ -19,6 +22,7 @@ import { loggingOptions, validLogOptions } from './logging.js';
 import { outputOptions, writeLines, writeText } from './output.js';
 import { withProgressBar } from './progress-bar.js';
 import { signalOptions, untilSignal } from './signals.js';
+import { catchingStrayErrors } from './stray-errors.js';
 
 export type Sections = Record<string, Declarations>;
 
@@ -32,6 +36,8 @@ export interface Command<D extends Declarations = Declarations> {
   positional?: string;
   /** Adds to the flags before they are resolved. */
   complete?(flags: Raw): Raw;
+  /** All that it reads and writes, but for its logs. They are checked before any of it is touched. */
+  files(options: Resolved<D>): FileUse[];
   /** Returns the exit status, if that is not 0. */
   run(options: Resolved<D>, logger: Logger): Promise<number | void>;
 }
@@ -54,6 +60,7 @@ const train: Command<typeof trainingOptions & typeof loggingOptions & typeof sig
   },
   unsupported: marian.unsupportedInTraining,
   complete: withSavedConfig,
+  files: ({ values, configs }) => filesOfRun(values, configs),
   async run({ given, values }, logger) {
     // The config files and presets have been laid out already.
     const trainer = new Trainer(
@@ -61,10 +68,25 @@ const train: Command<typeof trainingOptions & typeof loggingOptions & typeof sig
       { logger },
     );
     return untilSignal(values, logger, (signal) =>
-      withProgressBar(trainer, values, signal, () => trainer.train({ signal })),
+      catchingStrayErrors(logger, signal, (stopping) =>
+        withProgressBar(trainer, values, stopping, () => trainer.train({ signal: stopping })),
+      ),
     );
   },
 };
+
+/** The files of a command that reads all that its options name, and writes `output`. */
+function filesWithOutput(
+  declarations: Declarations,
+  { values, configs }: { values: Raw; configs: string[] },
+  contents: FileUse['contents'],
+): FileUse[] {
+  return filesNamedBy(
+    { ...outputOptions, ...declarations },
+    { ...values, config: configs },
+    { output: { access: 'write', contents } },
+  );
+}
 
 /** The sections of a command that uses a model, whose architecture options are seldom needed. */
 function usingSections(options: Declarations): Sections {
@@ -81,10 +103,8 @@ const translateCommand: Command<typeof translationOptions & typeof outputOptions
   usage: '-c model.npz.decoder.yml [options] < input',
   sections: usingSections(translationOptions),
   unsupported: marian.unsupportedInTranslation,
-  run({ values, ...rest }, logger) {
-    const inputs = [...values.input, ...values.models, ...values.vocabs];
-    return writeLines(translate({ values, ...rest }, logger), values.output, inputs);
-  },
+  files: (options) => filesWithOutput(translationOptions, options, 'text'),
+  run: (options, logger) => writeLines(translate(options, logger), options.values.output),
 };
 
 const scoreCommand: Command<typeof scoringOptions & typeof outputOptions> = {
@@ -92,10 +112,11 @@ const scoreCommand: Command<typeof scoringOptions & typeof outputOptions> = {
   usage: '-m model.npz -v VOCAB VOCAB -t SOURCE TARGET [options]',
   sections: usingSections(scoringOptions),
   unsupported: marian.unsupportedInScoring,
-  run({ values, ...rest }, logger) {
-    const inputs = [...values['train-sets'], values.model, ...values.vocabs];
-    return writeLines(score({ values, ...rest }, logger), values.output, inputs);
-  },
+  files: (options) => [
+    ...filesWithOutput(scoringOptions, options, 'text'),
+    ...(options.values['train-sets'].length === 0 ? [STANDARD_INPUT] : []),
+  ],
+  run: (options, logger) => writeLines(score(options, logger), options.values.output),
 };
 
 const vocabOptions = {
@@ -106,6 +127,7 @@ const vocab: Command<typeof vocabOptions> = {
   summary: 'Make a vocabulary of the words in a text',
   usage: '[options] < text > vocab.yml',
   sections: { Options: vocabOptions },
+  files: () => [STANDARD_INPUT, STANDARD_OUTPUT],
   async run({ values }) {
     const words = await collectWords(readLineGroups('stdin'), values['max-size']);
     await writeText([formatVocabulary(words)]);
@@ -116,6 +138,7 @@ const average: Command<typeof averagingOptions> = {
   summary: 'Average the weights of several checkpoints of a model',
   usage: '-m MODEL... -o average.npz',
   sections: { Options: averagingOptions },
+  files: (options) => filesWithOutput(averagingOptions, options, 'model'),
   run: ({ values }) => averageModels(values),
 };
 
@@ -129,9 +152,10 @@ const report: Command<typeof reportOptions> = {
   usage: 'LOG... [-o report.html]',
   sections: { Options: reportOptions },
   positional: 'logs',
+  files: (options) => filesWithOutput(reportOptions, options, 'page'),
   async run({ values: { logs, output } }, logger) {
     if (!['stdout', '-'].includes(output)) requireWritable(output, 'report');
-    await writeLines(reportOn(logs, logger), output, logs);
+    await writeLines(reportOn(logs, logger), output);
     logger.info(`Wrote the report to ${output}`);
   },
 };
@@ -140,6 +164,7 @@ const doctor: Command = {
   summary: 'List the devices and backends, and how to get those that are missing',
   usage: '',
   sections: {},
+  files: () => [],
   run: () => writeText(diagnose()),
 };
 

@@ -3,7 +3,10 @@ import { type Logger, pino } from 'pino';
 import yargs from 'yargs';
 import { inContext, messageOf } from '../common/errors.js';
 import { readConfigFile } from '../config/config-file.js';
+import { filesNamedBy } from '../config/named-files.js';
 import { choice, flag, path, text, type Values } from '../config/option.js';
+import type { Raw } from '../config/resolve.js';
+import type { FileUse } from '../io/file-uses.js';
 
 /** Marian's levels as pino's. The error that ends a command is always shown. */
 const LEVELS = {
@@ -33,6 +36,12 @@ export const loggingOptions = {
 export const validLogOptions = {
   'valid-log': path('', 'Also append the lines of validation to this file'),
 };
+
+export function logFiles(values: Raw): FileUse[] {
+  const use = { access: 'append', contents: 'text' } as const;
+  const accesses = { log: use, 'valid-log': use };
+  return filesNamedBy({ ...loggingOptions, ...validLogOptions }, values, accesses);
+}
 
 export type LoggingOptions = Values<typeof loggingOptions> &
   Partial<Values<typeof validLogOptions>>;

@@ -5,12 +5,13 @@ import { VERSION } from '../common/version.js';
 import { formatConfig } from '../config/config-file.js';
 import type { Declarations } from '../config/option.js';
 import { configOptions, defaultsOf, type Raw, resolveOptions } from '../config/resolve.js';
+import { requireSeparateFiles } from '../io/file-uses.js';
 import { launchedPlace } from '../mpi/launch.js';
 import { RelayedError } from '../training/ranks/follower.js';
 import { commands, declarationsOf } from './commands.js';
 import { parseFlags } from './flags.js';
 import { formatHelp } from './help.js';
-import { createLogger, formatAskedFor, loggingOptions } from './logging.js';
+import { createLogger, formatAskedFor, logFiles, loggingOptions } from './logging.js';
 import { writeText } from './output.js';
 
 const ERRORS_ONLY = { quiet: true, log: '', 'valid-log': '' };
@@ -66,6 +67,7 @@ export async function main(args: string[]): Promise<number> {
       return await print(
         formatDump(declarations, dump === 'full' ? options.values : options.given),
       );
+    if (!follower) requireSeparateFiles([...command.files(options), ...logFiles(options.values)]);
     logger = createLogger({
       ...defaultsOf(loggingOptions),
       ...options.values,

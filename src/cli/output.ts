@@ -3,7 +3,6 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import { path } from '../config/option.js';
-import { isSameFile } from '../io/files.js';
 
 export const outputOptions = {
   output: path('stdout', 'Where the result goes, gzipped if the name ends in .gz', { alias: 'o' }),
@@ -26,23 +25,26 @@ export async function writeText(
   }
 }
 
-/** The file is opened only when there is something for it, so that a bad option costs no old result. */
-export async function writeLines(
-  groups: AsyncGenerator<string[]>,
-  output: string,
-  inputs: string[],
-): Promise<void> {
-  if (inputs.some((input) => isSameFile(input, output))) {
-    throw new Error(`The output ${output} is also an input, which writing would destroy`);
-  }
+/**
+ * The file is opened only when there is something for it, so that a bad option costs no old result.
+ * If `groups` fails, all that it has given is written first.
+ */
+export async function writeLines(groups: AsyncGenerator<string[]>, output: string): Promise<void> {
   let next = await groups.next();
+  let failure: { error: unknown } | undefined;
   async function* text(): AsyncGenerator<string> {
-    for (; !next.done; next = await groups.next())
+    while (!next.done) {
       yield next.value.map((line) => `${line}\n`).join('');
+      next = await groups.next().catch((error: unknown) => {
+        failure = { error };
+        return { done: true, value: undefined };
+      });
+    }
   }
   try {
     await writeText(text(), output);
   } finally {
     await groups.return(undefined);
   }
+  if (failure) throw failure.error;
 }

@@ -39,6 +39,10 @@ export function sealed(yaml: string): string {
   return `# crc32 ${hexadecimal(crc32(yaml))} of the lines below. To edit them, delete this line.\n${yaml}`;
 }
 
+export function isSealed(text: string): boolean {
+  return SEAL.test(text);
+}
+
 /** Text without a seal passes: a person has edited it, or another program wrote it. */
 export function requireUnbrokenSeal(text: string): void {
   const seal = SEAL.exec(text);

@@ -84,11 +84,6 @@ export function requireWritable(path: string, role: string): void {
   }
 }
 
-export function isSameFile(a: string, b: string): boolean {
-  const [first, second] = [a, b].map((path) => statSync(path, { throwIfNoEntry: false }));
-  return first?.isFile() === true && first.dev === second?.dev && first.ino === second.ino;
-}
-
 /** Gives `use` a new folder inside `parent`, or the system's, and removes it afterwards. */
 export async function withTemporaryFolder<T>(
   parent: string,

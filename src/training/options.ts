@@ -1,6 +1,6 @@
 import { type DeviceOptions, deviceOptions } from '../backends/options.js';
 import { formatConfig } from '../config/config-file.js';
-import { count, flag, list, path, type Values } from '../config/option.js';
+import { type AdaptedConfig, count, flag, list, path, type Values } from '../config/option.js';
 import { checkOptions, configOptions, type Raw } from '../config/resolve.js';
 import { corpusOptions } from '../data/corpus.js';
 import { creationOptions } from '../data/create-vocabulary.js';
@@ -12,6 +12,7 @@ import { validationOptions } from '../validation/options.js';
 import { checkpointOptions } from './checkpoint.js';
 import { graphGroupOptions } from './group-options.js';
 import { savedConfig } from './read-checkpoint.js';
+import { followModel } from './saved-config.js';
 import { schedulerOptions } from './scheduler.js';
 
 /** All options of training, under the headings that the help shows. */
@@ -20,6 +21,11 @@ export const trainingSections = {
     ...configOptions,
     task: taskOption,
     ...checkpointOptions,
+    model: {
+      ...checkpointOptions.model,
+      adapt: (config: Raw, flags: Raw, file: string): AdaptedConfig | undefined =>
+        followModel(trainingOptions, config, file, flags.model as string | undefined),
+    },
     seed: count(0, 'Decides initial weights, shuffling and dropout. 0 picks one'),
     tensorboard: path('', 'Write event files for TensorBoard to this folder', { own: true }),
   },

@@ -1,0 +1,28 @@
+// Files that a command does not read, but that nobody who names them as an output means to lose.
+import { closeSync, existsSync, openSync, readSync } from 'node:fs';
+
+export type Contents = 'text' | 'page' | 'model';
+
+const OF_CHECKPOINT = /^(.*\.npz)(?<!\.optimizer\.npz)(\.optimizer\.npz|(\.progress|\.decoder)?\.yml)?$/;
+
+function isPage(path: string): boolean {
+  if (/\.html?(\.gz)?$/i.test(path)) return true;
+  const start = Buffer.alloc(64);
+  const file = openSync(path, 'r');
+  try {
+    readSync(file, start);
+  } finally {
+    closeSync(file);
+  }
+  return /^\s*<(!doctype )?html/i.test(String(start));
+}
+
+/** What an existing file is, if it must not give way to such contents. */
+export function whatIsPrecious(path: string, contents: Contents): string | undefined {
+  const model = OF_CHECKPOINT.exec(path)?.[1];
+  if (model && existsSync(`${model}.progress.yml`)) return 'part of a checkpoint';
+  if (path.endsWith('.spm')) return 'a vocabulary';
+  if (path.endsWith('.npz')) return contents === 'model' ? undefined : 'a model';
+  if (contents === 'model') return 'no model';
+  return contents === 'page' && !isPage(path) ? 'no HTML page' : undefined;
+}
