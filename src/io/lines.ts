@@ -1,89 +1,92 @@
 import { isUtf8 } from 'node:buffer';
-import { constants, createReadStream, openSync, statSync } from 'node:fs';
-import { Socket } from 'node:net';
-import { addAbortSignal, pipeline, type Readable } from 'node:stream';
-import { createGunzip } from 'node:zlib';
+import { addAbortSignal, type Readable } from 'node:stream';
 import { inContext } from '../common/errors.js';
-import { requireFile } from './files.js';
 import { LineBlock } from './line-block.js';
+import { textFile, type TextSource } from './text-file.js';
+
+export { isReadOnce, isStandardInput, textFile, type TextSource } from './text-file.js';
 
 /** A line feed is not counted. */
 export const LONGEST_LINE_BYTES = 2 ** 20;
 
 const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
+const [LINE_FEED, CARRIAGE_RETURN] = Buffer.from('\n\r');
 
-export function isStandardInput(path: string): boolean {
-  return path === 'stdin' || path === '-';
-}
-
-/** Standard input, a named pipe or a shell's `<(...)`: what has been read of it is gone. */
-export function isReadOnce(path: string): boolean {
-  return isStandardInput(path) || statSync(path, { throwIfNoEntry: false })?.isFile() === false;
-}
-
-/** Text that can be opened, and what errors call it. */
-export interface TextSource {
-  name: string;
-  open(): Readable;
-}
-
-function openText(path: string, chunkBytes?: number): Readable {
-  if (isStandardInput(path)) return process.stdin;
-  requireFile(path, 'file');
-  // A file stream would wait for a silent pipe in a thread that no signal can call back.
-  const file = statSync(path).isFIFO()
-    ? new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false })
-    : createReadStream(path, { highWaterMark: chunkBytes });
-  // A failure of either stream reaches the reader as a failure of the last.
-  return path.endsWith('.gz')
-    ? pipeline(file, createGunzip({ chunkSize: chunkBytes }), () => {})
-    : file;
-}
-
-/** A UTF-8 file, gzipped if its name says so. */
-export function textFile(path: string, chunkBytes?: number): TextSource {
-  return { name: path, open: () => openText(path, chunkBytes) };
-}
-
-/** Fails at the first line that is too long or not UTF-8, be it the unfinished one at the end. */
-function checkLines(block: LineBlock, name: string, linesBefore: number): void {
-  const { bytes, bounds, count } = block;
-  const isText = isUtf8(block.contents());
-  if (isText && bytes.length <= LONGEST_LINE_BYTES) return;
-  for (let i = 0; i <= count; i++) {
-    const line = bytes.subarray(bounds[i], i < count ? bounds[i + 1] - 1 : undefined);
-    const place = `${name}, line ${linesBefore + i + 1}`;
-    if (line.length > LONGEST_LINE_BYTES)
-      throw new Error(`${place}: longer than the limit of 1 MiB. Only a line feed ends a line`);
-    if (i < count && !isUtf8(line))
-      throw new Error(`${place}: the text is not UTF-8. Convert it, for example with iconv`);
+/** For each line that is too long or not UTF-8, by its index, an error that names it. */
+function faultsIn(block: LineBlock, name: string, linesBefore: number): Map<number, Error> {
+  const faults = new Map<number, Error>();
+  const contents = block.contents();
+  if (contents.length <= LONGEST_LINE_BYTES && isUtf8(contents)) return faults;
+  for (let i = 0; i < block.count; i++) {
+    const line = block.bytes.subarray(block.bounds[i], block.bounds[i + 1] - 1);
+    if (line.length <= LONGEST_LINE_BYTES && isUtf8(line)) continue;
+    const cause =
+      line.length > LONGEST_LINE_BYTES
+        ? 'longer than the limit of 1 MiB. Split it into sentences'
+        : 'the text is not UTF-8. Convert it, for example with iconv';
+    faults.set(i, new Error(`${name}, line ${linesBefore + i + 1}: ${cause}`));
   }
+  return faults;
 }
 
 /**
- * Only a line feed ends a line, as for `wc -l`, so that a stray carriage return cannot shift one side of a
- * corpus against the other. No block is empty.
+ * The same text with line feeds, if it has none as far as its first line could reach and so ends its
+ * lines with carriage returns. In any other text only a line feed ends a line, as for `wc -l`, so that
+ * a stray carriage return cannot shift one side of a corpus against the other.
  */
+async function* withLineFeeds(stream: Readable): AsyncGenerator<Buffer> {
+  const chunks: AsyncIterableIterator<Buffer> = stream[Symbol.asyncIterator]();
+  let head = Buffer.alloc(0);
+  while (head.length <= LONGEST_LINE_BYTES && !head.includes(LINE_FEED)) {
+    const { done, value } = await chunks.next();
+    if (done) break;
+    head = Buffer.concat([head, value]);
+  }
+  if (head.includes(LINE_FEED) || !head.includes(CARRIAGE_RETURN)) {
+    yield head;
+    return yield* chunks;
+  }
+  const convert = (chunk: Buffer): Buffer =>
+    Buffer.from(chunk.toString('latin1').replaceAll('\r', '\n'), 'latin1');
+  yield convert(head);
+  for await (const chunk of chunks) {
+    if (chunk.includes(LINE_FEED)) {
+      throw new Error(
+        'it has line feeds only after 1 MiB of carriage returns, so its lines are unclear. ' +
+          String.raw`If both end lines, convert it with tr '\r' '\n'`,
+      );
+    }
+    yield convert(chunk);
+  }
+}
+
+/** No block is empty. A line is given as soon as it is past the limit, and the rest of it is dropped. */
 async function* blocksOf(
   stream: Readable,
   name: string,
   signal?: AbortSignal,
 ): AsyncGenerator<LineBlock> {
-  const chunks: AsyncIterator<Buffer> = stream[Symbol.asyncIterator]();
+  const chunks = withLineFeeds(stream);
   let unfinished: Buffer = Buffer.alloc(0);
   let linesRead = 0;
+  let isDropping = false;
   for (let hasEnded = false; !hasEnded;) {
     const { done, value } = await chunks.next().catch((error: unknown) => {
       signal?.throwIfAborted();
       throw inContext(`Cannot read ${name} from line ${linesRead + 1} on`, error);
     });
     hasEnded = done === true;
-    let bytes = Buffer.concat([unfinished, hasEnded ? Buffer.from('\n') : value]);
+    let bytes = Buffer.concat([unfinished, hasEnded ? Buffer.of(LINE_FEED) : value]);
+    if (isDropping) {
+      if (!bytes.includes(LINE_FEED)) continue;
+      bytes = bytes.subarray(bytes.indexOf(LINE_FEED) + 1);
+    }
     if (linesRead === 0 && BYTE_ORDER_MARK.equals(bytes.subarray(0, BYTE_ORDER_MARK.length)))
       bytes = bytes.subarray(BYTE_ORDER_MARK.length);
     if (hasEnded && bytes.length === 1) return;
+    isDropping = bytes.length - (bytes.lastIndexOf(LINE_FEED) + 1) > LONGEST_LINE_BYTES;
+    if (isDropping) bytes = Buffer.concat([bytes, Buffer.of(LINE_FEED)]);
     const block = LineBlock.of(bytes);
-    checkLines(block, name, linesRead);
     unfinished = bytes.subarray(block.bounds.at(-1));
     linesRead += block.count;
     if (block.count > 0) yield block;
@@ -91,7 +94,7 @@ async function* blocksOf(
 }
 
 /** The same lines of each source, as they become available. Fails when one ends before another. */
-export async function* readParallelBlocks(
+async function* readUncheckedBlocks(
   sources: TextSource[],
   signal?: AbortSignal,
 ): AsyncGenerator<LineBlock[]> {
@@ -126,6 +129,36 @@ export async function* readParallelBlocks(
     );
   } finally {
     for (const stream of streams) stream.destroy();
+  }
+}
+
+/** The same lines of each source. Fails at the first that is too long or not UTF-8. */
+export async function* readParallelBlocks(
+  sources: TextSource[],
+  signal?: AbortSignal,
+): AsyncGenerator<LineBlock[]> {
+  let linesRead = 0;
+  for await (const blocks of readUncheckedBlocks(sources, signal)) {
+    for (const [i, block] of blocks.entries()) {
+      const [fault] = faultsIn(block, sources[i].name, linesRead).values();
+      if (fault) throw fault;
+    }
+    linesRead += blocks[0].count;
+    yield blocks;
+  }
+}
+
+/** Line i of each file together, in groups, or the error for one that is too long or not UTF-8. */
+export async function* readLinesOrFaults(paths: string[]): AsyncGenerator<(string[] | Error)[]> {
+  let linesRead = 0;
+  for await (const blocks of readUncheckedBlocks(paths.map((path) => textFile(path)))) {
+    const faults = blocks.map((block, i) => faultsIn(block, paths[i], linesRead));
+    const columns = blocks.map((block) => block.lines());
+    linesRead += blocks[0].count;
+    yield columns[0].map(
+      (_, row) =>
+        faults.find((found) => found.has(row))?.get(row) ?? columns.map((column) => column[row]),
+    );
   }
 }
 

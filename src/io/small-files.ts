@@ -1,11 +1,14 @@
 // Files that are read whole, and so have a limit on their size.
+import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
+import { gunzipSync } from 'node:zlib';
 import { inContext } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
 import { requireFile } from './files.js';
+import { isGzip, requirePlain, shellWord } from './signatures.js';
 
 /** Counts what it reads, since a pipe has no size to ask for. */
-export function readAtMost(path: string, mostBytes: number): Buffer {
+function readBytes(path: string, mostBytes: number): Buffer {
   // Pages that are never written take no memory.
   const buffer = Buffer.allocUnsafeSlow(mostBytes + 1);
   const file = openSync(path, 'r');
@@ -21,6 +24,48 @@ export function readAtMost(path: string, mostBytes: number): Buffer {
   }
 }
 
+/** A pipe would not do for a vocabulary, whose name says what kind it is. */
+function adviceFor(path: string): (command: string) => string {
+  return (command) => `Save what this prints, and give that file: ${command} ${shellWord(path)}`;
+}
+
+/** The bytes of a file that must not be compressed. */
+export function readAtMost(path: string, mostBytes: number): Buffer {
+  const bytes = readBytes(path, mostBytes);
+  requirePlain(bytes, adviceFor(path));
+  return bytes;
+}
+
+function gunzipAtMost(bytes: Buffer, mostBytes: number): Buffer {
+  try {
+    return gunzipSync(bytes, { maxOutputLength: mostBytes });
+  } catch (error) {
+    const isTooLarge = (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE';
+    throw isTooLarge ? pastLimit('it expands to', mostBytes, 'bytes') : error;
+  }
+}
+
+function firstLineNotUtf8(bytes: Buffer): number {
+  for (let line = 1, start = 0; ; line++) {
+    const end = bytes.indexOf('\n', start);
+    if (end < 0 || !isUtf8(bytes.subarray(start, end))) return line;
+    start = end + 1;
+  }
+}
+
+function readText(path: string, mostBytes: number): string {
+  let bytes = readBytes(path, mostBytes);
+  if (isGzip(bytes)) bytes = gunzipAtMost(bytes, mostBytes);
+  else requirePlain(bytes, adviceFor(path));
+  if (!isUtf8(bytes)) {
+    const line = firstLineNotUtf8(bytes);
+    throw new Error(`line ${line} is not UTF-8. Convert the file, for example with iconv`);
+  }
+  const text = new TextDecoder().decode(bytes);
+  // As in a corpus, a carriage return ends a line only in a text that has no line feed.
+  return text.includes('\n') ? text : text.replaceAll('\r', '\n');
+}
+
 /** Reads a text file with `read`, and names the file in any error. */
 export function readFileWith<T>(
   path: string,
@@ -30,7 +75,7 @@ export function readFileWith<T>(
 ): T {
   requireFile(path, role);
   try {
-    return read(new TextDecoder('utf-8', { fatal: true }).decode(readAtMost(path, mostBytes)));
+    return read(readText(path, mostBytes));
   } catch (error) {
     throw inContext(`Cannot read the ${role} ${path}`, error);
   }

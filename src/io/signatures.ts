@@ -1,0 +1,36 @@
+// What a file's first bytes say it is, so that an error can give the true cause.
+
+/** Enough for every signature. */
+export const SIGNATURE_BYTES = 10;
+
+/** Each has what the file is, and a command that prints it as it is wanted. */
+const SIGNATURES: [start: RegExp, form: string, command: string][] = [
+  [/^1f8b/, 'compressed with gzip', 'gzip -dc'],
+  [/^fd377a585a00/, 'compressed with xz', 'xz -dc'],
+  [/^425a683.(314159265359|177245385090)/, 'compressed with bzip2', 'bzip2 -dc'],
+  [/^(28b52ffd|502a4d18)/, 'compressed with zstd', 'zstd -dc'],
+  [/^04224d18/, 'compressed with lz4', 'lz4 -dc'],
+  [/^504b0304/, 'a ZIP archive', 'unzip -p'],
+  [/^(fffe0000|0000feff)/, 'UTF-32, not UTF-8', 'iconv -f UTF-32 -t UTF-8'],
+  [/^(fffe|feff)/, 'UTF-16, not UTF-8', 'iconv -f UTF-16 -t UTF-8'],
+  // Without a byte-order mark, Latin letters in UTF-16 would pass for UTF-8.
+  [/^([2-7].00){4}/, 'UTF-16, not UTF-8', 'iconv -f UTF-16LE -t UTF-8'],
+  [/^(00[2-7].){4}/, 'UTF-16, not UTF-8', 'iconv -f UTF-16BE -t UTF-8'],
+];
+
+export function isGzip(head: Buffer): boolean {
+  return head[0] === 0x1f && head[1] === 0x8b;
+}
+
+/** A path as one word of a shell command that a message advises. */
+export function shellWord(path: string): string {
+  const word = path.startsWith('-') ? `./${path}` : path;
+  return /^[\w./+:@-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+/** Fails if the file that begins with `head` must first go through a command, which `advise` is given. */
+export function requirePlain(head: Buffer, advise: (command: string) => string): void {
+  const hex = head.toString('hex', 0, SIGNATURE_BYTES);
+  const found = SIGNATURES.find(([start]) => start.test(hex));
+  if (found) throw new Error(`it is ${found[1]}. ${advise(found[2])}`);
+}

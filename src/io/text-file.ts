@@ -1,0 +1,66 @@
+// Opens a file, a pipe or standard input as a stream of text.
+import { constants, createReadStream, openSync, statSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { PassThrough, pipeline, type Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { requireFile } from './files.js';
+import { isGzip, requirePlain, shellWord, SIGNATURE_BYTES } from './signatures.js';
+
+export function isStandardInput(path: string): boolean {
+  return path === 'stdin' || path === '-';
+}
+
+/** Standard input, a named pipe or a shell's `<(...)`: what has been read of it is gone. */
+export function isReadOnce(path: string): boolean {
+  return isStandardInput(path) || statSync(path, { throwIfNoEntry: false })?.isFile() === false;
+}
+
+/** Text that can be opened, and what errors call it. */
+export interface TextSource {
+  name: string;
+  open(): Readable;
+}
+
+function openBytes(path: string, chunkBytes?: number): Readable {
+  if (isStandardInput(path)) return process.stdin;
+  requireFile(path, 'file');
+  // A file stream would wait for a silent pipe in a thread that no signal can call back.
+  return statSync(path).isFIFO()
+    ? new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false })
+    : createReadStream(path, { highWaterMark: chunkBytes });
+}
+
+async function* textOf(file: Readable, path: string, chunkBytes?: number): AsyncGenerator<Buffer> {
+  const chunks: AsyncIterableIterator<Buffer> = file[Symbol.asyncIterator]();
+  let head = Buffer.alloc(0);
+  // The writer of a short first line may be waiting for its answer.
+  while (head.length < SIGNATURE_BYTES && !head.includes('\n')) {
+    const { done, value } = await chunks.next();
+    if (done) break;
+    head = Buffer.concat([head, value]);
+  }
+  async function* bytes(): AsyncGenerator<Buffer> {
+    yield head;
+    yield* chunks;
+  }
+  // A failure of either stream reaches the reader as a failure of the last.
+  if (isGzip(head))
+    return yield* pipeline(bytes(), createGunzip({ chunkSize: chunkBytes }), () => {});
+  requirePlain(head, (command) =>
+    isReadOnce(path)
+      ? `Pipe in what "${command} FILE" prints`
+      : `In its place give <(${command} ${shellWord(path)}), or a file of what that command prints`,
+  );
+  yield* bytes();
+}
+
+function openText(path: string, chunkBytes?: number): Readable {
+  const file = openBytes(path, chunkBytes);
+  const text = new PassThrough().on('close', () => file.destroy());
+  return pipeline(textOf(file, path, chunkBytes), text, () => {});
+}
+
+/** A UTF-8 file, which may be gzipped whatever its name. */
+export function textFile(path: string, chunkBytes?: number): TextSource {
+  return { name: path, open: () => openText(path, chunkBytes) };
+}
