@@ -1,4 +1,5 @@
-import { existsSync, truncateSync } from 'node:fs';
+import { existsSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { deflateRawSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { range } from '#dist/common/numbers.js';
 import { readConfigFile } from '#dist/config/config-file.js';
@@ -23,6 +24,7 @@ const VAST = '';
 // prettier-ignore
 test.for([
   ['a vast config', readConfigFile, 'a.yml', VAST, /config file .*a.yml: .*limit of 1,048,576 bytes/],
+  ['a config that unpacks to 2 MB', readConfigFile, 'a.yml', gzipSync('#'.repeat(2 ** 21)), /a.yml: it expands to .*limit of 1,048,576 bytes/],
   ['a config of aliases', readConfigFile, 'a.yml', BOMB, /a.yml: its aliases expand .*limit of 2,097,152/],
   ['an alias inside its anchor', readConfigFile, 'a.yml', 'vocabs: &a [*a]', /a.yml: .*limit of 20 levels/],
   ['deep nesting', readConfigFile, 'a.yml', `vocabs: ${'['.repeat(99_999)}`, /a.yml: .*limit of 20 levels at line 1/],
@@ -77,6 +79,30 @@ test.for([
 ])('an array that claims the shape %j is refused', async ([shape, cause]) => {
   const path = scratch().at('a.npz');
   await writeNpz(path, new Map([['a', arrayOf(shape)]]));
+  await expect(readNpz(path, 'model')).rejects.toThrow(cause);
+});
+
+test.for([
+  [
+    'a size of 4 GB',
+    [1e9],
+    4e9 + 128,
+    /a.npz: it expands to more than the limit of 100 times its size/,
+  ],
+  ['a shape of 4 GB', [1e9], 1000, /array a: it is cut short/],
+  ['more than it inflates to', [100], 1000, /array a: it is cut short/],
+])('a deflated array that claims %s is refused', async ([, shape, size, cause]) => {
+  const path = scratch().at('a.npz');
+  await writeNpz(path, new Map([['a', arrayOf(shape)]]));
+  const stored = readFileSync(path);
+  // The header of a.npy has the method at 8, and the two sizes at 18 and 22.
+  const header = stored.subarray(0, 35);
+  const end = header.length + header.readUInt32LE(22);
+  const packed = deflateRawSync(stored.subarray(header.length, end));
+  header.writeUInt16LE(8, 8);
+  header.writeUInt32LE(packed.length, 18);
+  header.writeUInt32LE(size, 22);
+  writeFileSync(path, Buffer.concat([header, packed, stored.subarray(end)]));
   await expect(readNpz(path, 'model')).rejects.toThrow(cause);
 });
 

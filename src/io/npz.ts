@@ -5,6 +5,7 @@ import { LIMITS, pastLimit } from '../common/limits.js';
 import { range, roundUp, sizeOf } from '../common/numbers.js';
 import type { Checksum } from './checksum.js';
 import { replaceFile, requireFile } from './files.js';
+import { requirePlain, shellWord, SIGNATURE_BYTES } from './signatures.js';
 import { checksumOf, writeZip, ZipReader } from './zip.js';
 
 const TYPES = { f4: Float32Array, f8: Float64Array, i1: Int8Array };
@@ -71,8 +72,15 @@ export async function readNpz(path: string, role: string): Promise<NamedArrays> 
   requireFile(path, role);
   const arrays: NamedArrays = new Map();
   const file = await open(path);
+  let zip: ZipReader | undefined;
   try {
-    const zip = new ZipReader(file, (await file.stat()).size);
+    const { buffer: head } = await file.read(Buffer.alloc(SIGNATURE_BYTES), 0, SIGNATURE_BYTES, 0);
+    if (!head.toString().startsWith('PK'))
+      requirePlain(
+        head,
+        (command) => `Save what this prints as an .npz: ${command} ${shellWord(path)}`,
+      );
+    zip = new ZipReader(file, (await file.stat()).size);
     for (let entry; (entry = await zip.nextEntry());) {
       const name = entry.name.replace(/\.npy$/, '');
       if (arrays.has(name)) throw new Error(`it has two arrays named ${name}`);
@@ -86,6 +94,7 @@ export async function readNpz(path: string, role: string): Promise<NamedArrays> 
   } catch (error) {
     throw inContext(`Cannot read the ${role} ${path}`, error);
   } finally {
+    zip?.closeEntry();
     await file.close();
   }
 }

@@ -1,10 +1,13 @@
 // ZIP archives as Marian uses them: nothing compressed, and read from the front, entry after entry.
 // Marian cannot read an entry whose size follows it, which is how ZIP libraries write large ones,
 // and they cannot read Marian's files over 4 GB, whose sizes and offsets have wrapped around.
+// Deflated entries, as numpy.savez_compressed writes them, are read too.
 import type { FileHandle } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
+import { pastLimit } from '../common/limits.js';
 import { sum } from '../common/numbers.js';
 import type { FileSink } from './files.js';
+import { Inflater } from './inflater.js';
 
 export interface ZipEntry {
   name: string;
@@ -24,8 +27,25 @@ const FIRST_OF_1980 = 0x21;
 /** In a 32-bit field, says that the value is in the ZIP64 extra field. */
 const SEE_ZIP64 = 0xffffffff;
 
+const METHOD = { stored: 0, deflated: 8 };
+/** The flag of an entry whose sizes and checksum come after it. */
+const SIZES_FOLLOW = 8;
+const ZIP64_TAG = 1;
+
+/** Weights hardly shrink, but a small file of deflated zeros could fill the memory. */
+const MOST_EXPANSION = { ratio: 100, anyFileBytes: 2 ** 26 };
+
 /** Where the fields of an entry's header lie. */
-const HEADER = { method: 8, checksum: 14, nameLength: 26, extraLength: 28, bytes: 30 };
+const HEADER = {
+  flags: 6,
+  method: 8,
+  checksum: 14,
+  packedSize: 18,
+  size: 22,
+  nameLength: 26,
+  extraLength: 28,
+  bytes: 30,
+};
 /** The same for its record in the listing at the end. */
 const LISTED = { nameLength: 28, extraLength: 30, commentLength: 32, bytes: 46 };
 
@@ -41,7 +61,11 @@ function fields(...values: [value: number, bytes: 2 | 4 | 8][]): Buffer {
 }
 
 function zip64Extra(...values: number[]): Buffer {
-  return fields([1, 2], [8 * values.length, 2], ...values.map((value): [number, 8] => [value, 8]));
+  return fields(
+    [ZIP64_TAG, 2],
+    [8 * values.length, 2],
+    ...values.map((value): [number, 8] => [value, 8]),
+  );
 }
 
 export function checksumOf(chunks: Uint8Array[]): number {
@@ -82,10 +106,28 @@ export async function writeZip(file: FileSink, entries: ZipEntry[], zip64From = 
   await file.writeFile(Buffer.concat(listing));
 }
 
+/** An entry's sizes, inflated and in the file. A header's ZIP64 field has both. */
+function sizesOf(header: Buffer, extra: Buffer): { size: number; packedSize: number } {
+  for (let at = 0; at + 20 <= extra.length; at += 4 + extra.readUInt16LE(at + 2)) {
+    if (extra.readUInt16LE(at) !== ZIP64_TAG) continue;
+    return {
+      size: Number(extra.readBigUInt64LE(at + 4)),
+      packedSize: Number(extra.readBigUInt64LE(at + 12)),
+    };
+  }
+  return {
+    size: header.readUInt32LE(HEADER.size),
+    packedSize: header.readUInt32LE(HEADER.packedSize),
+  };
+}
+
 /** Reads an archive from the front. The caller must read each entry's contents to their end. */
 export class ZipReader {
   private position = 0;
   private readonly names: string[] = [];
+  /** The contents of the current entry, if it is deflated. `position` is then past it already. */
+  private inflater?: Inflater;
+  private inflatedBytes = 0;
 
   constructor(
     private readonly file: FileHandle,
@@ -94,6 +136,7 @@ export class ZipReader {
 
   /** The header of the next entry, or nothing after the last. */
   async nextEntry(): Promise<{ name: string; checksum: number } | undefined> {
+    this.closeEntry();
     const signature = await this.read(4);
     if (signature.readUInt32LE() === SIGNATURE.listing) {
       this.position -= signature.length;
@@ -102,13 +145,33 @@ export class ZipReader {
     }
     if (signature.readUInt32LE() !== SIGNATURE.entry) throw new Error('it is not an npz file');
     const header = Buffer.concat([signature, await this.read(HEADER.bytes - signature.length)]);
-    if (header.readUInt16LE(HEADER.method) !== 0) {
-      throw new Error('it is compressed. Save it with numpy.savez rather than savez_compressed');
-    }
     const name = String(await this.read(header.readUInt16LE(HEADER.nameLength)));
-    await this.read(header.readUInt16LE(HEADER.extraLength));
+    const extra = await this.read(header.readUInt16LE(HEADER.extraLength));
+    if (header.readUInt16LE(HEADER.method) !== METHOD.stored) this.startInflating(header, extra);
     this.names.push(name);
     return { name, checksum: header.readUInt32LE(HEADER.checksum) };
+  }
+
+  private startInflating(header: Buffer, extra: Buffer): void {
+    const advice = 'Load it with numpy.load, and save it to a file with numpy.savez';
+    if (header.readUInt16LE(HEADER.method) !== METHOD.deflated)
+      throw new Error(`it is compressed by another method than deflate. ${advice}`);
+    if (header.readUInt16LE(HEADER.flags) & SIZES_FOLLOW)
+      throw new Error(`it was compressed as a stream, with no sizes in its headers. ${advice}`);
+    const { size, packedSize } = sizesOf(header, extra);
+    this.require(packedSize);
+    this.inflatedBytes += size;
+    const { ratio, anyFileBytes } = MOST_EXPANSION;
+    if (this.inflatedBytes > Math.max(anyFileBytes, ratio * this.size))
+      throw new Error(`${pastLimit('it expands to', ratio, 'times its size').message}. ${advice}`);
+    this.inflater = new Inflater(this.file, this.position, packedSize, size);
+    this.position += packedSize;
+  }
+
+  /** Stops inflating. Call it before the file is closed. */
+  closeEntry(): void {
+    this.inflater?.close();
+    this.inflater = undefined;
   }
 
   /** No checksum covers a name, but the listing repeats it. */
@@ -124,7 +187,8 @@ export class ZipReader {
 
   /** Fails unless so many bytes are left. Ask before making room for what a header claims. */
   require(bytes: number): void {
-    if (!(bytes <= this.size - this.position)) throw new Error('it is cut short');
+    const left = this.inflater?.bytesLeft ?? this.size - this.position;
+    if (!(bytes <= left)) throw new Error('it is cut short');
   }
 
   async read(bytes: number): Promise<Buffer> {
@@ -134,6 +198,7 @@ export class ZipReader {
   }
 
   async readInto(chunk: Uint8Array): Promise<void> {
+    if (this.inflater) return this.inflater.readInto(chunk);
     for (let filled = 0; filled < chunk.length;) {
       const { bytesRead } = await this.file.read(
         chunk,
