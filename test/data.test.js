@@ -75,7 +75,6 @@ describe('vocabularies', () => {
 
   test.for([
     ['a: 0\nb: 1\n', /no entry for <\/s>/],
-    ['</s>: 0\n<unk>: 1\na: 2\na: 3\n', /duplicated mapping key at line 4/],
     ['</s>: 0\n<unk>: 1\na: 1\n', /same id/],
     ['</s>: 0\n<unk>: one\n', /entry for <unk>/],
     ['', /no entry for <\/s>/],

@@ -1,5 +1,7 @@
 // Properties of the readers of vocabularies, configs and npz files.
+import { execSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
@@ -69,9 +71,66 @@ describe('vocabularies', () => {
 
   test.for([
     ['v.YML', '</s>: 0\n<unk>: 1\n', /its name must end in .yml/],
-    ['v.txt', '</s>\r<unk>\r', /not in a carriage return alone/],
+    ['v.txt', '</s>\r<unk>\r\n', /not in a carriage return alone/],
+    ['v.txt', '</s>\n<unk>\na\na\n', /"a" is listed twice, the second time in line 4/],
+    ['v.txt', Buffer.from('</s>\n\xe9\n', 'latin1'), /v.txt: line 2 is not UTF-8/],
+    ['v.yml', Buffer.from('\uFEFF</s>: 0', 'utf16le'), /it is UTF-16.*iconv -f UTF-16 -t UTF-8/],
+    ['v.spm', gzipSync('pieces'), /it is compressed with gzip.*gzip -dc/],
   ])('%s with %j is refused with the cause', async ([name, text, cause]) => {
     await expect(readVocabulary(scratch({ [name]: text }).at(name))).rejects.toThrow(cause);
+  });
+
+  test.for([
+    ['v.txt', '</s>\r<unk>\ra\r'],
+    ['v.yml', '</s>: 0\r<unk>: 1\ra: 2\r'],
+    ['v.txt.gz', gzipSync('</s>\n<unk>\na\n')],
+  ])('%s is read with carriage returns for line ends, or gzipped', async ([name, contents]) => {
+    const path = scratch({ [name]: contents }).at(name);
+    expect(await idsOf(['</s>', '<unk>', 'a'], path)).toEqual([0, 1, 2]);
+  });
+
+  test.for([
+    ['v.yml', '</s>: 0\n<unk>: 1\n? a\n: 2\n"a": 3\n7: 4\n<unk>: 5\n'],
+    ['v.json', '{"</s>": 0, "<unk>": 1, "a": 2, "a": 3, "7": 4, "<unk>": 5}'],
+  ])(
+    'a word that %s lists twice has its first id, and the second keeps its row',
+    async ([name, text]) => {
+      const path = scratch({ [name]: text }).at(name);
+      expect(await idsOf(['<unk>', 'a', '7', 'strange'], path)).toEqual([1, 2, 4, 1]);
+      expect((await readVocabulary(path)).size).toBe(6);
+    },
+  );
+
+  test.for([
+    ['subword-nmt', 'the 90\n1999 7\n', 1, ['</s>', '<unk>', 'the', '1999']],
+    ['fairseq', '<unk> 9 #fairseq:overwrite\nthe 8\n', 1, ['</s>', '<unk>', 'the']],
+    ['spm_train', '<unk>\t0\n<s>\t0\n</s>\t0\n▁a\t-3.25\n', 1, ['<unk>', '<s>', '</s>', '▁a']],
+    ['uniq -c', '</s>\n<unk>\n     90 the\n      7 dog\n', 3, ['</s>', '<unk>', 'the', 'dog']],
+  ])(
+    'a list with counts from %s is refused, with a command that mends it',
+    async ([, text, line, words]) => {
+      const path = scratch({ "Ann's list": text }).at("Ann's list");
+      const { message } = await readVocabulary(path).catch((error) => error);
+      expect(message).toMatch(new RegExp(`list: Line ${line}, .* has a count or score`));
+      execSync(message.slice(message.indexOf('awk ')));
+      expect(await idsOf(words, `${path}.words`)).toEqual([...words.keys()]);
+    },
+  );
+
+  test('words that YAML 1.1 takes for numbers are quoted', () => {
+    const words = [
+      '1_000',
+      '-1_0.5',
+      '0x_f',
+      '0b1_0',
+      '0_7',
+      '1_0:30',
+      '.5_',
+      '=',
+      '<<',
+      '2020-01-02',
+    ];
+    expect(formatVocabulary(words)).toBe(words.map((word, id) => `"${word}": ${id}\n`).join(''));
   });
 
   test('a damaged SentencePiece model is refused', async () => {

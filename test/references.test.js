@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { Random } from '#dist/common/random.js';
 import { readVocabulary } from '#dist/data/vocabulary-files.js';
+import { formatVocabulary } from '#dist/data/vocabulary-formats.js';
 import { readNpz, writeNpz } from '#dist/io/npz.js';
 import { writeZip } from '#dist/io/zip.js';
 import { bleu } from '#dist/validation/bleu.js';
@@ -148,6 +150,35 @@ test('NumPy reads our archives, and we read its', async (context) => {
   expect(await readNpz(at('theirs.npz'), 'model')).toEqual(
     new Map([['twice', { shape: [3], data: Float32Array.of(8, 10, 12) }]]),
   );
+});
+
+test('what numpy.savez_compressed writes is read as what numpy.savez writes', async (context) => {
+  const { python } = referenceTools(context);
+  const { at } = scratch();
+  const code = `
+import sys, numpy
+noise = numpy.random.default_rng(1).random((700, 500), "f4")
+arrays = dict(noise=noise, zeros=numpy.zeros(10**6, "f4"), none=numpy.zeros(0, "i1"))
+numpy.savez(sys.argv[1], **arrays)
+numpy.savez_compressed(sys.argv[2], **arrays)`;
+  python(code, at('plain.npz'), at('small.npz'));
+  const [plain, small] = [await readNpz(at('plain.npz'), ''), await readNpz(at('small.npz'), '')];
+  expect(isDeepStrictEqual(small, plain)).toBe(true);
+});
+
+test('PyYAML reads every word of a vocabulary as that word', (context) => {
+  const { python } = referenceTools(context);
+  const longer = (words) => words.flatMap((word) => [...'018_.:-+exbo'].map((end) => word + end));
+  const short = [[''], longer([''])].flatMap((words) => [
+    longer(words),
+    longer(longer(longer(words))),
+  ]);
+  const others =
+    '= << ~ null NO Off y .inf -.INF .NaN 1_0:30.5 1_0.0e+1 2020-13-45 2020-1-2T3:04:05Z ! & * ? -';
+  const words = [...new Set([...short.flat(), ...others.split(' ')])];
+  const path = scratch({ 'v.yml': formatVocabulary(words) }).at('v.yml');
+  const code = 'import sys, json, yaml; print(json.dumps(list(yaml.safe_load(open(sys.argv[1])))))';
+  expect(JSON.parse(python(code, path))).toEqual(words);
 });
 
 test('Python reads sizes and offsets that are in ZIP64 fields', async (context) => {

@@ -30,7 +30,7 @@ export async function readVocabulary(
     return { size: vocabulary.size, cutTo: () => vocabulary };
   }
   const read = (text: string): VocabularyFile => {
-    const ids = parseVocabulary(text, kind);
+    const { ids, size } = parseVocabulary(text, kind, path);
     const whole = new WordVocabulary(ids);
     const cutTo = (limit: number): Vocabulary => {
       if (limit >= whole.size) return whole;
@@ -39,7 +39,7 @@ export async function readVocabulary(
       }
       return new WordVocabulary(new Map([...ids].filter(([, id]) => id < limit)));
     };
-    return { size: whole.size, cutTo };
+    return { size, cutTo };
   };
   return readFileWith(path, 'vocabulary', read, LIMITS.vocabularyBytes);
 }

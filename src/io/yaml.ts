@@ -1,4 +1,12 @@
-import { dump, FAILSAFE_SCHEMA, load, type LoadOptions, Type, YAMLException } from 'js-yaml';
+import {
+  DEFAULT_SCHEMA,
+  dump,
+  FAILSAFE_SCHEMA,
+  load,
+  type LoadOptions,
+  Type,
+  YAMLException,
+} from 'js-yaml';
 import { LIMITS, pastLimit } from '../common/limits.js';
 
 const NULL = new Type('tag:yaml.org,2002:null', {
@@ -58,7 +66,20 @@ export function parseYaml(text: string): Record<string, unknown> {
   return parsed;
 }
 
+/** YAML 1.1 has numbers that js-yaml does not know: `1_000`, `0x_f`, and `1_0:30` in base 60. */
+const OLDER_NUMBER = new Type('!older-number', {
+  kind: 'scalar',
+  resolve: (text) => /^[-+]?((\d|\.[\d_])[\d_.:]*([eE][-+]?\d+)?|0[box][\da-fA-F_]+)$/.test(text),
+});
+const QUOTING = DEFAULT_SCHEMA.extend({ implicit: [OLDER_NUMBER] });
+
 /** Quotes whatever a YAML 1.1 reader, such as Marian's or Python's, could take for something else. */
 export function formatYaml(value: unknown): string {
-  return dump(value, { lineWidth: -1, noRefs: true, quotingType: '"', skipInvalid: true });
+  return dump(value, {
+    schema: QUOTING,
+    lineWidth: -1,
+    noRefs: true,
+    quotingType: '"',
+    skipInvalid: true,
+  });
 }
