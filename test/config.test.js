@@ -42,6 +42,10 @@ test("relative-paths takes paths from the config's folder, and leaves those of f
 
 test.for([
   [['--sync-sgd'], { 'sync-sgd': true }],
+  [
+    ['--dim-vocabs=[]', '--cpu-affinity', '[]', '-v', '[]'],
+    { 'dim-vocabs': [], 'cpu-affinity': [], vocabs: [] },
+  ],
   [['--sync-sgd', 'false', '--no-reload'], { 'sync-sgd': false, 'no-reload': true }],
   [
     ['--exponential-smoothing', '-n', '-b6'],

@@ -4,6 +4,11 @@ import type { Declarations, Option } from '../config/option.js';
 import type { Raw } from '../config/resolve.js';
 import type { UnsupportedOptions } from '../config/unsupported.js';
 
+/** As in Marian, `[]` is the empty list, so that a flag can clear a list of a config. */
+function isEmptyList(given: string | string[]): boolean {
+  return Array.isArray(given) && given.length === 1 && given[0] === '[]';
+}
+
 function valueOf(name: string, given: string | string[], option: Option<unknown>): unknown {
   if (option.form === 'list') return given.length === 0 ? (option.implicit ?? given) : given;
   // Of a flag that is repeated, the last counts.
@@ -56,6 +61,7 @@ export function parseFlags(
   }
   const entries = Object.entries(flags).map(([name, parsed]) => {
     const given = Array.isArray(parsed) ? parsed.map(restore) : restore(parsed);
+    if (isEmptyList(given)) return [name, []];
     if (Object.hasOwn(declarations, name)) return [name, valueOf(name, given, declarations[name])];
     // An option that is not supported is switched on by its bare flag.
     return [name, given.length === 0 ? true : given];
