@@ -4,6 +4,7 @@ import { Turns } from '../common/turns.js';
 import type { Values } from '../config/option.js';
 import { resolveOptions } from '../config/resolve.js';
 import { unsupportedInApi, unsupportedInTranslation } from '../marian/unsupported.js';
+import { idleInTranslation, idleInTranslator } from '../translation/idle-options.js';
 import { InferencePool } from '../translation/loaded-model.js';
 import { translateLines } from '../translation/translate-lines.js';
 import { translationOptions, weightsOf } from '../translation/translate.js';
@@ -41,7 +42,12 @@ export class Translator {
     const pool = new InferencePool(values, logger);
     try {
       const model = await pool.load(values.models, given);
-      return new Translator(pool, (lines) => translateLines(lines, model, values, weights));
+      for (const note of idleInTranslator(values)) logger.info(note);
+      for (const note of idleInTranslation({ ...values, 'n-best': false }, model))
+        logger.info(note);
+      return new Translator(pool, (lines) =>
+        translateLines(lines, model, values, { logger, weights }),
+      );
     } catch (error) {
       await pool.close();
       throw error;

@@ -21,12 +21,20 @@ export interface Option<T> {
   own?: boolean;
   /** Options that this one's value stands for. As in Marian, they yield to all configs if it is in one, and to flags. */
   expand?(value: T): Record<string, unknown>;
+  /** Rewrites a config file that gives this option in the words of another command. */
+  adapt?(config: Record<string, unknown>, isOverridden: boolean): AdaptedConfig;
+}
+
+export interface AdaptedConfig {
+  config: Record<string, unknown>;
+  /** Lines for the log, on the options that were taken out. */
+  notes: string[];
 }
 
 export type Declarations = Record<string, Option<unknown>>;
 export type Values<D extends Declarations> = { [Name in keyof D]: D[Name]['default'] };
 
-type Extras<T> = Pick<Option<T>, 'alias' | 'implicit' | 'otherwise' | 'own' | 'expand'>;
+type Extras<T> = Pick<Option<T>, 'alias' | 'implicit' | 'otherwise' | 'own' | 'expand' | 'adapt'>;
 
 interface Bounds {
   min?: number;

@@ -112,13 +112,24 @@ export function resolveOptions<D extends Declarations>(
   }
 
   const flags = layerOf(raw);
+  const notes: string[] = [];
+
+  function adapted(config: Raw): Raw {
+    for (const [name, option] of Object.entries(declarations)) {
+      const result = option.adapt?.(config, name in flags);
+      config = result?.config ?? config;
+      notes.push(...(result?.notes ?? []));
+    }
+    return config;
+  }
+
   let interpolates = flags['interpolate-env-vars'];
   const expanded = (text: string): string => (interpolates ? interpolate(text) : text);
 
   const configs = ((flags.config ?? []) as string[]).map(expanded).map((file) => {
     const options = readConfigFile(file);
     try {
-      const layer = layerOf(options);
+      const layer = layerOf(adapted(options));
       if (String(layer.config ?? ''))
         throw new Error('A config file cannot name others: give them all to -c');
       interpolates = flags['interpolate-env-vars'] ?? layer['interpolate-env-vars'] ?? interpolates;
@@ -133,7 +144,7 @@ export function resolveOptions<D extends Declarations>(
 
   const layered = { ...withPresets(Object.assign({}, ...configs)), ...withPresets(flags) };
   const merged = mapPaths(declarations, layered, expanded);
-  const notes = judgeUnsupported(unsupported, merged);
+  notes.push(...judgeUnsupported(unsupported, merged));
   // These three have done their work, and must not do it again if the result is used as a config.
   for (const name of Object.keys(configOptions)) delete merged[name];
   const given = pickOptions(declarations, merged) as Partial<Values<D>>;

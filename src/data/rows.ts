@@ -93,20 +93,29 @@ export function placeOf(
   return `${paths[index] ?? paths[0]}, line ${line + 1}`;
 }
 
-function fieldsOf({ paths, columns }: CorpusFiles, lines: string[], line: number): string[] {
-  if (paths.length === columns.length) return lines;
+function fieldsOf(
+  { paths, columns }: CorpusFiles,
+  lines: string[],
+  line: number,
+  isTsv: boolean,
+): string[] {
+  if (!isTsv) return lines;
   if (lines[0].trim() === '') return columns.map(() => '');
   const fields = lines[0].split('\t');
   if (fields.length === columns.length) return fields;
-  throw new Error(
-    `${paths[0]}, line ${line + 1}: expected ${columns.length} fields between tabs, not ${fields.length}`,
-  );
+  const expected = columns.length === 1 ? '1 field' : `${columns.length} fields between tabs`;
+  throw new Error(`${paths[0]}, line ${line + 1}: expected ${expected}, not ${fields.length}`);
 }
 
-/** `lines` has that line of each file. */
-export function rowOf(files: CorpusFiles, lines: string[], line: number): Row {
+/** `lines` has that line of each file. Only `isTsv` tells a TSV file of one field from plain text. */
+export function rowOf(
+  files: CorpusFiles,
+  lines: string[],
+  line: number,
+  isTsv = files.paths.length < files.columns.length,
+): Row {
   const row: Row = { line, texts: [] };
-  for (const [i, field] of fieldsOf(files, lines, line).entries()) {
+  for (const [i, field] of fieldsOf(files, lines, line, isTsv).entries()) {
     const column = files.columns[i];
     if (column === 'sequence') row.texts.push(field);
     else row[column] = field;

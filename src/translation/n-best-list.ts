@@ -1,37 +1,57 @@
 // Lines of the form `sentence number ||| translation ||| features ||| score`.
-import type { CorpusFiles, Row } from '../data/rows.js';
-import { readLineGroups } from '../io/lines.js';
+import { inContext } from '../common/errors.js';
+import type { CorpusFiles } from '../data/rows.js';
+import { readLinesOrFaults } from '../io/lines.js';
+import type { InputLine } from './input-lines.js';
 
 const SEPARATOR = '|||';
 
-/** A row for each entry of the last file, with the line of the source file that its number names. */
-export async function* readNBestRows({
+/** All lines of the file that an n-best list's numbers refer to. A language model has none. */
+interface Sources {
+  path: string;
+  lines: (string[] | Error)[];
+}
+
+function parseEntry(
+  read: string[] | Error,
+  line: number,
+  list: string,
+  sources?: Sources,
+): InputLine {
+  const place = `${list}, line ${line + 1}`;
+  if (read instanceof Error) return { line, places: [place], texts: read };
+  const [entry] = read;
+  const [number, translation, features] = entry.split(SEPARATOR).map((field) => field.trim());
+  if (features === undefined || !/^\d+$/.test(number)) {
+    const fault = new Error(`${place}: expected "number ||| translation ||| features"`);
+    return { line, places: [place], texts: fault };
+  }
+  if (!sources) return { line, places: [place], texts: [translation], entry };
+  const source =
+    sources.lines[Number(number)] ?? new Error(`${sources.path} has no sentence ${number}`);
+  return {
+    line,
+    places: [`${place}: ${sources.path}, line ${Number(number) + 1}`, place],
+    texts: source instanceof Error ? inContext(place, source) : [...source, translation],
+    entry,
+  };
+}
+
+/** Each entry of the last file, with the line of the source file that its number names. */
+export async function* readNBestLines({
   paths,
   columns,
-}: CorpusFiles): AsyncGenerator<(Row & { entry: string })[]> {
+}: CorpusFiles): AsyncGenerator<InputLine[]> {
   if (paths.length !== columns.length)
     throw new Error('An n-best list cannot be part of a TSV file');
   const list = paths.at(-1)!;
   const groups = [];
-  if (paths.length > 1) for await (const group of readLineGroups(paths[0])) groups.push(group);
-  const sources = groups.flat();
+  if (paths.length > 1) for await (const group of readLinesOrFaults([paths[0]])) groups.push(group);
+  const sources = paths.length > 1 ? { path: paths[0], lines: groups.flat() } : undefined;
 
   let line = 0;
-  for await (const entries of readLineGroups(list)) {
-    yield entries.map((entry) => {
-      const [number, translation, features] = entry.split(SEPARATOR).map((field) => field.trim());
-      if (features === undefined || !/^\d+$/.test(number)) {
-        throw new Error(
-          `${list}, line ${line + 1}: expected "number ||| translation ||| features"`,
-        );
-      }
-      if (paths.length === 1) return { line: line++, texts: [translation], entry };
-      if (Number(number) >= sources.length) {
-        throw new Error(`${list}, line ${line + 1}: ${paths[0]} has no sentence ${number}`);
-      }
-      return { line: line++, texts: [sources[Number(number)], translation], entry };
-    });
-  }
+  for await (const entries of readLinesOrFaults([list]))
+    yield entries.map((entry) => parseEntry(entry, line++, list, sources));
 }
 
 /** The entry with one more feature, and with `extras` as fields of their own before the features. */

@@ -3,19 +3,30 @@ import { significant, sum } from '../common/numbers.js';
 import { choice, flag, list, path, text, type Values } from '../config/option.js';
 import { configOptions, type Resolved } from '../config/resolve.js';
 import { batchingOptions } from '../data/batching.js';
-import { type CorpusFiles, corpusFiles, readRows, type Row } from '../data/rows.js';
+import type { Example } from '../data/examples.js';
 import { regroup } from '../io/groups.js';
 import { architectureOptions, sideCount } from '../models/transformer/options.js';
 import type { SentenceScore } from '../models/transformer/transformer.js';
 import { COST_TYPES, costAs } from '../validation/cost.js';
+import { fromDecoderConfig } from './decoder-config.js';
+import { idleInScoring } from './idle-options.js';
 import { scoreExamples } from './inference.js';
-import { encodeWithin, formatAlignment, lineOptions, requireFinite } from './line-by-line.js';
-import { InferencePool, loadingOptions } from './loaded-model.js';
-import { addFeature, readNBestRows } from './n-best-list.js';
+import { type InputLine, inputFiles, readInputLines } from './input-lines.js';
+import {
+  answerUsable,
+  encodeWithin,
+  faultOfScores,
+  formatAlignment,
+  lineOptions,
+  NO_SCORE,
+  UnusableLines,
+} from './line-by-line.js';
+import { InferencePool, type LoadedModel, loadingOptions } from './loaded-model.js';
+import { addFeature, readNBestLines } from './n-best-list.js';
 
 export const scoringOptions = {
   ...configOptions,
-  model: path('model.npz', 'The model', { alias: 'm' }),
+  model: path('model.npz', 'The model', { alias: 'm', adapt: fromDecoderConfig }),
   'train-sets': list(
     path('', 'The text to score: a source file and a target file', { alias: 't' }),
   ),
@@ -28,6 +39,7 @@ export const scoringOptions = {
     'The target file is an n-best list, which is printed with one more feature',
   ),
   'n-best-feature': text('Score', 'The name of that feature'),
+  'no-spm-encode': flag(false, 'Source and target are SentencePiece pieces already', { own: true }),
   ...lineOptions,
   ...batchingOptions(64),
   ...loadingOptions,
@@ -35,22 +47,40 @@ export const scoringOptions = {
 };
 
 type Options = Values<typeof scoringOptions>;
-type ScoredRow = Row & { entry?: string };
 
+/** The score of each line, or why it has none. */
+async function scoreLines(
+  inputs: InputLine[],
+  model: LoadedModel,
+  options: Options,
+  logger: Logger,
+): Promise<(SentenceScore | Error)[]> {
+  const examples = inputs.map((input) => encodeWithin(input, model, options, logger));
+  const scores = await answerUsable(examples, (usable: Example[]) =>
+    scoreExamples(model.ask, usable, options, options.alignment !== ''),
+  );
+  return scores.map((found, i) =>
+    found instanceof Error ? found : (faultOfScores(found.costs, inputs[i]) ?? found),
+  );
+}
+
+/** A line that cannot be used has the same fields as the others, so that scripts keep their place. */
 function formatScore(
-  row: ScoredRow,
-  { costs, alignment }: SentenceScore,
+  { entry }: InputLine,
+  outcome: SentenceScore | Error,
   options: Options,
 ): string {
-  const total = -sum(costs) / (options.normalize ? costs.length : 1);
-  const extras = [
-    ...(alignment ? [formatAlignment(alignment, options.alignment)] : []),
-    ...(options['word-scores']
-      ? [`WordScores= ${costs.map((cost) => significant(-cost)).join(' ')}`]
-      : []),
-  ];
-  if (row.entry === undefined) return [total.toFixed(6), ...extras].join(' ||| ');
-  return addFeature(row.entry, `${options['n-best-feature']}= ${significant(total)}`, extras);
+  const found = outcome instanceof Error ? undefined : outcome;
+  const extras: string[] = [];
+  if (options.alignment) extras.push(formatAlignment(found?.alignment ?? [], options.alignment));
+  if (options['word-scores']) {
+    const scores = found?.costs.map((cost) => significant(-cost)) ?? [NO_SCORE];
+    extras.push(`WordScores= ${scores.join(' ')}`);
+  }
+  const total = found && -sum(found.costs) / (options.normalize ? found.costs.length : 1);
+  if (entry === undefined) return [total?.toFixed(6) ?? NO_SCORE, ...extras].join(' ||| ');
+  const feature = total === undefined ? NO_SCORE : significant(total);
+  return addFeature(entry, `${options['n-best-feature']}= ${feature}`, extras);
 }
 
 function checkOutput(options: Options, sides: number): void {
@@ -63,39 +93,45 @@ function checkOutput(options: Options, sides: number): void {
     throw new Error('A language model has no source for "alignment"');
 }
 
-function rowsOf(files: CorpusFiles, options: Options): AsyncGenerator<ScoredRow[]> {
-  return options['n-best'] ? readNBestRows(files) : readRows(files);
-}
-
-/** The log-probability of each target sentence, in groups of lines as they are ready. */
+/**
+ * The log-probability of each target sentence, in groups of lines as they are ready. If any line could
+ * not be used, it fails after the last group.
+ */
 export async function* score(
   { values, given }: Resolved<typeof scoringOptions>,
   logger: Logger,
 ): AsyncGenerator<string[]> {
   const totals = { sum: 0, labels: 0, sentences: 0 };
+  const unusable = new UnusableLines(logger);
   const pool = new InferencePool(values, logger);
   try {
     const model = await pool.load([values.model], given);
     const sides = sideCount(model.architecture);
     checkOutput(values, sides);
-    const files = corpusFiles('train-sets', values['train-sets'], sides, values);
-    for await (const rows of regroup(
-      rowsOf(files, values),
-      values['mini-batch'] * values['maxi-batch'],
-    )) {
-      const examples = rows.map((row) => encodeWithin(row, files, model, values));
-      const scores = await scoreExamples(model.ask, examples, values, values.alignment !== '');
-      for (const [i, { costs }] of scores.entries()) {
-        requireFinite(sum(costs), rows[i].line);
-        totals.sum += sum(costs);
-        totals.labels += costs.length;
+    const files = inputFiles('train-sets', values['train-sets'], sides, values, logger);
+    for (const note of idleInScoring(values)) logger.info(note);
+    const groups = values['n-best']
+      ? readNBestLines(files)
+      : readInputLines(files, values.tsv, logger);
+    for await (const inputs of regroup(groups, values['mini-batch'] * values['maxi-batch'])) {
+      const outcomes = await scoreLines(inputs, model, values, logger);
+      unusable.record(outcomes);
+      for (const outcome of outcomes) {
+        if (outcome instanceof Error) continue;
+        totals.sum += sum(outcome.costs);
+        totals.labels += outcome.costs.length;
         totals.sentences++;
       }
-      if (!values.summary) yield rows.map((row, i) => formatScore(row, scores[i], values));
+      if (!values.summary) yield inputs.map((input, i) => formatScore(input, outcomes[i], values));
     }
   } finally {
     await pool.close();
   }
+  // A total of the other lines would pass for that of the whole text.
+  if (unusable.count > 0 && values.summary) yield [NO_SCORE];
+  unusable.requireNone(
+    values.summary ? `so the summary is ${NO_SCORE}` : `and got the score ${NO_SCORE}`,
+  );
   const counts = `Total sentences ${totals.sentences} : Total words ${totals.labels}`;
   logger.info(`Total log probs ${significant(totals.sum)} : ${counts}`);
   if (!values.summary) return;

@@ -1,0 +1,36 @@
+// Lets score take a config that was written for translate, such as model.npz.decoder.yml.
+import type { AdaptedConfig } from '../config/option.js';
+import type { Raw } from '../config/resolve.js';
+import { unsupportedInScoring, unsupportedInTranslation } from '../marian/unsupported.js';
+import { searchOptions } from './options.js';
+
+/** Score has `normalize`, `n-best` and `output` too, but for other things. */
+const FOR_TRANSLATING = new Set([
+  ...Object.keys(searchOptions),
+  ...Object.keys(unsupportedInTranslation).filter((name) => !(name in unsupportedInScoring)),
+  'weights',
+  'n-best',
+  'allow-special',
+  'no-spm-decode',
+  'prenorm-search',
+  'input',
+  'output',
+]);
+
+/** Only translate has the option `models`, so a config without it is left as it is. */
+export function fromDecoderConfig(config: Raw, hasOtherModel: boolean): AdaptedConfig {
+  if (!Object.hasOwn(config, 'models')) return { config, notes: [] };
+  const { models, ...others } = config;
+  const paths = [models].flat();
+  if (paths.length > 1 && !hasOtherModel)
+    throw new Error(`It has ${paths.length} models, but score uses one. Choose it with -m`);
+  const idle = Object.keys(others).filter((name) => FOR_TRANSLATING.has(name));
+  for (const name of idle) delete others[name];
+  return {
+    config: { model: paths[0], ...others },
+    notes:
+      idle.length > 0
+        ? [`No effect from ${idle.join(', ')}: in a config with "models", only translate reads it`]
+        : [],
+  };
+}
