@@ -119,10 +119,10 @@ test.for([
   [[], /Name one or more logs/],
   [['missing'], /missing does not exist/],
   [['.'], /is a folder/],
-  [['plain.gz'], /Cannot read .*plain\.gz: incorrect header/],
+  [['log.xz'], /Cannot read .*log\.xz: it is compressed with xz/],
   [['empty'], /No cost or validation line in .*empty/],
 ])('a report on %j is refused', async ([names, cause]) => {
-  const { at } = scratch({ empty: '', 'plain.gz': cost(1, 1) });
+  const { at } = scratch({ empty: '', 'log.xz': Buffer.from('fd377a585a00', 'hex') });
   await expect(reportOn(names.map(at), silentLogger()).next()).rejects.toThrow(cause);
 });
 

@@ -100,7 +100,11 @@ export async function textSubject(
     validators,
     hookTools: (ask) => ({
       translate: (lines) =>
-        translateLines(lines, { architecture: options, vocabularies, ask }, forHooks),
+        translateLines(lines, { architecture: options, vocabularies, ask }, forHooks, {
+          logger,
+          inputName: "A hook's input",
+          limitName: 'valid-max-length',
+        }),
       predict: () => Promise.reject(new Error('Only a custom model predicts: use translate')),
     }),
     writeModel: transformerWriter(options, sizes),

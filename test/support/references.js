@@ -2,12 +2,12 @@
 import { execFileSync } from 'node:child_process';
 import { dirname, join } from 'node:path';
 
-/** A Python with numpy, sacrebleu and tensorboard, and with SentencePiece's programs beside it. */
+/** A Python with numpy, PyYAML, sacrebleu and tensorboard, and with SentencePiece's programs beside it. */
 export function referenceTools({ skip }) {
   const python = process.env.REFERENCE_PYTHON;
   skip(
     !python,
-    'set REFERENCE_PYTHON to a Python with numpy, sacrebleu and tensorboard, beside spm_train',
+    'set REFERENCE_PYTHON to a Python with numpy, PyYAML, sacrebleu and tensorboard, beside spm_train',
   );
   const run = (program, args, input) =>
     execFileSync(program, args, { input, encoding: 'utf8', maxBuffer: 2 ** 28 });
