@@ -143,7 +143,7 @@ const average: Command<typeof averagingOptions> = {
 };
 
 const reportOptions = {
-  logs: list(path('', "Logs of training: plain, JSON or Marian's, and gzipped if they end in .gz")),
+  logs: list(path('', "Logs of training: plain, JSON or Marian's, gzipped or not")),
   output: { ...outputOptions.output, default: 'report.html' },
 };
 

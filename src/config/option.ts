@@ -21,13 +21,17 @@ export interface Option<T> {
   own?: boolean;
   /** Options that this one's value stands for. As in Marian, they yield to all configs if it is in one, and to flags. */
   expand?(value: T): Record<string, unknown>;
-  /** Rewrites a config file that gives this option in the words of another command. */
-  adapt?(config: Record<string, unknown>, isOverridden: boolean): AdaptedConfig;
+  /** Rewrites a config that was written for another command or another folder. `flags` will override it. */
+  adapt?(
+    config: Record<string, unknown>,
+    flags: Record<string, unknown>,
+    file: string,
+  ): AdaptedConfig | undefined;
 }
 
 export interface AdaptedConfig {
   config: Record<string, unknown>;
-  /** Lines for the log, on the options that were taken out. */
+  /** Lines for the log, on the options that were taken out or changed. */
   notes: string[];
 }
 

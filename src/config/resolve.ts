@@ -28,6 +28,8 @@ export interface Resolved<D extends Declarations> {
   given: Partial<Values<D>>;
   /** Lines for the log, on options that were given and have no effect. */
   notes: string[];
+  /** The config files that were read. */
+  configs: string[];
 }
 
 /** Checks and converts those options of `raw` that are declared. */
@@ -114,9 +116,9 @@ export function resolveOptions<D extends Declarations>(
   const flags = layerOf(raw);
   const notes: string[] = [];
 
-  function adapted(config: Raw): Raw {
-    for (const [name, option] of Object.entries(declarations)) {
-      const result = option.adapt?.(config, name in flags);
+  function adapted(config: Raw, file: string): Raw {
+    for (const option of Object.values(declarations)) {
+      const result = option.adapt?.(config, flags, file);
       config = result?.config ?? config;
       notes.push(...(result?.notes ?? []));
     }
@@ -126,10 +128,11 @@ export function resolveOptions<D extends Declarations>(
   let interpolates = flags['interpolate-env-vars'];
   const expanded = (text: string): string => (interpolates ? interpolate(text) : text);
 
-  const configs = ((flags.config ?? []) as string[]).map(expanded).map((file) => {
+  const configs = ((flags.config ?? []) as string[]).map(expanded);
+  const layers = configs.map((file) => {
     const options = readConfigFile(file);
     try {
-      const layer = layerOf(adapted(options));
+      const layer = layerOf(adapted(options, file));
       if (String(layer.config ?? ''))
         throw new Error('A config file cannot name others: give them all to -c');
       interpolates = flags['interpolate-env-vars'] ?? layer['interpolate-env-vars'] ?? interpolates;
@@ -142,11 +145,11 @@ export function resolveOptions<D extends Declarations>(
     }
   });
 
-  const layered = { ...withPresets(Object.assign({}, ...configs)), ...withPresets(flags) };
+  const layered = { ...withPresets(Object.assign({}, ...layers)), ...withPresets(flags) };
   const merged = mapPaths(declarations, layered, expanded);
   notes.push(...judgeUnsupported(unsupported, merged));
   // These three have done their work, and must not do it again if the result is used as a config.
   for (const name of Object.keys(configOptions)) delete merged[name];
   const given = pickOptions(declarations, merged) as Partial<Values<D>>;
-  return { values: { ...defaultsOf(declarations), ...given }, given, notes };
+  return { values: { ...defaultsOf(declarations), ...given }, given, notes, configs };
 }

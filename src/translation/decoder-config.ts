@@ -18,11 +18,11 @@ const FOR_TRANSLATING = new Set([
 ]);
 
 /** Only translate has the option `models`, so a config without it is left as it is. */
-export function fromDecoderConfig(config: Raw, hasOtherModel: boolean): AdaptedConfig {
-  if (!Object.hasOwn(config, 'models')) return { config, notes: [] };
+export function fromDecoderConfig(config: Raw, flags: Raw): AdaptedConfig | undefined {
+  if (!Object.hasOwn(config, 'models')) return undefined;
   const { models, ...others } = config;
   const paths = [models].flat();
-  if (paths.length > 1 && !hasOtherModel)
+  if (paths.length > 1 && flags.model === undefined)
     throw new Error(`It has ${paths.length} models, but score uses one. Choose it with -m`);
   const idle = Object.keys(others).filter((name) => FOR_TRANSLATING.has(name));
   for (const name of idle) delete others[name];
