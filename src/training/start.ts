@@ -18,7 +18,7 @@ import { formatSavedConfig, type trainingOptions } from './options.js';
 import type { Progress } from './progress.js';
 import type { Leader } from './ranks/leader.js';
 import { readCheckpoint } from './read-checkpoint.js';
-import { Run, type TrainingResult } from './run.js';
+import { Run, stoppedResult, type TrainingResult } from './run.js';
 import { progressOf, startingState } from './starting-point.js';
 import type { Subject } from './subject.js';
 import { SyncGraphGroup } from './sync-graph-group.js';
@@ -57,7 +57,7 @@ export class Start {
     } catch (error) {
       // The signal has ended the reading of the corpus.
       if (this.subject || !this.progress || !signal.aborted) throw error;
-      return { updates: this.progress.batches, metrics: {}, interrupted: true };
+      return stoppedResult(this.progress.batches);
     } finally {
       await this.group?.finalize();
       if (!this.group?.hasWorkers)

@@ -4,7 +4,7 @@ import type { Pass } from '../data/corpus.js';
 import type { NamedArrays } from '../io/npz.js';
 import type { Batch, ModelSource } from '../models/model.js';
 import type { HookContext } from '../validation/hooks.js';
-import type { Candidate, Measurement } from '../validation/validators.js';
+import type { Validators } from '../validation/validators.js';
 import type { ModelWriter } from './checkpoint.js';
 import type { GraphGroup } from './graph-group.js';
 import type { TrainingOptions } from './options.js';
@@ -33,7 +33,7 @@ export interface Subject {
   initialTensors?: NamedArrays;
   data: BatchSource;
   /** The built-in metrics. */
-  validators?: { metrics: string[]; measure(candidate: Candidate): AsyncIterable<Measurement> };
+  validators?: Validators;
   hookTools(ask: AskModel): Pick<HookContext, 'translate' | 'predict'>;
   writeModel: ModelWriter;
   /** Sizes the batches by the devices' memory, if the options ask for that. */

@@ -84,7 +84,7 @@ export async function textSubject(
   options['dim-vocabs'] = rows;
   for (const note of idleOptions(options, given, files)) logger.info(note);
 
-  const validators = await Validators.open(validFiles, vocabularies, options);
+  const validators = await Validators.open(validFiles, vocabularies, options, logger);
   const forHooks = {
     ...options,
     'mini-batch': options['valid-mini-batch'],
