@@ -1,15 +1,24 @@
 # Adapts a trained model to a small corpus of another domain, with parameter groups (docs/api.md).
-# It goes after the config that trained the model, which gives the architecture and the vocabularies:
+# The pretrained model gives the architecture, and its model.npz.decoder.yml names the vocabularies.
+# For a model that came without that file, add `vocabs`.
 #
-#   graphgroup train -c transformer-tiny.yml fine-tune.yml
+#   graphgroup train -c fine-tune.yml
 #
-# What has been run: one update after transformer-tiny.yml, by the tests, on a few made-up lines.
+# What has been run: one update on a model of transformer-tiny.yml, by the tests, on a few made-up lines.
 # The settings are not tuned.
 
 pretrained-model: model.npz # only read: the optimizer and the schedule start afresh
 model: tuned.npz
 train-sets: [domain.en, domain.de]
 valid-sets: [domain-valid.en, domain-valid.de]
+max-length: 100
+
+# A model does not store how it was trained, so these are set again.
+transformer-dropout: 0.1
+label-smoothing: 0.1
+mini-batch-words: 1024
+maxi-batch: 1000
+clip-norm: 0
 
 learn-rate: 0.0002
 lr-warmup: 50
@@ -25,8 +34,12 @@ parameter-groups:
   - { match: ['*_ln_*', '*_b*'], weight-decay: 0 }
 after: 5e
 
+cost-type: ce-mean-words
 disp-freq: 10u
 save-freq: 100u
+overwrite: true
 valid-freq: 100u
+valid-metrics: [ce-mean-words, bleu]
+beam-size: 5
 keep-best: true
 early-stopping: 3

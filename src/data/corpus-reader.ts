@@ -14,6 +14,7 @@ import { permutation } from './permutation.js';
 import type { Position } from './position.js';
 import type { Row } from './rows.js';
 import { type Census, rowsOf, Scan } from './scan.js';
+import { UnknownWords } from './unknown-words.js';
 
 /** A corpus is held in memory up to this size, for which each pair counts as its text and an overhead. */
 const HELD_BYTES = 32 * 2 ** 20;
@@ -21,6 +22,8 @@ const OVERHEAD_BYTES = 100;
 const CHUNK_BYTES = 2 ** 18;
 /** The main thread encodes this many pairs before it attends to the devices again. */
 const ENCODED_AT_ONCE = 128;
+/** Of a corpus that is encoded as it is trained on, so many pairs tell the share of unknown words. */
+const SAMPLE_PAIRS = 1000;
 
 export type Order = Pick<Position, 'key' | 'offset'>;
 
@@ -37,10 +40,11 @@ export class CorpusReader {
   private readonly heldBytes: number;
   private held?: Example[];
   private areDropsReported = false;
+  private areWordsReported = false;
 
   constructor(
     private readonly encoding: Encoding,
-    private readonly options: CorpusOptions,
+    private readonly options: CorpusOptions & { vocabs?: string[] },
     private readonly logger: Logger,
     heldBytes = HELD_BYTES,
   ) {
@@ -61,6 +65,7 @@ export class CorpusReader {
     const isAnnotated = files.columns.some((column) => column !== 'sequence');
     const copies = this.makeCopies();
     const drops = new Drops(files, this.options);
+    const words = this.wordCounter();
     const scan = new Scan(files, this.sources, signal);
     let held: Example[][] | undefined = [];
     for await (const stretch of scan) {
@@ -70,6 +75,7 @@ export class CorpusReader {
       if (!held && !isAnnotated) continue;
       const examples = this.encode(rowsOf(files, stretch));
       drops.count(examples);
+      words.count(examples);
       held?.push(examples);
     }
     this.sources = this.sources.map((source, i) => {
@@ -83,6 +89,8 @@ export class CorpusReader {
     if (this.areDropsReported) drops.report(lines, this.logger);
     else
       this.logger.info(`[data] Checked ${withCommas(lines)} lines, which are read anew each epoch`);
+    this.areWordsReported = false;
+    if (words.sentences >= Math.min(pairs, SAMPLE_PAIRS)) this.reportWords(words, drops);
   }
 
   /** The pairs from `order.offset` on, in groups. A pair that is too long is among them. */
@@ -94,16 +102,21 @@ export class CorpusReader {
     const rows =
       key === undefined ? this.unshuffled(scan, offset, signal) : this.shuffled(scan, key, offset);
     const drops = new Drops(files, this.options);
+    const words = this.wordCounter();
     for await (const group of regroup(rows, ENCODED_AT_ONCE)) {
       const examples = this.encode(group);
       drops.count(examples);
+      if (!this.areWordsReported) words.count(examples);
+      if (words.sentences >= SAMPLE_PAIRS) this.reportWords(words, drops);
       yield examples;
       await setImmediate();
       signal.throwIfAborted();
     }
-    if (offset > 0 || this.areDropsReported) return;
-    drops.report(scan.census.lines, this.logger);
-    this.areDropsReported = true;
+    if (offset === 0 && !this.areDropsReported) {
+      drops.report(scan.census.lines, this.logger);
+      this.areDropsReported = true;
+    }
+    this.reportWords(words, drops);
   }
 
   close(): void {
@@ -150,6 +163,22 @@ export class CorpusReader {
       this.copies.push(new TemporaryFile(this.options.tempdir));
       return this.copies.at(-1);
     });
+  }
+
+  private wordCounter(): UnknownWords {
+    return new UnknownWords(this.encoding.vocabularies, this.options.vocabs ?? []);
+  }
+
+  /** Once for a corpus. `drops` has counted the same pairs as `words`. */
+  private reportWords(words: UnknownWords, drops: Drops): void {
+    if (this.areWordsReported) return;
+    this.areWordsReported = true;
+    const sample = `a sample of ${withCommas(words.sentences)} training sentences`;
+    words.report(
+      words.sentences === this.census?.pairs ? 'the training corpus' : sample,
+      this.logger,
+    );
+    if (!this.areDropsReported) drops.reportSample(sample, this.logger);
   }
 
   private fitsInMemory({ bytes, pairs }: Census): boolean {

@@ -135,14 +135,15 @@ async function* linesOf(
   }
 }
 
-/** Makes each vocabulary that does not exist, from all the sides of the corpus that it is for. */
+/** Makes each vocabulary that does not exist, from all the sides of the corpus that it is for. Returns their paths. */
 export async function createMissingVocabularies(
   paths: string[],
   corpus: CorpusFiles,
   options: Options,
   logger: Logger,
   signal?: AbortSignal,
-): Promise<void> {
+): Promise<string[]> {
+  const created: string[] = [];
   for (const file of paths) {
     if (existsSync(file)) continue;
     if (corpus.paths.some(isReadOnce)) {
@@ -163,5 +164,7 @@ export async function createMissingVocabularies(
       throw inContext(`Cannot make the vocabulary ${file}`, error);
     });
     await replaceFile(file, (handle) => handle.writeFile(contents));
+    created.push(file);
   }
+  return created;
 }

@@ -4,10 +4,11 @@ import type { CorpusOptions } from './corpus-options.js';
 import { type Example, isEmpty, lengthOf } from './examples.js';
 import type { CorpusFiles } from './rows.js';
 
-/** Counts the pairs of a corpus that are not trained on, by reason. */
+/** Counts the pairs of a corpus that are dropped, by reason, and those that are cut. */
 export class Drops {
   private kept = 0;
   private long = 0;
+  private cut = 0;
 
   constructor(
     private readonly files: CorpusFiles,
@@ -15,12 +16,19 @@ export class Drops {
   ) {}
 
   count(examples: Example[]): void {
-    const limit = this.options['max-length-crop'] ? Infinity : this.options['max-length'];
+    const { 'max-length': limit, 'max-length-crop': crops } = this.options;
     for (const example of examples) {
       if (isEmpty(example)) continue;
-      if (lengthOf(example) > limit) this.long++;
+      const isLong = lengthOf(example) > limit;
+      if (isLong && !crops) this.long++;
       else this.kept++;
+      if (isLong && crops) this.cut++;
     }
+  }
+
+  /** Tells of cuts before the whole corpus is counted, which a stream may never be. */
+  reportSample(sample: string, logger: Logger): void {
+    if (this.cut > 0) logger.info(`[data] In ${sample}, ${this.describeCuts()}`);
   }
 
   /** Of a corpus of so many lines, those that were not counted are empty. Fails if none is kept. */
@@ -28,11 +36,16 @@ export class Drops {
     const { kept, long, files, options } = this;
     const failure = `Nothing to train on in ${files.paths.join(' and ')}`;
     if (lines === 0) throw new Error(`${failure}: there are no lines`);
-    const drops =
-      `${withCommas(lines - kept - long)} with an empty side and ` +
-      `${withCommas(long)} longer than max-length ${options['max-length']}`;
+    const ofLength = options['max-length-crop']
+      ? this.describeCuts()
+      : `${withCommas(long)} longer than max-length ${options['max-length']}`;
+    const drops = `${withCommas(lines - kept - long)} with an empty side and ${ofLength}`;
     if (kept > 0) return logger.info(`[data] Read ${withCommas(kept)} sentences; dropped ${drops}`);
     const remedy = long > 0 ? '. Raise "max-length", or set max-length-crop' : '';
     throw new Error(`${failure}: dropped ${drops}${remedy}`);
+  }
+
+  private describeCuts(): string {
+    return `cut ${withCommas(this.cut)} to max-length ${this.options['max-length']}`;
   }
 }

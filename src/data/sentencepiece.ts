@@ -41,6 +41,7 @@ export async function readSentencePiece(path: string, options: PieceOptions): Pr
       encode: (line) =>
         options['no-spm-encode'] ? split.encode(line) : [...processor.encodeIds(line), end],
       decode: (ids) => (options['no-spm-decode'] ? split.decode(ids) : join(ids)),
+      fingerprint: () => split.fingerprint(),
       sampler: isUnigram ? (alpha) => unigramSampler(pieces, alpha) : undefined,
     };
   } catch (error) {

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { range } from '../common/numbers.js';
 import type { Random } from '../common/random.js';
 
@@ -16,6 +17,8 @@ export interface Vocabulary {
   encode(line: string): number[];
   /** End markers are left out. */
   decode(ids: number[]): string;
+  /** A hash of the token of each id, whatever the form of the file. */
+  fingerprint(): string;
   /** Draws other segmentations of encoded text, where the vocabulary has any. */
   sampler?(alpha: number): Sampler;
 }
@@ -76,6 +79,11 @@ export class WordVocabulary implements Vocabulary {
       .join(' ');
   }
 
+  /** Models store it, so the way it is computed must not change. */
+  fingerprint(): string {
+    return createHash('sha256').update(JSON.stringify(this.words)).digest('hex').slice(0, 16);
+  }
+
   /** Vocabularies from Nematus have other names for the two, or leave their ids unused. */
   private requiredId(word: string, olderName: string, usualId: number): number {
     const isOlder = usualId < this.size && (this.words[usualId] ?? olderName) === olderName;
@@ -96,5 +104,6 @@ export function rightToLeft(vocabulary: Vocabulary): Vocabulary {
     isRaw,
     encode: (line) => [...vocabulary.encode(line).slice(0, -1).toReversed(), end],
     decode: (ids) => vocabulary.decode(ids.toReversed()),
+    fingerprint: () => vocabulary.fingerprint(),
   };
 }

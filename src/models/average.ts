@@ -1,11 +1,14 @@
 import { list, path, type Values } from '../config/option.js';
 import { requireWritable } from '../io/files.js';
 import { writeNpz } from '../io/npz.js';
+import { fittingOptions } from './fit-vocabularies.js';
 import { type ModelFile, readModelFile } from './model-file.js';
+import { architectureOptions } from './transformer/options.js';
 
 export const averagingOptions = {
   model: list(path('', 'The models to average', { alias: 'm' })),
   output: path('', 'Where their average is saved', { alias: 'o' }),
+  ...fittingOptions,
 };
 
 function requireSameTensors(first: ModelFile, other: ModelFile): void {
@@ -17,18 +20,46 @@ function requireSameTensors(first: ModelFile, other: ModelFile): void {
   }
 }
 
+/** Tensors of one shape may still mean different things, as with other heads. */
+function requireSameArchitecture(first: ModelFile, other: ModelFile): void {
+  for (const name of Object.keys(architectureOptions)) {
+    const [a, b] = [first, other].map(({ config }) => config[name]);
+    if (a === undefined || b === undefined || String(a) === String(b)) continue;
+    throw new Error(
+      `"${name}" is ${JSON.stringify(a)} in ${first.path}, but ${JSON.stringify(b)} in ${other.path}. ` +
+        'Only models of one architecture can be averaged',
+    );
+  }
+}
+
+type Fingerprinted = Pick<ModelFile, 'path' | 'fingerprints'>;
+
+function requireSameVocabularies(first: Fingerprinted, other: Fingerprinted): void {
+  if (!first.fingerprints || !other.fingerprints) return;
+  if (String(first.fingerprints) === String(other.fingerprints)) return;
+  throw new Error(
+    `${other.path} was trained with other vocabularies than ${first.path}. ` +
+      'Leave it out or, if the change was meant, add --ignore-model-vocabs',
+  );
+}
+
 /** Writes the mean of each tensor, with the first model's options. Two models are in memory at a time. */
 export async function averageModels({
   model: paths,
   output,
+  'ignore-model-vocabs': ignoresVocabularies,
 }: Values<typeof averagingOptions>): Promise<void> {
   if (paths.length === 0 || !output)
     throw new Error('Give the models with -m, and the result with -o');
   requireWritable(output, 'average');
   const mean = await readModelFile(paths[0]);
+  let known: Fingerprinted = mean;
   for (const [before, file] of [...paths.entries()].slice(1)) {
     const next = await readModelFile(file);
     requireSameTensors(mean, next);
+    requireSameArchitecture(mean, next);
+    if (!ignoresVocabularies) requireSameVocabularies(known, next);
+    if (!known.fingerprints) known = { path: file, fingerprints: next.fingerprints };
     for (const [name, { data }] of mean.tensors) {
       const other = next.tensors.get(name)!.data;
       for (let i = 0; i < data.length; i++) data[i] += (other[i] - data[i]) / (before + 1);

@@ -1,28 +1,59 @@
 import { resolve } from 'node:path';
+import { flag, type Values } from '../config/option.js';
 import type { PieceOptions } from '../data/sentencepiece.js';
 import { kindOf, readVocabulary, type VocabularyFile } from '../data/vocabulary-files.js';
 import { rightToLeft, type Vocabulary } from '../data/vocabulary.js';
 import type { ModelFile } from './model-file.js';
 import { type Architecture, sharesEmbeddings, sideCount } from './transformer/options.js';
 
+export const fittingOptions = {
+  'ignore-model-vocabs': flag(
+    false,
+    'Accept other vocabularies than a model was trained with. Each id keeps its weights',
+    { own: true },
+  ),
+};
+
+type Options = Architecture & PieceOptions & Values<typeof fittingOptions> & { vocabs: string[] };
+
+/** What a model file tells of one vocabulary that it was trained with. */
+export interface TrainedVocabulary {
+  model: string;
+  isFromMarian: boolean;
+  /** Of its embedding table. */
+  rows?: number;
+  /** Of its file. */
+  entries?: number;
+  fingerprint?: string;
+}
+
 export interface FittedVocabularies {
   vocabularies: Vocabulary[];
   /** The rows of each embedding table: the model's `dim-vocabs`. */
   rows: number[];
-  /** The entries of each file. */
-  sizes: number[];
+  /** Lines for the log, on files that were taken on trust. */
+  warnings: string[];
 }
 
-/**
- * Reads the vocabularies for a model. A new model may cut or pad them to any `asked` size. One that
- * exists has tables of `trained.rows`, and a file of another size is taken for the wrong one, unless
- * the model says that it was trained so or the user asks for that size again.
- */
-export async function fitVocabularies(
-  options: Architecture & PieceOptions & { vocabs: string[] },
-  asked: number[],
-  trained?: { file: ModelFile; rows: number[] },
-): Promise<FittedVocabularies> {
+/** Marian pads a vocabulary to any size, but one that fills less of a table than this is a mistake. */
+const LEAST_FILLED = 0.1;
+
+/** One for each side of the model. `stored` is empty if its architecture is not to be used. */
+export function trainedVocabularies(
+  file: ModelFile,
+  stored: Partial<Architecture>,
+  sides: number,
+): TrainedVocabulary[] {
+  return Array.from({ length: sides }, (_, side) => ({
+    model: file.path,
+    isFromMarian: file.isFromMarian,
+    rows: stored['dim-vocabs']?.[side] || undefined,
+    entries: file.vocabularySizes?.[side],
+    fingerprint: file.fingerprints?.[side],
+  }));
+}
+
+async function readVocabularies(options: Options): Promise<VocabularyFile[]> {
   const paths = options.vocabs;
   if (paths.length !== sideCount(options)) {
     const wanted =
@@ -34,20 +65,96 @@ export async function fitVocabularies(
     const twin = files[paths.findIndex((other) => resolve(other) === resolve(path))];
     files.push(twin ?? (await readVocabulary(path, options)));
   }
+  return files;
+}
 
-  const rows = files.map(({ size }, side) => {
-    // As in Marian, a SentencePiece model has the last word on its size.
-    const wanted = (kindOf(paths[side]) !== 'spm' && asked[side]) || size;
-    const found = trained?.rows[side] || wanted;
-    if (wanted === found || (wanted === size && size === trained!.file.vocabularySizes?.[side]))
-      return found;
-    const has = wanted === size ? `has ${size} entries` : `is cut or padded to ${wanted} entries`;
+/** The rows of a table: those of a trained model, or else as many as are `asked` or the file has. */
+function rowsFor(path: string, size: number, asked: number, trained?: TrainedVocabulary): number {
+  const rows = trained?.rows;
+  // As in Marian, a SentencePiece model has the last word on its size.
+  if (kindOf(path) === 'spm') {
+    if (!rows || rows === size) return size;
     throw new Error(
-      `The vocabulary ${paths[side]} ${has}, but the model ${trained!.file.path} has ${found}. ` +
-        'Give the vocabulary that it was trained with; if that was cut or padded to size, ' +
-        `add --dim-vocabs ${trained!.rows.join(' ')}`,
+      `The vocabulary ${path} has ${size} entries, but the model ${trained.model} has ${rows}. ` +
+        'A .spm cannot be cut or padded: give the vocabulary that the model was trained with',
     );
+  }
+  if (rows && asked && asked !== rows && asked !== size) {
+    throw new Error(
+      `Option "dim-vocabs" asks for ${asked} entries of ${path}, ` +
+        `but the model ${trained.model} has ${rows}. Set it to 0, which takes the model's size`,
+    );
+  }
+  return rows ?? (asked || size);
+}
+
+/** Whether a file is known to be the right one or the wrong one. Without a fingerprint, its size tells. */
+function judge(
+  file: VocabularyFile,
+  rows: number,
+  asked: number,
+  trained: TrainedVocabulary,
+): 'fits' | 'wrong' | 'unsure' {
+  if (trained.fingerprint)
+    return file.cutTo(rows).fingerprint() === trained.fingerprint ? 'fits' : 'wrong';
+  if (file.size === (trained.entries ?? rows) || asked === rows) return 'fits';
+  // Only Marian does not record that it has cut or padded a vocabulary.
+  return trained.isFromMarian && file.size >= rows * LEAST_FILLED ? 'unsure' : 'wrong';
+}
+
+/** Throws for a file that a model was not trained with, and returns warnings of those in doubt. */
+function checkAgainstModel(
+  files: VocabularyFile[],
+  rows: number[],
+  asked: number[],
+  trained: (TrainedVocabulary | undefined)[],
+  options: Options,
+): string[] {
+  const verdictsOn = (ordered: VocabularyFile[]): string[] =>
+    ordered.map((file, side) =>
+      trained[side] ? judge(file, rows[side], asked[side], trained[side]) : 'fits',
+    );
+  const verdicts = verdictsOn(files);
+  if (verdicts.every((verdict) => verdict === 'fits')) return [];
+  const areSwapped =
+    trained.every(Boolean) && verdictsOn(files.toReversed()).every((verdict) => verdict === 'fits');
+
+  const warnings = verdicts.flatMap((verdict, side) => {
+    if (verdict === 'fits') return [];
+    const { model } = trained[side]!;
+    const { size } = files[side];
+    const vocabulary = `The vocabulary ${options.vocabs[side]}`;
+    const finding =
+      size === rows[side]
+        ? `${vocabulary} is not the one that the model ${model} was trained with`
+        : `${vocabulary} has ${size} entries, but the model ${model} has ${rows[side]}`;
+    const fitted = `It is ${size > rows[side] ? 'cut' : 'padded'} to that size`;
+    if (options['ignore-model-vocabs'])
+      return size === rows[side] ? finding : `${finding}. ${fitted}`;
+    if (verdict === 'unsure' && !areSwapped)
+      return `${finding}. ${fitted}, which is right only if Marian trained it with this file and dim-vocabs`;
+    const remedy = areSwapped
+      ? `Source and target are swapped: give ${options.vocabs[1]} first`
+      : 'Give the file that it was trained with';
+    throw new Error(`${finding}. ${remedy}. If the change is meant, add --ignore-model-vocabs`);
   });
+  return [...new Set(warnings)];
+}
+
+/**
+ * Reads the vocabularies for a model, and cuts or pads them to its tables. `asked` is the option
+ * `dim-vocabs`, and `trained` has an entry for each side whose weights come from a file.
+ */
+export async function fitVocabularies(
+  options: Options,
+  asked: number[],
+  trained: (TrainedVocabulary | undefined)[] = [],
+): Promise<FittedVocabularies> {
+  const files = await readVocabularies(options);
+  const rows = files.map(({ size }, side) =>
+    rowsFor(options.vocabs[side], size, asked[side], trained[side]),
+  );
+  const warnings = checkAgainstModel(files, rows, asked, trained, options);
   if (sharesEmbeddings(options) && rows[0] !== rows.at(-1)) {
     throw new Error(
       `Tied source and target embeddings need vocabularies of one size, not ${rows.join(' and ')}. ` +
@@ -58,6 +165,6 @@ export async function fitVocabularies(
   return {
     vocabularies: options['right-left'] ? vocabularies.map(rightToLeft) : vocabularies,
     rows,
-    sizes: files.map(({ size }) => size),
+    warnings,
   };
 }

@@ -3,13 +3,16 @@ import { z } from 'zod';
 import { inContext } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
 import { VERSION } from '../common/version.js';
+import { formatConfig, parseConfig } from '../config/config-file.js';
+import { list, text } from '../config/option.js';
 import { checkOptions, defaultsOf, pickOptions } from '../config/resolve.js';
 import { judgeUnsupported } from '../config/unsupported.js';
 import type { Checksum } from '../io/checksum.js';
 import { type NamedArrays, type NpyArray, readNpz, writeNpz } from '../io/npz.js';
-import { formatYaml, parseYaml } from '../io/yaml.js';
+import { formatYaml } from '../io/yaml.js';
 import { unsupportedInModels } from '../marian/unsupported.js';
 import { requireTensors } from './layout.js';
+import { upgradeOutputMatrix } from './transformer/legacy-output.js';
 import {
   type Architecture,
   architectureOptions,
@@ -21,8 +24,26 @@ import { transformerParameters } from './transformer/parameters.js';
 /** Marian passes over arrays whose names begin like this. */
 const SPECIAL = 'special:';
 const CONFIG = `${SPECIAL}model.yml`;
-/** Only in a model whose vocabularies were cut or padded by `dim-vocabs`. */
+/** Only in a model of format 1 whose vocabularies were cut or padded by `dim-vocabs`. */
 const VOCABULARIES = `${SPECIAL}vocabularies.yml`;
+
+/**
+ * Among the options, but a comment to other programs: Marian would copy an unknown option into the
+ * configs that it saves, and Hugging Face's converter refuses an unknown array.
+ */
+const ownOptions = {
+  'vocabulary-fingerprints': { ...list(text('', 'Of the vocabulary of each side')), own: true },
+};
+
+/** Options that Marian stores in every model and that converters look up. Only the default is supported. */
+const FOR_CONVERTERS = [
+  'dec-cell-base-depth',
+  'dec-cell-high-depth',
+  'transformer-aan-depth',
+  'transformer-aan-nogate',
+  'transformer-train-position-embeddings',
+  'ulr-dim-emb',
+];
 
 export interface ModelFile {
   path: string;
@@ -33,24 +54,28 @@ export interface ModelFile {
   config: Record<string, unknown>;
   /** The entries of the vocabulary files that it was trained with, if it says. */
   vocabularySizes?: number[];
+  /** Of the vocabularies that it was trained with, if it says. */
+  fingerprints?: string[];
   isFromMarian: boolean;
+  /** Whether the file has its output matrix the other way round than `tensors` has. */
+  hasLegacyOutput: boolean;
 }
 
 // Marian reads such text up to a zero byte.
-function yamlArray(value: unknown): NpyArray {
-  const data = Int8Array.from(Buffer.from(`${formatYaml(value)}\0`));
+function textArray(yaml: string): NpyArray {
+  const data = Int8Array.from(Buffer.from(`${yaml}\0`));
   return { shape: [data.length], data };
 }
 
 /** The named array that holds a model's options. */
 export function optionsArray(options: unknown): [string, NpyArray] {
-  return [CONFIG, yamlArray(options)];
+  return [CONFIG, textArray(formatYaml(options))];
 }
 
 function yamlOf(array?: NpyArray): Record<string, unknown> {
   if (array && array.data.byteLength > LIMITS.yamlBytes)
     throw pastLimit('they have', LIMITS.yamlBytes, 'bytes');
-  return parseYaml(new TextDecoder().decode(array?.data).split('\0', 1)[0]);
+  return parseConfig(new TextDecoder().decode(array?.data).split('\0', 1)[0]);
 }
 
 export async function readModelFile(path: string): Promise<ModelFile> {
@@ -69,7 +94,18 @@ export async function readModelFile(path: string): Promise<ModelFile> {
       .safeParse(sizes);
     if (!success) throw new Error(`${VOCABULARIES} has no list of sizes`);
     const isFromMarian = !String(config.version).startsWith('graphgroup');
-    return { path, tensors, specials, config, vocabularySizes, isFromMarian };
+    const fingerprints = checkOptions(ownOptions, config)['vocabulary-fingerprints'];
+    const hasLegacyOutput = config.type !== 'custom' && upgradeOutputMatrix(tensors);
+    return {
+      path,
+      tensors,
+      specials,
+      config,
+      vocabularySizes,
+      fingerprints,
+      isFromMarian,
+      hasLegacyOutput,
+    };
   } catch (error) {
     throw inContext(`Cannot read the options in the model ${path}`, error);
   }
@@ -79,35 +115,39 @@ export async function writeModelFile(
   path: string,
   tensors: NamedArrays,
   architecture: Architecture,
-  vocabularySizes: number[],
+  fingerprints: string[],
 ): Promise<Checksum> {
   const config = {
     ...pickOptions(architectureOptions, architecture),
+    ...Object.fromEntries(FOR_CONVERTERS.map((name) => [name, unsupportedInModels[name].usual])),
     version: `graphgroup ${VERSION}`,
   };
-  const arrays = new Map([...tensors, optionsArray(config)]);
-  if (String(vocabularySizes) !== String(architecture['dim-vocabs'])) {
-    arrays.set(VOCABULARIES, yamlArray({ sizes: vocabularySizes }));
-  }
-  return writeNpz(path, arrays);
+  const own = formatConfig(ownOptions, { 'vocabulary-fingerprints': fingerprints });
+  return writeNpz(path, new Map([...tensors, [CONFIG, textArray(formatYaml(config) + own)]]));
 }
 
-/** The architecture that the file stores, unless it contradicts the tensors or what the user gave. */
-export function storedArchitecture(
-  { path, config, tensors }: ModelFile,
-  given: Partial<Architecture>,
-): Partial<Architecture> {
+/** The architecture that the file stores, if graphgroup has such a Transformer. */
+export function declaredArchitecture({ path, config }: ModelFile): Partial<Architecture> {
   if (config.type === 'custom')
     throw new Error(
       `${path} is a custom model: train it with "model-module", and use it through loadWeights`,
     );
-  let architecture: Partial<Architecture>;
   try {
-    architecture = checkOptions(architectureOptions, config);
+    const architecture = checkOptions(architectureOptions, config);
     judgeUnsupported(unsupportedInModels, config);
+    return architecture;
   } catch (error) {
     throw inContext(`The model ${path} cannot be used`, error);
   }
+}
+
+/** The architecture that the file stores, unless it contradicts the tensors or what the user gave. */
+export function storedArchitecture(
+  file: ModelFile,
+  given: Partial<Architecture>,
+): Partial<Architecture> {
+  const { path, tensors } = file;
+  const architecture = declaredArchitecture(file);
   for (const [name, stored] of Object.entries(architecture)) {
     const wanted = given[name as keyof Architecture] ?? stored;
     // The sizes of the vocabularies are checked against the files.

@@ -38,6 +38,8 @@ function numberOf(text: string | undefined): number {
 }
 
 function parseText(text: string): LogLine | undefined {
+  // An option's value is the user's text, which may look like any other line.
+  if (text.includes('[config] ')) return undefined;
   const cost = COST.exec(text);
   if (cost) {
     const values: Partial<Record<Quantity, number>> = { cost: numberOf(cost[3]) };

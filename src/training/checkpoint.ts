@@ -7,7 +7,9 @@ import { type Checksum, sealed } from '../io/checksum.js';
 import { replaceFile } from '../io/files.js';
 import { type NamedArrays, writeNpz } from '../io/npz.js';
 import { replaceTogether, type Stage } from '../io/staging.js';
+import { fittingOptions } from '../models/fit-vocabularies.js';
 import type { Layout } from '../models/layout.js';
+import { upgradeOptimizerArrays } from '../models/transformer/legacy-output.js';
 import { configPath, iterationPath, optimizerPath, progressPath } from './checkpoint-paths.js';
 import type { GroupState } from './graph-group.js';
 import { formatProgressFile, readProgressFile } from './progress-file.js';
@@ -23,7 +25,10 @@ export const checkpointOptions = {
     'Train the tfjs model that this JavaScript module exports, instead of a Transformer',
     { own: true },
   ),
-  'pretrained-model': path('', 'Start from the tensors that this model has'),
+  'pretrained-model': path(
+    '',
+    'Start from the tensors that this model has, and from its architecture and vocabularies where no option says otherwise',
+  ),
   overwrite: flag(false, 'Keep only the latest model, not also a model.iterN.npz for each save'),
   'overwrite-checkpoint': flag(true, 'If false, each model.iterN.npz can be resumed from too'),
   'no-reload': flag(false, 'Start afresh even if the model exists'),
@@ -31,8 +36,9 @@ export const checkpointOptions = {
   'no-restore-corpus': flag(false, 'Resume at the start of the epoch'),
   'ignore-model-config': flag(
     false,
-    'Resume with the architecture of the options, not of the model',
+    'Take the architecture from the options, not from the resumed or pretrained model',
   ),
+  ...fittingOptions,
 };
 
 type Options = Values<typeof checkpointOptions>;
@@ -59,6 +65,7 @@ export function stateOf(
       );
     }
   }
+  if (model.hasLegacyOutput) upgradeOptimizerArrays(optimizer, layout);
   const master = optimizer.get(MASTER)?.data as Float32Array | undefined;
   const saved = optimizer.get(AVERAGE)?.data ?? master;
   if (master && layout.slots.some(({ begin }) => saved![begin] !== smoothed[begin])) {

@@ -5,6 +5,7 @@ import { withMemoryAdvice } from '../backends/out-of-memory.js';
 import { range, sum, withCommas } from '../common/numbers.js';
 import type { Resolved } from '../config/resolve.js';
 import type { TrainingData } from '../data/tensor-data.js';
+import { readModelFile } from '../models/model-file.js';
 import { withFrozen } from '../optimizers/parameter-groups.js';
 import { loadHooks, type ValidationHook } from '../validation/hooks.js';
 import { AsyncGraphGroup } from './async-graph-group.js';
@@ -14,6 +15,8 @@ import { customSubject } from './custom-subject.js';
 import { deviceCount } from './devices.js';
 import type { Emit } from './events.js';
 import type { GraphGroup } from './graph-group.js';
+import { idleOptions } from './idle-options.js';
+import { logHeader } from './log-header.js';
 import { formatSavedConfig, type trainingOptions } from './options.js';
 import type { Progress } from './progress.js';
 import type { Leader } from './ranks/leader.js';
@@ -47,7 +50,7 @@ export class Start {
     const { options, logger, emit, signal } = this.setup;
     try {
       const hooks = await loadHooks(this.setup.hooks, options.values['valid-hooks']);
-      const { subject, progress, group } = await this.load();
+      const { subject, progress, group } = await this.load(hooks.map(({ name }) => name));
       await group.init(this.workers);
       const config = formatSavedConfig({ ...options.given, ...subject.settled });
       const files = new RunFiles(subject.options, group.layout, subject.writeModel, config);
@@ -67,7 +70,9 @@ export class Start {
   }
 
   /** A method of its own, so that the checkpoint's arrays are freed once the group has them. */
-  private async load(): Promise<{ subject: Subject; progress: Progress; group: GraphGroup }> {
+  private async load(
+    hooks: string[],
+  ): Promise<{ subject: Subject; progress: Progress; group: GraphGroup }> {
     const { options: resolved, data, logger, signal, leader } = this.setup;
     const hardware = chooseHardware(resolved.values, logger);
     const devices = deviceCount(resolved.values, hardware.gpus, leader?.shareOf(0));
@@ -75,11 +80,15 @@ export class Start {
     await leader?.equip({ ...hardware, devices });
     const checkpoint = await readCheckpoint(resolved.values);
     const progress = (this.progress = progressOf(checkpoint, resolved.values, logger));
+    const path = resolved.values['pretrained-model'];
+    const pretrained = path && !checkpoint ? await readModelFile(path) : undefined;
+    const origin = { checkpoint, pretrained };
     const subject = (this.subject = resolved.values['model-module']
       ? await customSubject(resolved, data, this.workers[0], logger)
-      : await textSubject(resolved, checkpoint, { position: progress.position, signal }, logger));
+      : await textSubject(resolved, origin, { position: progress.position, signal }, logger));
 
     const { options } = subject;
+    if (options['model-module']) logHeader(options, logger);
     const parameters = withFrozen(subject.model.parameters, options['parameter-groups']);
     const setup = {
       options,
@@ -92,9 +101,17 @@ export class Start {
     const group = (this.group = options['sync-sgd']
       ? new SyncGraphGroup(setup)
       : new AsyncGraphGroup(setup));
-    const missing = group.load(
-      await startingState(subject, progress, checkpoint, group.layout, logger),
-    );
+    const idle = idleOptions(options, resolved.given, {
+      resumes: checkpoint !== undefined,
+      isAllPretrained: parameters.every(({ name }) => pretrained?.tensors.has(name)),
+      metrics: subject.validators?.metrics ?? [],
+      hooks,
+      backend: hardware.backend,
+      gpus: hardware.gpus.length,
+      devices: group.devices,
+    });
+    for (const note of idle) logger.info(note);
+    const missing = group.load(startingState(subject, progress, origin, group.layout, logger));
     if (checkpoint && missing.length > 0 && !options['no-optimizer-reload']) {
       logger.warn(`The checkpoint has no ${missing.join(', ')}: that state starts afresh`);
     }

@@ -2,13 +2,20 @@
 import { randomInt } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Layout } from '../models/layout.js';
-import { readModelFile } from '../models/model-file.js';
+import type { ModelFile } from '../models/model-file.js';
 import { stateOf } from './checkpoint.js';
 import type { GroupState } from './graph-group.js';
 import type { TrainingOptions } from './options.js';
+import { takeTensors } from './pretrained.js';
 import { freshProgress, type Progress } from './progress.js';
 import type { Checkpoint } from './read-checkpoint.js';
 import type { Subject } from './subject.js';
+
+/** The file that a run's weights come from. There is at most one. */
+export interface Origin {
+  checkpoint?: Checkpoint;
+  pretrained?: ModelFile;
+}
 
 export function progressOf(
   checkpoint: Checkpoint | undefined,
@@ -28,25 +35,19 @@ export function progressOf(
 }
 
 /** The checkpoint's state, or else random weights with those of a pretrained model laid over them. */
-export async function startingState(
+export function startingState(
   { options, initialTensors }: Subject,
   progress: Progress,
-  checkpoint: Checkpoint | undefined,
+  { checkpoint, pretrained }: Origin,
   layout: Layout,
   logger: Logger,
-): Promise<GroupState> {
+): GroupState {
   if (checkpoint) {
     logger.info(`Resuming ${options.model} after ${progress.batches} updates`);
     return stateOf(checkpoint, layout, (message) => logger.warn(message));
   }
   const weights = layout.initialWeights(progress.seed);
   if (initialTensors) layout.copyArrays(initialTensors, weights, 'the model');
-  const pretrained = options['pretrained-model'];
-  if (pretrained) {
-    const { tensors } = await readModelFile(pretrained);
-    const found = layout.slots.length - layout.copyArrays(tensors, weights, pretrained).length;
-    if (found === 0) throw new Error(`${pretrained} has none of this model's tensors`);
-    logger.info(`Took ${found} of ${layout.slots.length} tensors from ${pretrained}`);
-  }
+  if (pretrained) takeTensors(pretrained, layout, weights, logger);
   return { weights, smoothed: weights, optimizer: new Map() };
 }

@@ -1,13 +1,13 @@
 // A Transformer on text. All that it needs is read and checked here, before training starts.
+import { existsSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
 import type { Logger } from 'pino';
 import { pickOptions, type Resolved } from '../config/resolve.js';
 import { Corpus, type Opening, trainingFiles } from '../data/corpus.js';
 import { createMissingVocabularies } from '../data/create-vocabulary.js';
-import type { CorpusFiles } from '../data/rows.js';
 import { replaceFile } from '../io/files.js';
 import { formatYaml } from '../io/yaml.js';
-import { fitVocabularies } from '../models/fit-vocabularies.js';
+import { fitVocabularies, trainedVocabularies } from '../models/fit-vocabularies.js';
 import { storedArchitecture, writeModelFile } from '../models/model-file.js';
 import {
   architectureOptions,
@@ -21,16 +21,16 @@ import { validationFiles, Validators } from '../validation/validators.js';
 import { decoderPath } from './checkpoint-paths.js';
 import type { ModelWriter } from './checkpoint.js';
 import { batchOption, fitToDevices } from './devices.js';
-import { idleOptions } from './idle-options.js';
+import { findVocabularies } from './find-vocabularies.js';
+import { idleVocabularyOptions } from './idle-options.js';
+import { logHeader } from './log-header.js';
 import type { TrainingOptions, trainingOptions } from './options.js';
-import type { Checkpoint } from './read-checkpoint.js';
+import { type Inheritance, inheritFrom } from './pretrained.js';
+import type { Origin } from './starting-point.js';
 import type { Subject } from './subject.js';
 
 /** Writes a model, and beside it a config for translating with it. */
-export function transformerWriter(
-  options: TrainingOptions,
-  vocabularySizes: number[],
-): ModelWriter {
+export function transformerWriter(options: TrainingOptions, fingerprints: string[]): ModelWriter {
   return async (stage, file, tensors) => {
     const fromModel = (other: string): string => relative(dirname(file), other);
     const decoder = {
@@ -40,28 +40,44 @@ export function transformerWriter(
       ...pickOptions(searchOptions, options),
     };
     await replaceFile(stage(decoderPath(file)), formatYaml(decoder));
-    return writeModelFile(stage(file), tensors, options, vocabularySizes);
+    return writeModelFile(stage(file), tensors, options, fingerprints);
   };
 }
 
-/** As in Marian, a corpus file's own vocabulary lies beside it. */
-function vocabulariesBeside({ paths }: CorpusFiles, options: TrainingOptions): string[] {
-  const files =
-    options['train-sets'].length === sideCount(options)
-      ? options['train-sets']
-      : [paths[0], paths[0]];
-  return files.slice(0, sideCount(options)).map((file) => `${file}.yml`);
+/** An option may contradict a pretrained model, but not a checkpoint. */
+function inheritanceOf(
+  { checkpoint, pretrained }: Origin,
+  { values, given }: Resolved<typeof trainingOptions>,
+): Inheritance {
+  if (pretrained) return inheritFrom(pretrained, values, given);
+  const nothing = { architecture: {}, trained: [], notes: [], warnings: [] };
+  if (!checkpoint) return nothing;
+  const { model } = checkpoint;
+  const architecture = values['ignore-model-config'] ? {} : storedArchitecture(model, given);
+  const sides = sideCount({ ...values, ...architecture });
+  return { ...nothing, architecture, trained: trainedVocabularies(model, architecture, sides) };
+}
+
+/** Trained weights need the vocabulary that they were trained with, so none is made for them. */
+function requireVocabularies(paths: string[], { trained }: Inheritance): void {
+  for (const [side, path] of paths.entries()) {
+    if (!trained[side] || existsSync(path)) continue;
+    throw new Error(
+      `The vocabulary ${path} does not exist, and a new one would not fit ${trained[side].model}. ` +
+        'Give those that it was trained with in the option "vocabs"',
+    );
+  }
 }
 
 export async function textSubject(
-  { values, given }: Resolved<typeof trainingOptions>,
-  checkpoint: Checkpoint | undefined,
+  resolved: Resolved<typeof trainingOptions>,
+  origin: Origin,
   opening: Opening,
   logger: Logger,
 ): Promise<Subject> {
-  const stored =
-    checkpoint && !values['ignore-model-config'] ? storedArchitecture(checkpoint.model, given) : {};
-  const options = { ...values, ...stored };
+  const { values, given } = resolved;
+  const inheritance = inheritanceOf(origin, resolved);
+  const options = { ...values, ...inheritance.architecture };
   checkArchitecture(options);
 
   const files = trainingFiles(options, sideCount(options));
@@ -70,19 +86,27 @@ export async function textSubject(
     sideCount(options),
     files.paths.length < files.columns.length,
   );
-  if (options.vocabs.length === 0) options.vocabs = vocabulariesBeside(files, options);
-  // A model that exists needs the vocabulary that it was trained with, not a new one.
-  if (!checkpoint && options.vocabs.length === sideCount(options)) {
-    await createMissingVocabularies(options.vocabs, files, options, logger, opening.signal);
+  if (options.vocabs.length === 0) {
+    const model = origin.checkpoint?.model ?? origin.pretrained;
+    options.vocabs = findVocabularies(files, options, model?.path);
   }
-  const trained = stored['dim-vocabs'] && { file: checkpoint!.model, rows: stored['dim-vocabs'] };
-  const { vocabularies, rows, sizes } = await fitVocabularies(
+  requireVocabularies(options.vocabs, inheritance);
+  const created =
+    options.vocabs.length === sideCount(options)
+      ? await createMissingVocabularies(options.vocabs, files, options, logger, opening.signal)
+      : [];
+  const { vocabularies, rows, warnings } = await fitVocabularies(
     options,
     values['dim-vocabs'],
-    trained,
+    inheritance.trained,
   );
   options['dim-vocabs'] = rows;
-  for (const note of idleOptions(options, given, files)) logger.info(note);
+
+  // The header is long, so what a user should see comes after it.
+  logHeader(options, logger);
+  for (const note of [...inheritance.notes, ...idleVocabularyOptions(options, given, created)])
+    logger.info(note);
+  for (const warning of [...inheritance.warnings, ...warnings]) logger.warn(warning);
 
   const validators = await Validators.open(validFiles, vocabularies, options);
   const forHooks = {
@@ -103,7 +127,10 @@ export async function textSubject(
         translateLines(lines, { architecture: options, vocabularies, ask }, forHooks),
       predict: () => Promise.reject(new Error('Only a custom model predicts: use translate')),
     }),
-    writeModel: transformerWriter(options, sizes),
+    writeModel: transformerWriter(
+      options,
+      vocabularies.map((vocabulary) => vocabulary.fingerprint()),
+    ),
     ...(options['mini-batch-fit'] && {
       fit: (group) => fitToDevices(group, files, options, logger),
     }),

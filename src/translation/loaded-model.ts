@@ -9,7 +9,11 @@ import { range } from '../common/numbers.js';
 import { choice, flag, list, path, type Values } from '../config/option.js';
 import { defaultsOf, pickOptions } from '../config/resolve.js';
 import type { Vocabulary } from '../data/vocabulary.js';
-import { fitVocabularies } from '../models/fit-vocabularies.js';
+import {
+  fittingOptions,
+  fitVocabularies,
+  trainedVocabularies,
+} from '../models/fit-vocabularies.js';
 import { Layout } from '../models/layout.js';
 import { readModelFile, storedArchitecture } from '../models/model-file.js';
 import {
@@ -18,6 +22,7 @@ import {
   checkArchitecture,
   isRecurrent,
   regularizationOptions,
+  sideCount,
 } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
 import { placeThreads, usableCores } from '../threadpool/cores.js';
@@ -29,6 +34,7 @@ import type { Ask } from './inference.js';
 export const loadingOptions = {
   vocabs: list(path('', 'The vocabularies: source and target', { alias: 'v' })),
   'ignore-model-config': flag(false, 'Take the architecture from the options, not from the model'),
+  ...fittingOptions,
   ...deviceOptions,
 };
 
@@ -57,12 +63,12 @@ async function loadModel(
   const stored = values['ignore-model-config'] ? {} : storedArchitecture(file, given);
   const architecture = { ...pickOptions(architectureOptions, values), ...stored };
   checkArchitecture(architecture);
-  const trained = stored['dim-vocabs'] && { file, rows: stored['dim-vocabs'] };
-  const { vocabularies, rows } = await fitVocabularies(
+  const { vocabularies, rows, warnings } = await fitVocabularies(
     { ...values, ...stored },
     values['dim-vocabs'],
-    trained,
+    trainedVocabularies(file, stored, sideCount(architecture)),
   );
+  for (const warning of warnings) logger.warn(warning);
 
   const mode = values['prenorm-search'];
   const canDiffer =

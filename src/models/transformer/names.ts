@@ -6,6 +6,7 @@ export type Stack = 'encoder' | 'decoder';
 /** Of a string of steps, relative to the part that it belongs to. */
 export type Place = 'before' | 'after';
 
+export const OUTPUT_MATRIX = 'decoder_ff_logit_out_Wt';
 export const OUTPUT_BIAS = 'decoder_ff_logit_out_b';
 
 export function embeddingName(options: Architecture, stack: Stack): string {
@@ -15,7 +16,7 @@ export function embeddingName(options: Architecture, stack: Stack): string {
 /** Of shape [words, width], like the embeddings that it may be. */
 export function outputName(options: Architecture): string {
   const isTied = options['tied-embeddings'] || options['tied-embeddings-all'];
-  return isTied ? embeddingName(options, 'decoder') : 'decoder_ff_logit_out_Wt';
+  return isTied ? embeddingName(options, 'decoder') : OUTPUT_MATRIX;
 }
 
 /** The prefix of each layer's tensors. */
