@@ -39,13 +39,14 @@ test.for([
   [`${TRAIN} -t latin.en short.de`, /latin.en.*utf-8/i],
   [`${TRAIN} --max-length 2`, /Nothing to train on .* 400 longer than max-length 2/],
   [`${TRAIN} -v few.yml vocab.yml --tied-embeddings-all`, /vocabularies of one size, not 3 and 65/],
-  [
-    'train -c config.yml -v few.yml few.yml',
-    /Wemb in start.npz has shape \[65, 32\], .* \[3, 32\]/,
-  ],
+  ['train -c config.yml -v few.yml few.yml', /few.yml has 3 entries, .* start.npz has 65/],
   [
     'train -c config.yml -m half.npz -v few.yml few.yml',
     /few.yml has 3 entries, .* half.npz has 65/,
+  ],
+  [
+    `${TRAIN} --pretrained-model start.npz`,
+    /Wemb in start.npz has shape \[65, 32\], .* \[65, 16\]/,
   ],
   [`${TRAIN} -m half.npz`, /"dim-emb" is 16, but the model half.npz has 32/],
   [`${TRAIN} -m fake.npz`, /Cannot read the model fake.npz/],

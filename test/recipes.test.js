@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { readModelFile } from '#dist/models/model-file.js';
 import { graphgroup } from './support/cli.js';
@@ -32,11 +32,13 @@ test('every recipe but the demo is run here', () => {
 test('Transformer-Tiny trains, and fine-tuning it moves all but the frozen layers', async () => {
   const folder = folderWith(phrasePairs('train', 'valid', 'domain', 'domain-valid'));
   expect(await trainOneUpdate(folder, 'transformer-tiny')).toMatch(/Up\. 1 : bleu : /);
+  rmSync(folder.at('transformer-tiny.yml'));
   // A warm-up's first update has rate 0.
   await trainOneUpdate(folder, 'fine-tune', '--lr-warmup 0');
 
   const { tensors: before } = await readModelFile(folder.at('model.npz'));
   const { tensors: after } = await readModelFile(folder.at('tuned.npz'));
+  expect([...after.keys()]).toEqual([...before.keys()]);
   const moved = [...before]
     .filter(([name, { data }]) => data.some((value, i) => value !== after.get(name).data[i]))
     .map(([name]) => name);

@@ -103,20 +103,24 @@ export class CorpusReader {
       key === undefined ? this.unshuffled(scan, offset, signal) : this.shuffled(scan, key, offset);
     const drops = new Drops(files, this.options);
     const words = this.wordCounter();
-    for await (const group of regroup(rows, ENCODED_AT_ONCE)) {
-      const examples = this.encode(group);
-      drops.count(examples);
-      if (!this.areWordsReported) words.count(examples);
-      if (words.sentences >= SAMPLE_PAIRS) this.reportWords(words, drops);
-      yield examples;
-      await setImmediate();
-      signal.throwIfAborted();
-    }
-    if (offset === 0 && !this.areDropsReported) {
+    try {
+      for await (const group of regroup(rows, ENCODED_AT_ONCE)) {
+        const examples = this.encode(group);
+        drops.count(examples);
+        if (!this.areWordsReported) words.count(examples);
+        if (words.sentences >= SAMPLE_PAIRS) this.reportWords(words, drops);
+        yield examples;
+        await setImmediate();
+        signal.throwIfAborted();
+      }
+      if (offset > 0 || this.areDropsReported) return;
       drops.report(scan.census.lines, this.logger);
       this.areDropsReported = true;
+    } finally {
+      // A run may end before its first pass does, or before it has a whole sample.
+      this.reportWords(words, drops);
+      if (!this.areDropsReported) drops.reportCuts(this.logger);
     }
-    this.reportWords(words, drops);
   }
 
   close(): void {
@@ -169,16 +173,16 @@ export class CorpusReader {
     return new UnknownWords(this.encoding.vocabularies, this.options.vocabs ?? []);
   }
 
-  /** Once for a corpus. `drops` has counted the same pairs as `words`. */
+  /** Once for a corpus. The cuts so far are told with it. */
   private reportWords(words: UnknownWords, drops: Drops): void {
-    if (this.areWordsReported) return;
+    if (this.areWordsReported || words.sentences === 0) return;
     this.areWordsReported = true;
     const sample = `a sample of ${withCommas(words.sentences)} training sentences`;
     words.report(
       words.sentences === this.census?.pairs ? 'the training corpus' : sample,
       this.logger,
     );
-    if (!this.areDropsReported) drops.reportSample(sample, this.logger);
+    if (!this.areDropsReported) drops.reportCuts(this.logger);
   }
 
   private fitsInMemory({ bytes, pairs }: Census): boolean {

@@ -9,6 +9,7 @@ export class Drops {
   private kept = 0;
   private long = 0;
   private cut = 0;
+  private reportedCuts = 0;
 
   constructor(
     private readonly files: CorpusFiles,
@@ -27,8 +28,12 @@ export class Drops {
   }
 
   /** Tells of cuts before the whole corpus is counted, which a stream may never be. */
-  reportSample(sample: string, logger: Logger): void {
-    if (this.cut > 0) logger.info(`[data] In ${sample}, ${this.describeCuts()}`);
+  reportCuts(logger: Logger): void {
+    if (this.cut > this.reportedCuts)
+      logger.info(
+        `[data] Of ${withCommas(this.kept)} sentences read so far, ${this.describeCuts()}`,
+      );
+    this.reportedCuts = this.cut;
   }
 
   /** Of a corpus of so many lines, those that were not counted are empty. Fails if none is kept. */

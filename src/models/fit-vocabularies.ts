@@ -3,7 +3,7 @@ import { flag, type Values } from '../config/option.js';
 import type { PieceOptions } from '../data/sentencepiece.js';
 import { kindOf, readVocabulary, type VocabularyFile } from '../data/vocabulary-files.js';
 import { rightToLeft, type Vocabulary } from '../data/vocabulary.js';
-import type { ModelFile } from './model-file.js';
+import { declaredArchitecture, type ModelFile } from './model-file.js';
 import { type Architecture, sharesEmbeddings, sideCount } from './transformer/options.js';
 
 export const fittingOptions = {
@@ -44,10 +44,12 @@ export function trainedVocabularies(
   stored: Partial<Architecture>,
   sides: number,
 ): TrainedVocabulary[] {
+  // A fingerprint is of the rows that the file stores.
+  const { 'dim-vocabs': rows } = file.fingerprints ? declaredArchitecture(file) : stored;
   return Array.from({ length: sides }, (_, side) => ({
     model: file.path,
     isFromMarian: file.isFromMarian,
-    rows: stored['dim-vocabs']?.[side] || undefined,
+    rows: rows?.[side] || undefined,
     entries: file.vocabularySizes?.[side],
     fingerprint: file.fingerprints?.[side],
   }));
@@ -97,9 +99,10 @@ function judge(
 ): 'fits' | 'wrong' | 'unsure' {
   if (trained.fingerprint)
     return file.cutTo(rows).fingerprint() === trained.fingerprint ? 'fits' : 'wrong';
-  if (file.size === (trained.entries ?? rows) || asked === rows) return 'fits';
+  if (file.size === rows || file.size === trained.entries) return 'fits';
   // Only Marian does not record that it has cut or padded a vocabulary.
-  return trained.isFromMarian && file.size >= rows * LEAST_FILLED ? 'unsure' : 'wrong';
+  const mayBeFitted = trained.isFromMarian && file.size >= rows * LEAST_FILLED;
+  return mayBeFitted || asked === rows ? 'unsure' : 'wrong';
 }
 
 /** Throws for a file that a model was not trained with, and returns warnings of those in doubt. */
@@ -132,7 +135,7 @@ function checkAgainstModel(
     if (options['ignore-model-vocabs'])
       return size === rows[side] ? finding : `${finding}. ${fitted}`;
     if (verdict === 'unsure' && !areSwapped)
-      return `${finding}. ${fitted}, which is right only if Marian trained it with this file and dim-vocabs`;
+      return `${finding}. ${fitted}, which is right only if the model was trained with this file and dim-vocabs`;
     const remedy = areSwapped
       ? `Source and target are swapped: give ${options.vocabs[1]} first`
       : 'Give the file that it was trained with';

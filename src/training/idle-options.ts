@@ -23,7 +23,6 @@ export interface Circumstances {
   metrics: string[];
   /** The names of the validation hooks, from modules and from the API. */
   hooks: string[];
-  backend: string;
   gpus: number;
   /** Those of all ranks. */
   devices: number;
@@ -70,11 +69,6 @@ function deviceRules(options: TrainingOptions, run: Circumstances): Rule[] {
     [!canBeLate, ['async-lookahead', 'max-staleness'], 'on one device no gradient is late'],
     [options['max-staleness'] === 0, ['async-lookahead'], 'max-staleness is 0'],
     [run.gpus === 0, ['optimizer-offload'], 'there is no GPU'],
-    [
-      run.backend === 'cuda' && !options['optimizer-offload'],
-      ['optimizer-threads'],
-      'without optimizer-offload the GPUs update the shards',
-    ],
   ];
 }
 

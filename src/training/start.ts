@@ -106,7 +106,6 @@ export class Start {
       isAllPretrained: parameters.every(({ name }) => pretrained?.tensors.has(name)),
       metrics: subject.validators?.metrics ?? [],
       hooks,
-      backend: hardware.backend,
       gpus: hardware.gpus.length,
       devices: group.devices,
     });
