@@ -101,7 +101,8 @@ export function withSavedConfig(raw: Raw): Raw {
 }
 
 /** What one start of a run asked for, which the next must not inherit. */
-const ONE_START = /^(task|profile|no-reload|no-optimizer-reload|no-restore-corpus|valid-reset-.*)$/;
+const ONE_START =
+  /^(task|profile|no-reload|no-optimizer-reload|no-restore-corpus|ignore-model-vocabs|valid-reset-.*)$/;
 
 /** The text of model.npz.yml. */
 export function formatSavedConfig(options: Partial<TrainingOptions>): string {
