@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { loadAddon, nativeKernels } from '#dist/backends/native/addon.js';
 import { defaultsOf } from '#dist/config/resolve.js';
+import { Layout } from '#dist/models/layout.js';
 import { plainKernels, vectorKernels } from '#dist/optimizers/kernels.js';
 import { rateSchedule } from '#dist/optimizers/learning-rate.js';
 import { Optimizer } from '#dist/optimizers/optimizer.js';
@@ -9,6 +10,8 @@ import { randomFloats } from './support/backends.js';
 import { expectClose } from './support/compare.js';
 
 const optionsWith = (given) => ({ ...defaultsOf(trainingOptions), 'clip-norm': 0, ...given });
+const layoutOf = (length) =>
+  Object.assign(new Layout([{ name: 'w', shape: [length] }]), { size: length });
 const builds = nativeKernels().addon.instructionSets.map((name) => [
   name,
   vectorKernels(loadAddon(name)),
@@ -16,7 +19,7 @@ const builds = nativeKernels().addon.instructionSets.map((name) => [
 
 /** Applies each gradient in turn at the rate 0.1, as an update of 8 labels. */
 function optimize(kernels, given, start, gradients) {
-  const optimizer = new Optimizer(optionsWith(given), start.length);
+  const optimizer = new Optimizer(optionsWith(given), layoutOf(start.length));
   const [weights, snapshot] = [start.slice(), start.slice()];
   optimizer.load(new Map(), weights);
   for (const [updatesBefore, values] of gradients.entries()) {
@@ -47,6 +50,7 @@ describe.for([['plain', plainKernels], ...builds])('%s kernels', ([, kernels]) =
       0.975,
     ],
     ['Adagrad', { optimizer: 'adagrad' }, [3, 4], 1 - 0.1 - 0.1 * (4 / 5)],
+    ['Adagrad from a sum', { optimizer: 'adagrad', 'adagrad-initial-sum': 16 }, [3], 1 - 0.1 * 0.6],
     ['Adam', { 'optimizer-params': [0.5, 0.5] }, [1, 4], 1 - 0.1 - (0.1 * 3) / Math.sqrt(11)],
     ['epsilon outside the root', { 'optimizer-params': [0.9, 0.99, 1] }, [3], 1 - 0.1 * 0.75],
     ['weight decay', { 'optimizer-params': [0.9, 0.99, 0, 0.5] }, [0, 0], 0.95 ** 2],
@@ -88,8 +92,11 @@ describe.for(builds)('%s', ([, kernels]) => {
 });
 
 test('an optimizer copies the state that it loads', () => {
-  const [optimizer, data] = [new Optimizer(optionsWith({}), 16), even(2)];
-  optimizer.load(new Map([['adam_mt', { shape: [1, 16], data }]]), even(0));
+  const [optimizer, data] = [new Optimizer(optionsWith({}), layoutOf(16)), even(2)];
+  optimizer.load(
+    new Map(['adam_mt', 'adam_vt'].map((name) => [name, { shape: [1, 16], data }])),
+    even(0),
+  );
   data.fill(7);
   expect(optimizer.savedArrays().get('adam_mt').data).toEqual(even(2));
 });

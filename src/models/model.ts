@@ -1,6 +1,18 @@
 // All that the graph groups know of a model and its data.
 import type { Tensor, Variable } from '@tensorflow/tfjs-core';
 
+/** What holds for a tensor after each update: no negative value, or bounds on its norms over `axes`. */
+export type Constraint =
+  | { kind: 'nonNegative' }
+  | {
+      kind: 'norm';
+      axes: number[];
+      min: number;
+      max: number;
+      /** The share of the way to the bounds that an update moves a norm. */
+      rate: number;
+    };
+
 export interface ParameterSpec {
   name: string;
   shape: number[];
@@ -10,6 +22,7 @@ export interface ParameterSpec {
   frozen?: boolean;
   /** Whether it is not trained, but moves by the mean of what the loss assigns to it. */
   isState?: boolean;
+  constraint?: Constraint;
 }
 
 export type Weights = Record<string, Tensor>;

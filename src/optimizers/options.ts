@@ -11,6 +11,9 @@ export const optimizerOptions = {
     [],
     4,
   ),
+  'adagrad-initial-sum': real(0, "What Adagrad's sum of squared gradients starts from", {
+    own: true,
+  }),
   'adam-moments': choice(
     ['float32', 'bfloat16'],
     'float32',

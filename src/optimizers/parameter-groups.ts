@@ -4,6 +4,7 @@ import { choice, flag, list, type Option, real, text, type Values } from '../con
 import { parseYaml } from '../io/yaml.js';
 import type { Layout } from '../models/layout.js';
 import type { ParameterSpec } from '../models/model.js';
+import type { Range } from '../training/shards.js';
 
 const settings = {
   optimizer: choice(['adam', 'adagrad', 'sgd'], 'adam', ''),
@@ -53,7 +54,7 @@ function fits(pattern: string, name: string): boolean {
 }
 
 /** The first group that matches, or -1. */
-function groupOf(name: string, groups: ParameterGroup[]): number {
+export function groupOf(name: string, groups: ParameterGroup[]): number {
   return groups.findIndex(({ match }) => [match].flat().some((pattern) => fits(pattern, name)));
 }
 
@@ -72,39 +73,16 @@ export function withFrozen(parameters: ParameterSpec[], groups: ParameterGroup[]
   );
 }
 
-/** A range of the flat arrays, and which step applies to it: the usual, one for state, or a group's. */
-export interface Segment {
-  begin: number;
-  end: number;
-  step: number;
-}
-
-export const [USUAL_STEP, STATE_STEP, FIRST_GROUP_STEP] = [0, 1, 2];
-
-/** They cover the layout, padding included. */
-export function segmentsOf({ slots, size }: Layout, groups: ParameterGroup[]): Segment[] {
-  const segments: Segment[] = [];
+/** The ranges that count in the gradient's norm: all but state, cut where the group changes. */
+export function measuredRanges({ slots, size }: Layout, groups: ParameterGroup[]): Range[] {
+  const ranges: (Range & { group: number })[] = [];
   for (const [i, { name, begin, isState, frozen }] of slots.entries()) {
+    if (isState && !frozen) continue;
     const group = groupOf(name, groups);
-    const step =
-      isState && !frozen ? STATE_STEP : group < 0 ? USUAL_STEP : FIRST_GROUP_STEP + group;
-    const [end, last] = [slots[i + 1]?.begin ?? size, segments.at(-1)];
-    if (last?.step === step) last.end = end;
-    else segments.push({ begin, end, step });
+    const end = slots[i + 1]?.begin ?? size;
+    const last = ranges.at(-1);
+    if (last?.group === group && last.end === begin) last.end = end;
+    else ranges.push({ begin, end, group });
   }
-  return segments;
-}
-
-/** The parts of the segments that lie in a range. */
-export function segmentsWithin(
-  range: { begin: number; end: number },
-  segments: Segment[],
-): Segment[] {
-  return segments
-    .map(({ begin, end, step }) => ({
-      begin: Math.max(begin, range.begin),
-      end: Math.min(end, range.end),
-      step,
-    }))
-    .filter(({ begin, end }) => begin < end);
+  return ranges;
 }

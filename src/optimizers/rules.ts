@@ -10,6 +10,8 @@ export interface Rule extends Constants {
   /** Of the scheduled rate. */
   rateShare: number;
   correctsBias: boolean;
+  /** What a tensor's squares start from. */
+  initialSquares: number;
 }
 
 /** What `optimizer-params` sets, in order. */
@@ -60,5 +62,6 @@ export function ruleOf(
     weightDecay: group['weight-decay'] ?? usual.weightDecay,
     rateShare: rate === undefined ? 1 : rate && rate / options['learn-rate'],
     correctsBias: group['bias-correction'] ?? true,
+    initialSquares: name === 'adagrad' ? options['adagrad-initial-sum'] : 0,
   };
 }

@@ -73,7 +73,7 @@ export abstract class GraphGroup {
     const { options, leader } = setup;
     this.reports = new JobReports(setup.logger, this.stopwatch);
     this.layout = new Layout(setup.model.parameters);
-    this.optimizer = new Optimizer(options, this.layout.size);
+    this.optimizer = new Optimizer(options, this.layout);
     const parts = [setup, this.optimizer.arrays, this.stopwatch] as const;
     this.machinery = leader ? new Cluster(leader, ...parts) : new Machine(...parts);
     this.shared = this.machinery.shared;
@@ -220,9 +220,9 @@ export abstract class GraphGroup {
       staleness: sum(staleness) / pushes.length,
     };
     this.isHalfUpdated = true;
-    if (plan.resetsOptimizer) this.optimizer.reset();
+    const resets = plan.resetsOptimizer ? this.optimizer.reset() : undefined;
     const settings = skipped ? undefined : this.optimizer.nextStep(facts, this.lookahead);
-    await this.machinery.apply({ update: index, settings, resets: plan.resetsOptimizer });
+    await this.machinery.apply({ update: index, settings, resets });
     this.isHalfUpdated = false;
     if (!skipped) this.soundJob = pushes[0].job;
     this.scheduler.report(

@@ -10,7 +10,7 @@ import type { ModelSource } from '../models/model.js';
 import type { Place } from '../mpi/launch.js';
 import type { OptimizerArrays } from '../optimizers/optimizer.js';
 import type { LearningRateOptions, OptimizerOptions } from '../optimizers/options.js';
-import { segmentsOf } from '../optimizers/parameter-groups.js';
+import { measuredRanges } from '../optimizers/parameter-groups.js';
 import { placeThreads, usableCores } from '../threadpool/cores.js';
 import { publish } from '../threadpool/counter.js';
 import { Crew, type DevicePool } from './crew.js';
@@ -78,6 +78,17 @@ export class Machine implements Machinery {
     this.devices = devices;
     this.layout = new Layout(setup.model.parameters);
     const onGpus = setup.backend === 'cuda' && !options['optimizer-offload'];
+    const constrained = this.layout.slots.find(({ constraint, frozen }) => constraint && !frozen);
+    if (constrained && place && place.size > 1) {
+      throw new Error(
+        `${constrained.name} has a constraint, which cannot be applied across MPI ranks. Train in one process`,
+      );
+    }
+    if (constrained && onGpus) {
+      throw new Error(
+        `${constrained.name} has a constraint, which cannot be applied to shards on a GPU. Add --optimizer-offload`,
+      );
+    }
     const usualShards = onGpus ? devices : Math.max(4 * devices, 2 * this.threadsBesideGpus);
     const shards = options.shards || usualShards;
     this.shared = createSharedParameters(this.layout.size, shards, optimizer, place);
@@ -115,7 +126,7 @@ export class Machine implements Machinery {
       else shared.snapshot.set(shared.weights);
       this.optimizerPool = new OptimizerPool(
         shared,
-        segmentsOf(this.layout, options['parameter-groups']),
+        measuredRanges(this.layout, options['parameter-groups']),
         placement.optimizers,
         this.stopwatch,
       );
@@ -131,7 +142,7 @@ export class Machine implements Machinery {
   }
 
   apply(step: Step): Promise<void> {
-    return this.optimizerPool!.run('apply', step);
+    return this.optimizerPool!.apply(step);
   }
 
   async recover(update: number): Promise<void> {

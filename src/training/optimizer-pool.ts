@@ -1,26 +1,23 @@
 import { range, sum } from '../common/numbers.js';
 import type { Stopwatch } from '../common/stopwatch.js';
-import { type Segment, segmentsWithin, STATE_STEP } from '../optimizers/parameter-groups.js';
 import { publish, sharedCounter } from '../threadpool/counter.js';
 import { ThreadPool } from '../threadpool/pool.js';
 import type * as OptimizerWorker from './optimizer-worker.js';
 import { Phase } from './profile.js';
-import type { SharedParameters } from './shards.js';
+import { partsWithin, type Range, type SharedParameters } from './shards.js';
 
 type Tasks = typeof OptimizerWorker;
 
 /** On the host the norm is summed in blocks of this size, so that it is the same for any shards and threads. */
 const NORM_BLOCK_FLOATS = 64 * 1024;
 
-function blocksOf({ begin, end, step }: Segment): Segment[] {
-  if (step === STATE_STEP) return [];
+function blocksOf({ begin, end }: Range): Range[] {
   const starts = range(Math.ceil((end - begin) / NORM_BLOCK_FLOATS)).map(
     (i) => begin + i * NORM_BLOCK_FLOATS,
   );
   return starts.map((start) => ({
     begin: start,
     end: Math.min(end, start + NORM_BLOCK_FLOATS),
-    step,
   }));
 }
 
@@ -32,19 +29,19 @@ export class OptimizerPool {
   /** `cores` has an entry for each thread. */
   constructor(
     shared: SharedParameters,
-    allSegments: Segment[],
+    allMeasured: Range[],
     cores: number[][],
     private readonly stopwatch: Stopwatch,
   ) {
-    const segments = segmentsWithin(shared.owned, allSegments);
-    const blocks = segments.flatMap(blocksOf);
+    const measured = partsWithin(shared.owned, allMeasured);
+    const blocks = measured.flatMap(blocksOf);
     const sums = (shared.shards[0].home ? shared.shards : blocks).length;
     this.setup = {
       shared,
       cores,
       started: sharedCounter(),
       nextPart: sharedCounter(),
-      segments,
+      measured,
       blocks,
       blockSums: new Float64Array(new SharedArrayBuffer(sums * Float64Array.BYTES_PER_ELEMENT)),
     };
@@ -58,6 +55,13 @@ export class OptimizerPool {
   async sumOfSquares(update: number): Promise<number> {
     await this.run('measure', update);
     return sum(this.setup.blockSums);
+  }
+
+  async apply(step: OptimizerWorker.Step): Promise<void> {
+    if (step.resets) await this.run('reset', step.resets);
+    if (step.settings?.some(({ constrained }) => constrained))
+      await this.run('applyConstrained', step);
+    await this.run('apply', step);
   }
 
   /** All threads take part in the task. */

@@ -1,17 +1,20 @@
 // The tasks that the optimizer's threads run. All get the same task, and share out its parts.
 import { Piscina } from 'piscina';
-import { flatKernels, type StepSettings } from '../optimizers/kernels.js';
-import { type Segment, segmentsWithin, STATE_STEP } from '../optimizers/parameter-groups.js';
+import { flatKernels } from '../optimizers/kernels.js';
+import type { RangeReset, RangeStep } from '../optimizers/optimizer.js';
 import { sum } from '../common/numbers.js';
 import { seedFrom } from '../common/random.js';
 import { pinThread } from '../threadpool/cores.js';
 import { type Counter, increment } from '../threadpool/counter.js';
+import { stepConstrained } from './constrained-step.js';
 import * as staging from './ranks/staging.js';
 import { withShard } from './shard-access.js';
 import {
   accumulatorOf,
   mapState,
+  partsWithin,
   publishUpdate,
+  type Range,
   type Shard,
   type SharedParameters,
 } from './shards.js';
@@ -20,10 +23,10 @@ export interface OptimizerSetup {
   shared: SharedParameters;
   /** The next part of the current task that no thread has claimed. */
   nextPart: Counter;
-  /** Of the owned range. */
-  segments: Segment[];
+  /** The parts of the owned range that count in the norm. */
+  measured: Range[];
   /** On the host, the ranges over which the norm is summed. */
-  blocks: Segment[];
+  blocks: Range[];
   /** The gradient's sum of squares in each block, or on GPUs in each shard. */
   blockSums: Float64Array;
   /** The cores of each thread, which take their places in the order that they start. */
@@ -31,7 +34,7 @@ export interface OptimizerSetup {
   started: Counter;
 }
 
-const { shared, nextPart, segments, blocks, blockSums, cores, started } =
+const { shared, nextPart, measured, blocks, blockSums, cores, started } =
   Piscina.workerData as OptimizerSetup;
 const ownShards = shared.shards.filter(({ isForeign }) => !isForeign);
 const foreignShards = shared.shards.filter(({ isForeign }) => isForeign);
@@ -44,12 +47,12 @@ function share(parts: number, work: (part: number) => void): number {
   return (performance.now() - began) / 1000;
 }
 
-/** The parts of the segments that lie in a shard, counted from its beginning. */
-function segmentsIn(shard: Shard): Segment[] {
-  return segmentsWithin(shard, segments).map(({ begin, end, step }) => ({
-    begin: begin - shard.begin,
-    end: end - shard.begin,
-    step,
+/** The parts of the ranges that lie in a shard, counted from its beginning. */
+function partsIn<R extends Range>(shard: Shard, ranges: R[]): R[] {
+  return partsWithin(shard, ranges).map((part) => ({
+    ...part,
+    begin: part.begin - shard.begin,
+    end: part.end - shard.begin,
   }));
 }
 
@@ -65,11 +68,9 @@ export function measure(update: number): number {
   const ofShard = (index: number): number =>
     withShard(shared, shared.shards[index], (state, kernels) =>
       sum(
-        segmentsIn(shared.shards[index])
-          .filter(({ step }) => step !== STATE_STEP)
-          .map(({ begin, end }) =>
-            kernels.sumOfSquares(accumulatorOf(state, update).subarray(begin, end)),
-          ),
+        partsIn(shared.shards[index], measured).map(({ begin, end }) =>
+          kernels.sumOfSquares(accumulatorOf(state, update).subarray(begin, end)),
+        ),
       ),
     );
   const sumOf = shared.shards[0].home ? ofShard : ofBlock;
@@ -79,24 +80,41 @@ export function measure(update: number): number {
 export interface Step {
   update: number;
   /** With none, the update is skipped: its gradient is thrown away. */
-  settings?: StepSettings[];
-  /** Whether the optimizer first forgets past gradients. The average of the weights stays. */
-  resets: boolean;
+  settings?: RangeStep[];
+  /** If the optimizer first forgets past gradients. The average of the weights stays. */
+  resets?: RangeReset[];
+}
+
+export function reset(resets: RangeReset[]): number {
+  return onEach(ownShards, (shard) => {
+    withShard(shared, shard, ({ optimizer }) => {
+      optimizer.momentum?.fill(0);
+      for (const { begin, end, squares } of partsIn(shard, resets))
+        optimizer.squares?.subarray(begin, end).fill(squares);
+    });
+  });
+}
+
+/** Steps the tensors that have constraints. `apply` must follow, which publishes them. */
+export function applyConstrained({ update, settings = [] }: Step): number {
+  const steps = settings.filter(({ constrained }) => constrained);
+  return share(steps.length, (i) =>
+    stepConstrained(shared, update, steps[i], steps[i].constrained!),
+  );
 }
 
 /** Steps every owned shard, or with no settings only empties its accumulator, and publishes it. */
-export function apply({ update, settings, resets }: Step): number {
+export function apply({ update, settings }: Step): number {
+  const steps = settings?.filter(({ constrained }) => !constrained) ?? [];
   return onEach(ownShards, (shard) => {
     withShard(shared, shard, (state, kernels) => {
-      const { momentum, squares } = state.optimizer;
-      if (resets) for (const moments of [momentum, squares]) moments?.fill(0);
       if (!settings) accumulatorOf(state, update).fill(0);
-      for (const { begin, end, step } of settings ? segmentsIn(shard) : []) {
-        const part = mapState(state, (array) => array.subarray(begin, end));
+      for (const step of partsIn(shard, steps)) {
+        const part = mapState(state, (array) => array.subarray(step.begin, step.end));
         const arrays = { ...part, ...part.optimizer, gradient: accumulatorOf(part, update) };
         // An element's rounding must not depend on where its shard begins.
-        const seed = seedFrom(settings![step].seed, shard.begin + begin);
-        kernels.applyStep(arrays, { ...settings![step], seed });
+        const seed = seedFrom(step.seed, shard.begin + step.begin);
+        kernels.applyStep(arrays, { ...step, seed });
       }
       publishUpdate(shard, update);
     });

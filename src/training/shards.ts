@@ -108,6 +108,17 @@ export function partOf<A extends Floats>(flat: A, { begin, end }: Range): A {
   return flat.subarray(begin, end) as A;
 }
 
+/** Those of `ranges` that reach into `whole`, cut down to it. */
+export function partsWithin<R extends Range>(whole: Range, ranges: R[]): R[] {
+  return ranges
+    .filter(({ begin, end }) => Math.max(begin, whole.begin) < Math.min(end, whole.end))
+    .map((each) => ({
+      ...each,
+      begin: Math.max(each.begin, whole.begin),
+      end: Math.min(each.end, whole.end),
+    }));
+}
+
 /** Under the shard's mutex, once its snapshot has the update. */
 export function publishUpdate(shard: Shard, update: number): void {
   publish(shard.pushes, 0);

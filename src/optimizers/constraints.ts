@@ -1,0 +1,40 @@
+// Keras's weight constraints, on the values of one tensor.
+import type { Constraint } from '../models/model.js';
+
+/** What Keras adds to a norm before it divides by it. */
+export const KERAS_EPSILON = 1e-7;
+
+/** Moves `values` into the constraint, in place. */
+export type Projection = (values: Float32Array, epsilon: number) => void;
+
+/** For each element, the index of the norm over `axes` that it counts in. */
+function normIndices(shape: number[], axes: number[]): { indices: Int32Array; count: number } {
+  let indices = new Int32Array(1);
+  let count = 1;
+  for (const [axis, length] of shape.entries()) {
+    const outer = indices;
+    const isSummed = axes.includes(axis);
+    indices = new Int32Array(outer.length * length).map((_, i) => {
+      const index = outer[Math.floor(i / length)];
+      return isSummed ? index : index * length + (i % length);
+    });
+    if (!isSummed) count *= length;
+  }
+  return { indices, count };
+}
+
+export function projectionOf(constraint: Constraint, shape: number[]): Projection {
+  if (constraint.kind === 'nonNegative')
+    return (values) => values.forEach((value, i) => (values[i] = Math.max(value, 0)));
+  const { axes, min, max, rate } = constraint;
+  const { indices, count } = normIndices(shape, axes);
+  return (values, epsilon) => {
+    const squares = new Float64Array(count);
+    for (let i = 0; i < indices.length; i++) squares[indices[i]] += values[i] * values[i];
+    const factors = squares.map(Math.sqrt).map((norm) => {
+      const wanted = rate * Math.min(Math.max(norm, min), max) + (1 - rate) * norm;
+      return norm === 0 ? 1 : wanted / (norm + epsilon);
+    });
+    for (let i = 0; i < indices.length; i++) values[i] *= factors[indices[i]];
+  };
+}
