@@ -1,5 +1,6 @@
 // Each worker thread imports this module, and makes its own replica of the model.
 import '@tensorflow/tfjs-backend-cpu'; // oxlint-disable-line import/no-unassigned-import
+import { train } from '@tensorflow/tfjs-core';
 import { layers, sequential } from '@tensorflow/tfjs-layers';
 
 export default function createModel() {
@@ -9,7 +10,6 @@ export default function createModel() {
       layers.dense({ units: 1, activation: 'sigmoid' }),
     ],
   });
-  // Only the loss is used: the optimizer is graphgroup's.
-  model.compile({ loss: 'binaryCrossentropy', optimizer: 'sgd' });
+  model.compile({ loss: 'binaryCrossentropy', optimizer: train.adam(0.02) });
   return model;
 }

@@ -23,7 +23,6 @@ const trainer = new Trainer(
   {
     'model-module': fileURLToPath(new URL('model.js', import.meta.url)),
     model: saved,
-    'learn-rate': 0.02,
     'cpu-threads': 2,
     after: '5e',
   },

@@ -2,7 +2,7 @@
 import { tf } from '../backends/tf.js';
 import { inContext } from '../common/errors.js';
 import { unlessAborted } from '../common/signals.js';
-import { batchOf, rowsOf, sliceRows, treeOf } from '../models/custom/tensor-trees.js';
+import { batchOf, rowsOf, sliceRows, type Tree, treeOf } from '../models/custom/tensor-trees.js';
 import type { Tensors } from '../models/custom/user-model.js';
 import type { Batch } from '../models/model.js';
 import type { Pass } from './corpus.js';
@@ -35,7 +35,11 @@ export class TensorData {
   /** A generator can be read only once. */
   readonly isStream: boolean;
 
-  constructor(private readonly data: TrainingData) {
+  /** `check` throws for a batch that does not fit the model. */
+  constructor(
+    private readonly data: TrainingData,
+    private readonly check?: (batch: Tree) => void,
+  ) {
     const kinds = [Symbol.iterator, Symbol.asyncIterator, 'iterator'];
     if (typeof data !== 'function' && !kinds.some((kind) => kind in Object(data)))
       throw new Error(
@@ -52,6 +56,7 @@ export class TensorData {
       items = itemsOf(await unlessAborted(typeof data === 'function' ? data(epoch) : data, signal));
       for (let item; !(item = await unlessAborted(items.next(), signal)).done; count++) {
         const tree = treeOf(item.value);
+        this.check?.(tree);
         const rows = rowsOf(tree);
         if (skip < rows) yield batchOf(skip > 0 ? sliceRows(tree, skip, rows) : tree);
         skip -= rows;

@@ -8,13 +8,17 @@ import type { Resolved } from '../config/resolve.js';
 import { TensorData, type TrainingData } from '../data/tensor-data.js';
 import { importFile } from '../io/modules.js';
 import { writeNpz } from '../io/npz.js';
-import type { Prediction } from '../models/custom/custom-model.js';
+import type { ModuleOptions, Prediction } from '../models/custom/custom-model.js';
+import { checkBatch } from '../models/custom/layers-batch.js';
 import { tensorsOf, type Tree, treeOf } from '../models/custom/tensor-trees.js';
 import type { Tensors } from '../models/custom/user-model.js';
 import { optionsArray } from '../models/model-file.js';
 import type { ModelSource } from '../models/model.js';
+import { savedOptimizerOptions } from './carry-over.js';
+import { settleOptimizer } from './compiled-optimizer.js';
 import type { DevicePool } from './crew.js';
 import { textOptions, type TrainingOptions, type trainingOptions } from './options.js';
+import type { Checkpoint } from './read-checkpoint.js';
 import type { Subject } from './subject.js';
 
 /** So that the rate means what it does in `model.fit`, and the log shows the mean loss. */
@@ -24,15 +28,16 @@ const DEFAULTS = {
   'cost-type': 'ce-mean-words',
 } satisfies Partial<TrainingOptions>;
 
-export function customModelSource(path: string): Omit<ModelSource, 'parameters'> {
+export function customModelSource(path: string, seed: number): Omit<ModelSource, 'parameters'> {
   const module = new URL('../models/custom/custom-model.js', import.meta.url).href;
-  return { module, options: resolve(path) };
+  return { module, options: { path: resolve(path), seed } satisfies ModuleOptions };
 }
 
 /** A model that `model-module` exports. `worker` makes it, so that this thread need not. */
 export async function customSubject(
   { values, given }: Resolved<typeof trainingOptions>,
-  data: TrainingData | undefined,
+  checkpoint: Checkpoint | undefined,
+  { data, seed }: { data?: TrainingData; seed: number },
   worker: DevicePool,
   logger: Logger,
 ): Promise<Subject> {
@@ -46,14 +51,25 @@ export async function customSubject(
     throw new Error(
       `There is nothing to train on: give the trainer "data", or export that from ${path}`,
     );
-  const source = new TensorData(data);
-  const variables = await worker.run('describeCustomModel', resolve(path));
+  const { variables, layers } = await worker.run('describeCustomModel', {
+    path: resolve(path),
+    seed,
+  });
+  const source = new TensorData(data, layers && ((batch) => checkBatch(batch, layers.signature)));
+  if (layers && layers.metrics.length > 0) {
+    logger.info(
+      `No effect from the compiled metrics ${layers.metrics.join(', ')}: a validation hook can measure them`,
+    );
+  }
+  const saved = checkpoint && savedOptimizerOptions(values.model);
+  const settled = layers ? settleOptimizer(layers.optimizer, given, saved, path, logger) : {};
 
   return {
-    options: { ...values, ...DEFAULTS, ...given },
-    settled: {},
+    // Other ranks make their models from these options, so they have the seed even if it was drawn.
+    options: { ...values, ...DEFAULTS, ...given, ...settled, seed },
+    settled,
     model: {
-      ...customModelSource(path),
+      ...customModelSource(path, seed),
       parameters: variables.map(({ spec }) => spec),
     },
     initialTensors: new Map(

@@ -3,7 +3,7 @@ import { threadId } from 'node:worker_threads';
 import { activateBackend, type Compute, takeNotices } from '../backends/activate.js';
 import { cuda } from '../backends/cuda/addon.js';
 import { Stopwatch, type Tallies } from '../common/stopwatch.js';
-import { describeModel } from '../models/custom/custom-model.js';
+import { describeModel, type ModuleOptions } from '../models/custom/custom-model.js';
 import type { ModelSource } from '../models/model.js';
 import { pinThread } from '../threadpool/cores.js';
 import { AsyncGraphGroup, type Gradient } from './async-graph-group.js';
@@ -36,10 +36,10 @@ export interface JobReport {
 let device: Device;
 const stopwatch = new Stopwatch();
 
-/** The variables of a user's model, before the thread is started. */
-export async function describeCustomModel(path: string): ReturnType<typeof describeModel> {
+/** What a user's model is made of, before the thread is started. */
+export async function describeCustomModel(module: ModuleOptions): ReturnType<typeof describeModel> {
   await activateBackend({ backend: 'cpu' });
-  return describeModel(path);
+  return describeModel(module);
 }
 
 /** Returns the thread's id, which is what a mutex records. */

@@ -91,6 +91,7 @@ export class LocalReplica implements Replica {
         const sum = tf.tidy(() =>
           this.differentiate(() => (loss = this.model.loss(slice, seed)).sum as tf.Scalar),
         );
+        if (this.model.variables) this.requireUnassigned();
         this.collectState(loss.labels);
         return { ...loss, sum };
       });
@@ -138,6 +139,17 @@ export class LocalReplica implements Replica {
       if (gradient && gradient.dataId !== this.accumulators[slot.name].dataId)
         this.addTo(slot, gradient, 1);
     }
+  }
+
+  /** A variable that is assigned to stops being a view of `weights`, and would miss every update. */
+  private requireUnassigned(): void {
+    const assigned = this.layout.slots.find(
+      ({ name, isState }) => !isState && this.variables[name].dataId !== this.views[name].dataId,
+    );
+    if (!assigned) return;
+    throw new Error(
+      `The loss assigns to ${assigned.name}, which is trainable. Compute with a changed copy of it, or make it not trainable`,
+    );
   }
 
   /** What the loss has assigned to state goes to the shards as a change, in the place of a gradient. */

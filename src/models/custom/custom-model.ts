@@ -1,47 +1,85 @@
 // The module from which a worker gets a model that a user's module exports.
 import { tf, tidyValues } from '../../backends/tf.js';
 import { inContext, messageOf } from '../../common/errors.js';
+import { deriveSeed, Random } from '../../common/random.js';
 import { importFile } from '../../io/modules.js';
 import type { Model, ParameterSpec } from '../model.js';
+import { recordingCompiles } from './compile-arguments.js';
+import { describeLayers, type LayersDescription } from './layers-description.js';
 import { rowsOf, tensorsOf, type Tree, treeOf } from './tensor-trees.js';
-import { asVariablesModel, type VariablesModel } from './user-model.js';
+import { asVariablesModel, isLayersModel, type VariablesModel } from './user-model.js';
+
+export interface ModuleOptions {
+  path: string;
+  /** The run's. Every device makes the model with it, so that even random constants agree. */
+  seed: number;
+}
 
 /** Inputs that do not fit are the hook's fault, and no failure of the worker. */
 export type Prediction = { outputs: Tree } | { failure: string };
 
-/** A thread makes it once, since tfjs refuses a second variable of the same name. */
-let made: VariablesModel | undefined;
+interface UserModel {
+  model: VariablesModel;
+  layers?: LayersDescription;
+}
 
-async function userModel(path: string): Promise<VariablesModel> {
-  if (made) return made;
+/** A thread makes it once, since tfjs refuses a second variable of the same name. */
+let made: UserModel | undefined;
+
+/** A random op of tfjs that is given no seed takes one from Math.random. This thread is the model's alone. */
+function seedThread(seed: number): void {
+  const random = new Random(seed);
+  Math.random = () => random.uniform();
+}
+
+async function makeModel({ path, seed }: ModuleOptions): Promise<UserModel> {
+  seedThread(deriveSeed(seed, 'weights'));
   const backend = tf.getBackend();
   const { default: exported } = await importFile(path, 'model module');
   // The module may have imported another backend.
   await tf.setBackend(backend);
   try {
-    return (made = asVariablesModel(typeof exported === 'function' ? await exported() : exported));
+    const given: unknown = typeof exported === 'function' ? await exported() : exported;
+    const model = asVariablesModel(given);
+    return { model, layers: isLayersModel(given) ? describeLayers(given) : undefined };
   } catch (error) {
     throw inContext(`The default export of ${path}`, error);
   }
 }
 
-/** The model's variables, with the values that it starts from. */
-export async function describeModel(
-  path: string,
-): Promise<{ spec: ParameterSpec; data: Float32Array }[]> {
-  return Object.entries((await userModel(path)).variables).map(([name, variable]) => ({
-    spec: { name, shape: variable.shape, start: { fill: 0 }, isState: !variable.trainable },
-    data: variable.dataSync<'float32'>(),
-  }));
+async function userModel(options: ModuleOptions): Promise<UserModel> {
+  return (made ??= await recordingCompiles(() => makeModel(options)));
 }
 
-export async function createModel(path: string): Promise<Model<Tree, Tree, Prediction>> {
-  const model = await userModel(path);
+/** The model's variables, with the values that it starts from, and the rest of a LayersModel. */
+export async function describeModel(options: ModuleOptions): Promise<{
+  variables: { spec: ParameterSpec; data: Float32Array }[];
+  layers?: LayersDescription;
+}> {
+  const { model, layers } = await userModel(options);
+  const variables = Object.entries(model.variables).map(([name, variable]) => ({
+    spec: {
+      name,
+      shape: variable.shape,
+      start: { fill: 0 },
+      isState: !variable.trainable,
+      constraint: layers?.constraints.get(name),
+    },
+    data: variable.dataSync<'float32'>(),
+  }));
+  return { variables, layers };
+}
+
+export async function createModel(options: ModuleOptions): Promise<Model<Tree, Tree, Prediction>> {
+  const { path } = options;
+  const { model } = await userModel(options);
   return {
     variables: model.variables,
-    loss(slice) {
-      const [mean, rows] = [model.loss(tensorsOf(slice)), rowsOf(slice)];
+    loss(slice, seed) {
+      seedThread(seed);
+      const mean = model.loss(tensorsOf(slice));
       if (mean?.rank !== 0) throw new Error(`The loss of ${path} must be a scalar tensor`);
+      const rows = rowsOf(slice);
       return { sum: tf.mul(mean, rows), count: rows, labels: rows };
     },
     answer(inputs) {

@@ -5,7 +5,7 @@ import { range } from '../../common/numbers.js';
 import type { Batch } from '../model.js';
 import type { Tensors } from './user-model.js';
 
-interface Leaf {
+export interface Leaf {
   values: TypedArray;
   shape: number[];
   dtype: DataType;
