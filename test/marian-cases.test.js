@@ -92,6 +92,8 @@ describe('postnorm-adam again', () => {
       Object.fromEntries(
         [...arrays].map(([name, { shape, data }]) => [name, [shape, data.constructor]]),
       );
+    // Marian passes over an array that it does not know.
+    expect(ours.delete('special:tensors.json')).toBe(true);
     expect(forms(ours)).toEqual(forms(marians));
     for (const name of ['adam_mt', 'adam_vt', 'adam_denoms'])
       expectClose(ours.get(name).data, marians.get(name).data, 1e-4, name);

@@ -82,6 +82,11 @@ function scheduleRules(options: TrainingOptions): Rule[] {
       `${options.optimizer} reads only the first ${params}`,
     ],
     [
+      ![options, ...options['parameter-groups']].some(({ optimizer }) => optimizer === 'adagrad'),
+      ['adagrad-initial-sum'],
+      'no tensor has adagrad',
+    ],
+    [
       options['lr-decay'] === 0,
       [
         'lr-decay-strategy',

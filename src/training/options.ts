@@ -9,6 +9,7 @@ import { architectureOptions, regularizationOptions } from '../models/transforme
 import { optimizerOptions } from '../optimizers/options.js';
 import { searchOptions } from '../translation/options.js';
 import { validationOptions } from '../validation/options.js';
+import { forOptimizer } from './carry-over.js';
 import { checkpointOptions } from './checkpoint.js';
 import { graphGroupOptions } from './group-options.js';
 import { savedConfig } from './read-checkpoint.js';
@@ -97,7 +98,7 @@ export function withSavedConfig(raw: Raw): Raw {
     raw,
   );
   const saved = !afresh && raw.config === undefined && savedConfig(model);
-  return saved ? { ...raw, config: [saved] } : raw;
+  return saved ? { ...forOptimizer(raw.optimizer, model), ...raw, config: [saved] } : raw;
 }
 
 /** What one start of a run asked for, which the next must not inherit. */

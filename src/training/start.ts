@@ -84,7 +84,7 @@ export class Start {
     const pretrained = path && !checkpoint ? await readModelFile(path) : undefined;
     const origin = { checkpoint, pretrained };
     const subject = (this.subject = resolved.values['model-module']
-      ? await customSubject(resolved, data, this.workers[0], logger)
+      ? await customSubject(resolved, checkpoint, { data, seed: progress.seed }, this.workers[0], logger)
       : await textSubject(resolved, origin, { position: progress.position, signal }, logger));
 
     const { options } = subject;

@@ -3,6 +3,7 @@ import { randomInt } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Layout } from '../models/layout.js';
 import type { ModelFile } from '../models/model-file.js';
+import { carryOver } from './carry-over.js';
 import { stateOf } from './checkpoint.js';
 import type { GroupState } from './graph-group.js';
 import type { TrainingOptions } from './options.js';
@@ -36,15 +37,17 @@ export function progressOf(
 
 /** The checkpoint's state, or else random weights with those of a pretrained model laid over them. */
 export function startingState(
-  { options, initialTensors }: Subject,
+  subject: Subject,
   progress: Progress,
   { checkpoint, pretrained }: Origin,
   layout: Layout,
   logger: Logger,
 ): GroupState {
+  const { options, initialTensors } = subject;
   if (checkpoint) {
     logger.info(`Resuming ${options.model} after ${progress.batches} updates`);
-    return stateOf(checkpoint, layout, (message) => logger.warn(message));
+    const carried = carryOver(checkpoint, subject, layout, logger);
+    return stateOf(carried, layout, (message) => logger.warn(message));
   }
   const weights = layout.initialWeights(progress.seed);
   if (initialTensors) layout.copyArrays(initialTensors, weights, 'the model');

@@ -101,14 +101,14 @@ export class Follower {
     const options: TrainingOptions = { ...settled, ...Object.fromEntries(own) };
     const module = this.#options['model-module'];
     const model = {
-      ...(module ? customModelSource(module) : textModelSource(options)),
+      ...(module ? customModelSource(module, options.seed) : textModelSource(options)),
       parameters,
     };
     this.#machine = new RankMachine(
       this.#world,
       this.#share,
       { ...this.#equipment, options, model, logger: this.#logger },
-      new Optimizer(options, new Layout(parameters).size).arrays,
+      new Optimizer(options, new Layout(parameters)).arrays,
       new Stopwatch(),
     );
   }
