@@ -9,6 +9,8 @@ import { tensorsOf } from './support/compare.js';
 import { linesOf, marianCase } from './support/files.js';
 import { smallRun } from './support/small-run.js';
 
+const isEmpty = (object) => Object.keys(object).length === 0;
+
 describe('Trainer', () => {
   test('tells of updates, epochs, validations and checkpoints, in order', async () => {
     const folder = smallRun();
@@ -51,7 +53,7 @@ describe('Trainer', () => {
     expect(lines.find((line) => line.includes('Up. 1 '))).toContain(
       `Cost ${events[0].cost.toFixed(8)}`,
     );
-    expect(result).toEqual({
+    expect(result).toMatchObject({
       updates: 4,
       interrupted: false,
       metrics: { perplexity: events.at(-1).value },
@@ -78,9 +80,9 @@ describe('Trainer', () => {
 
   test('stops before the first update for a signal that has come already', async () => {
     const { trainer, model } = textTrainer({});
-    expect(await trainer.train({ signal: AbortSignal.abort() })).toEqual({
+    expect(await trainer.train({ signal: AbortSignal.abort() })).toMatchObject({
       updates: 0,
-      metrics: {},
+      metrics: expect.toSatisfy(isEmpty),
       interrupted: true,
     });
     expect(existsSync(model)).toBe(false);
@@ -130,8 +132,8 @@ test('the library prints nothing, handles no signal, and leaves no thread, even 
     import { Trainer, Translator } from ${JSON.stringify(testFile('../dist/index.js'))};
     // The system's pool of threads starts with the first file.
     await promises.stat('.');
-    const state = () => [readdirSync('/proc/self/task').length, process.eventNames().map(String)];
-    const before = state();
+    const state = () => [readdirSync('/proc/self/task').length, process.eventNames().map(String).filter((name) => name.startsWith('SIG') || name.startsWith('un'))];
+    const [before, listeners] = [state(), process.eventNames().map(String)];
     const hooks = { one: async ({ translate }) => (await translate(['the dog'])).length };
     const trainer = new Trainer({ config: ['small.yml'], 'cpu-threads': 2, 'valid-async': true, 'valid-freq': '3u' }, { hooks });
     let during;
@@ -139,7 +141,7 @@ test('the library prints nothing, handles no signal, and leaves no thread, even 
     await (await Translator.load({ config: ['model.npz.decoder.yml'] })).close();
     await new Trainer({ config: ['small.yml'], 'dim-emb': 8 }).train().catch(() => {});
     await Translator.load({ models: ['absent.npz'] }).catch(() => {});
-    await promises.writeFile('states', JSON.stringify({ before, during, after: state() }));`;
+    await promises.writeFile('states', JSON.stringify({ before, during, after: state(), listeners, left: process.eventNames().map(String) }));`;
   const folder = smallRun();
   const output = await promisify(execFile)(
     process.execPath,
@@ -147,6 +149,6 @@ test('the library prints nothing, handles no signal, and leaves no thread, even 
     { cwd: folder.path },
   );
   expect(output).toEqual({ stdout: '', stderr: '' });
-  const { before, during, after } = JSON.parse(folder.read('states'));
-  expect([during, after]).toEqual([before[1], before]);
+  const { before, during, after, listeners, left } = JSON.parse(folder.read('states'));
+  expect([during, after, left]).toEqual([before[1], before, listeners]);
 });

@@ -14,18 +14,21 @@ const [PROGRESS, CONFIG] = ['model.npz.progress.yml', 'model.npz.yml'];
 const open = (folder, options) => readCheckpoint({ model: folder.at(MODEL), ...options });
 const withoutSeal = (text) => text.slice(text.indexOf('\n') + 1);
 
-describe('the stored checkpoint of format 1', () => {
+describe.for([
+  [1, ''],
+  [2, ' special:tensors.json'],
+])('the stored checkpoint of format %i', ([format, more]) => {
   test('opens whole', async () => {
-    const { model, optimizer, progress } = await open(storedCheckpoint());
+    const { model, optimizer, progress } = await open(storedCheckpoint(format));
     expect(model.tensors.get('Wemb').shape).toEqual([16, 4]);
     expect([...optimizer.keys()].toSorted().join(' ')).toBe(
-      'adam_denoms adam_mt adam_vt exp_smoothing master_parameters',
+      `adam_denoms adam_mt adam_vt exp_smoothing master_parameters${more}`,
     );
     expect(progress).toMatchObject({ epochs: 2, batches: 6, samples: 4, seed: 1 });
   });
 
   test('resumes as if it had never stopped, and saves the checksums that the docs describe', async () => {
-    const folder = storedCheckpoint();
+    const folder = storedCheckpoint(format);
     const { log } = await graphgroup(folder, 'train --after 10u');
     expectSameLines(costLines(log), linesOf(folder.read('resumed.expected')));
 
@@ -34,7 +37,7 @@ describe('the stored checkpoint of format 1', () => {
       .map((name) => readFileSync(folder.at(name)))
       .map((data) => ({ bytes: data.length, crc32: hex(data) }));
     expect(parse(folder.read(PROGRESS))).toMatchObject({
-      'checkpoint-format': 1,
+      'checkpoint-format': 2,
       checksums: { model, optimizer },
     });
     for (const text of [PROGRESS, CONFIG].map(folder.read))
@@ -111,9 +114,9 @@ test('--no-optimizer-reload does not let a damaged model through, but --no-reloa
 
 test('a later format is refused, with no advice that would overwrite it', async () => {
   const folder = storedCheckpoint();
-  edit(PROGRESS, (text) => text.replace('format: 1', 'format: 2'))(folder);
+  edit(PROGRESS, (text) => text.replace('format: 1', 'format: 3'))(folder);
   await expect(open(folder)).rejects.toThrow(
-    /progress.yml: the checkpoint has format 2, .* up to format 1. Resume it with a later graphgroup$/,
+    /progress.yml: the checkpoint has format 3, .* up to format 2. Resume it with a later graphgroup$/,
   );
 });
 

@@ -46,15 +46,18 @@ describe.for([
     await expect(train()).rejects.toThrow(
       /^Workers have failed 3 times within 100 updates: .*code: 3$/,
     );
-    let level;
-    await group.salvage(async ({ weights }) => (level = weights[0]));
+    let weights;
+    await group.salvage(async (state) => (weights = group.layout.toArrays(state.weights.slice())));
     const { batches, samples, position } = scheduler.progressToSave();
     expect(batches).toBeGreaterThanOrEqual(12);
-    expect([level, samples, position]).toEqual([
+    expect([weights.get('level').data[0], position]).toEqual([
       -6 * batches,
-      6 * batches,
-      `after ${6 * batches - 1}`,
+      `after ${samples - 1}`,
     ]);
+    const ahead = scheduler.coverage.savedIn(1)?.data.filter((_, i) => i % 2 === 1) ?? [];
+    expect([...weights.get('trained').data.subarray(0, 180)]).toEqual(
+      range(180).map((id) => (id < samples || ahead.includes(id) ? -1 : 0)),
+    );
   });
 });
 

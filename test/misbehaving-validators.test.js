@@ -16,8 +16,10 @@ function isRunning(pid) {
   }
 }
 
-const pidsIn = (folder) => (existsSync(folder.at('pids')) && folder.read('pids').match(/\d+/g)) || [];
-const expectAllEnded = (pids) => expect.poll(() => pids.filter(isRunning), { timeout: 20_000 }).toEqual([]);
+const pidsIn = (folder) =>
+  (existsSync(folder.at('pids')) && folder.read('pids').match(/\d+/g)) || [];
+const expectAllEnded = (pids) =>
+  expect.poll(() => pids.filter(isRunning), { timeout: 20_000 }).toEqual([]);
 
 describe('a script', () => {
   function score(text) {
@@ -46,23 +48,30 @@ describe('a script', () => {
 
   test.for([
     ['leaves a process behind', 'echo 1', { metrics: { 'valid-script': 1 }, failures: [] }],
-    ['never ends', 'wait', { metrics: {}, failures: [{ message: 'it has passed valid-timeout, 1 s' }] }],
-  ])('that %s holds nothing up, and is ended with the run', async ([, ending, expected], { skip }) => {
-    skip(process.platform !== 'linux', 'it looks for processes in /proc');
-    const folder = smallRun();
-    folder.write('score.sh', `trap '' TERM; sleep 600 & echo $! > "$1"; ${ending}`);
-    const options = {
-      after: '1u',
-      'valid-metrics': ['valid-script'],
-      'valid-script-path': 'sh',
-      'valid-script-args': [folder.at('score.sh'), folder.at('pids')],
-      'valid-timeout': ending === 'wait' ? 1 : 0,
-    };
-    const result = await textTrainer(options, {}, folder).trainer.train();
-    expect({ metrics: result.metrics, failures: result.failures }).toMatchObject(expected);
-    expect(pidsIn(folder)).toHaveLength(1);
-    await expectAllEnded(pidsIn(folder));
-  });
+    [
+      'never ends',
+      'wait',
+      { metrics: {}, failures: [{ message: 'it has passed valid-timeout, 1 s' }] },
+    ],
+  ])(
+    'that %s holds nothing up, and is ended with the run',
+    async ([, ending, expected], { skip }) => {
+      skip(process.platform !== 'linux', 'it looks for processes in /proc');
+      const folder = smallRun();
+      folder.write('score.sh', `trap '' TERM; sleep 600 & echo $! > "$1"; ${ending}`);
+      const options = {
+        after: '1u',
+        'valid-metrics': ['valid-script'],
+        'valid-script-path': 'sh',
+        'valid-script-args': [folder.at('score.sh'), folder.at('pids')],
+        'valid-timeout': ending === 'wait' ? 1 : 0,
+      };
+      const result = await textTrainer(options, {}, folder).trainer.train();
+      expect({ metrics: result.metrics, failures: result.failures }).toMatchObject(expected);
+      expect(pidsIn(folder)).toHaveLength(1);
+      await expectAllEnded(pidsIn(folder));
+    },
+  );
 
   test('does not outlive a run that is killed', async ({ skip }) => {
     skip(process.platform !== 'linux', 'it looks for processes in /proc');
@@ -104,21 +113,24 @@ describe('a hook', () => {
     });
   });
 
-  test.for([false, true])('that stops the run keeps its score, with valid-async %s', async (isAsync) => {
-    const stopping = new AbortController();
-    async function good({ progress }) {
-      await setTimeout(1);
-      if (progress.updates === 4) stopping.abort();
-      return setTimeout(10, progress.updates);
-    }
-    const hooks = { good, next: ({ progress }) => -progress.updates };
-    const options = { ...OPTIONS, 'valid-async': isAsync };
-    const { trainer } = customTrainer('models/line.js', options, { hooks });
-    expect(await trainer.train({ signal: stopping.signal })).toMatchObject({
-      metrics: { good: 4, next: -4 },
-      reason: 'signal',
-    });
-  });
+  test.for([false, true])(
+    'that stops the run keeps its score, with valid-async %s',
+    async (isAsync) => {
+      const stopping = new AbortController();
+      async function good({ progress }) {
+        await setTimeout(1);
+        if (progress.updates === 4) stopping.abort();
+        return setTimeout(10, progress.updates);
+      }
+      const hooks = { good, next: ({ progress }) => -progress.updates };
+      const options = { ...OPTIONS, 'valid-async': isAsync };
+      const { trainer } = customTrainer('models/line.js', options, { hooks });
+      expect(await trainer.train({ signal: stopping.signal })).toMatchObject({
+        metrics: { good: 4, next: -4 },
+        reason: 'signal',
+      });
+    },
+  );
 
   test('that answers a stop from outside with a partial score has none', async () => {
     const stopping = new AbortController();

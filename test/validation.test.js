@@ -104,7 +104,7 @@ test('a script that fails is reported, and does not lose the run', async () => {
     `${VALIDATED} --valid-metrics translation perplexity --valid-script-path absent.sh`,
   );
   expect(log).toMatch(
-    /absent.sh: not found[^]*\[warn\] No value for translation: absent.sh printed no number, .* status 127/,
+    /absent.sh: not found[^]*\[warn\] No value for translation: absent.sh ended with status 127/,
   );
   expect(valuesOf(log, 'perplexity')).toHaveLength(3);
   expect(existsSync(folder.at('model.npz'))).toBe(true);

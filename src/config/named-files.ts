@@ -15,7 +15,11 @@ export const STANDARD_INPUT = STREAMS.read.stdin;
 export const STANDARD_OUTPUT = STREAMS.write.stdout;
 
 /** The files that options name. Each is an input unless `accesses` says otherwise, so none can be forgotten. */
-export function filesNamedBy(declarations: Declarations, values: Raw, accesses: Accesses): FileUse[] {
+export function filesNamedBy(
+  declarations: Declarations,
+  values: Raw,
+  accesses: Accesses,
+): FileUse[] {
   return Object.entries(declarations).flatMap(([name, { isPath }]) => {
     const use = accesses[name] ?? { access: 'read' };
     if (!isPath || use === 'none') return [];

@@ -91,6 +91,11 @@ export class TextBatch implements Batch<TextSlice> {
       .toSorted((a, b) => a - b);
   }
 
+  without(lines: Set<number>): TextBatch | undefined {
+    const rest = this.examples.filter(({ line }) => !lines.has(line + 1));
+    return rest.length > 0 ? new TextBatch(rest) : undefined;
+  }
+
   private slice(examples: Example[]): TextSlice {
     const slice = sliceOf(examples);
     this.sliced.set(slice, examples);

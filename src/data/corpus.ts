@@ -1,8 +1,9 @@
+import { fstatSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { deriveSeed, Random } from '../common/random.js';
 import { fillGroups, readAhead } from '../io/groups.js';
-import { isStandardInput } from '../io/lines.js';
+import { isReadOnce, isStandardInput } from '../io/lines.js';
 import { TextBatch } from './batch.js';
 import { cutIntoBatches, type Fit, sortForBatching } from './batching.js';
 import type { CorpusOptions } from './corpus-options.js';
@@ -31,6 +32,8 @@ export interface Pass {
   /** Without a position: so many sentences of the batches have been trained on already. */
   skip: number;
   fit?: Fit;
+  /** Is called before the first batch if the corpus has changed, so that the epoch starts afresh. */
+  onRestart?(): void;
   /**
    * Ends the wait for the first batch from files, and any wait for standard input, by throwing its
    * reason. Other batches are at hand, and keep coming so that an update can be made whole.
@@ -55,6 +58,7 @@ export class Corpus {
     { position, signal, heldBytes }: Opening = {},
   ): Promise<Corpus> {
     const corpus = new Corpus(files, vocabularies, options, logger, heldBytes);
+    corpus.announceWait();
     if (corpus.isStream) return corpus;
     try {
       await corpus.reader.open(position ? parsePosition(position).census : undefined, signal);
@@ -106,6 +110,7 @@ export class Corpus {
     } catch (error) {
       if (!(error instanceof CorpusChanged)) throw error;
       this.logger.warn(`[data] The corpus has changed, so epoch ${pass.epoch} starts afresh`);
+      pass.onRestart?.();
       if (!reader.isCensusConfirmed) await reader.survey(pass.signal);
       yield* this.batchesFrom(this.startOf(pass), { ...pass, skip: 0 });
     }
@@ -114,6 +119,22 @@ export class Corpus {
   /** Frees the copies of pipes. */
   close(): void {
     this.reader.close();
+  }
+
+  /** Nothing tells a pipe that never ends from a slow one, so the user must know what is waited for. */
+  private announceWait(): void {
+    const advice = 'To train on it as it arrives, which an endless stream needs,';
+    const pipe = this.files.paths.find(isReadOnce);
+    if (!pipe || (this.isStream && (this.options.shuffle !== 'data' || fstatSync(0).isFile())))
+      return;
+    if (this.isStream)
+      this.logger.warn(
+        `[data] Reading standard input to its end, to shuffle it. ${advice} add --shuffle batches`,
+      );
+    else
+      this.logger.info(
+        `[data] Reading ${pipe} to its end. ${advice} give it as -t stdin --shuffle batches`,
+      );
   }
 
   private startOf({ seed, epoch }: Pass): Start {

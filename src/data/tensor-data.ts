@@ -1,8 +1,9 @@
 // A user's batches of tensors, as a source for training.
 import { tf } from '../backends/tf.js';
 import { inContext } from '../common/errors.js';
+import { range } from '../common/numbers.js';
 import { unlessAborted } from '../common/signals.js';
-import { batchOf, rowsOf, sliceRows, type Tree, treeOf } from '../models/custom/tensor-trees.js';
+import { batchOf, rowsOf, type Tree, treeOf } from '../models/custom/tensor-trees.js';
 import type { Tensors } from '../models/custom/user-model.js';
 import type { Batch } from '../models/model.js';
 import type { Pass } from './corpus.js';
@@ -51,6 +52,7 @@ export class TensorData {
   async *batches({ epoch, skip, signal }: Pass): AsyncGenerator<Batch> {
     const { data } = this;
     let count = 0;
+    let seen = 0;
     let items: AsyncGenerator<Tensors> | undefined;
     try {
       items = itemsOf(await unlessAborted(typeof data === 'function' ? data(epoch) : data, signal));
@@ -58,8 +60,9 @@ export class TensorData {
         const tree = treeOf(item.value);
         this.check?.(tree);
         const rows = rowsOf(tree);
-        if (skip < rows) yield batchOf(skip > 0 ? sliceRows(tree, skip, rows) : tree);
-        skip -= rows;
+        const batch = batchOf(tree, seen + 1, range(rows).slice(Math.max(0, skip - seen)));
+        if (batch) yield batch;
+        seen += rows;
       }
     } catch (error) {
       throw error === signal?.reason

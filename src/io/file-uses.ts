@@ -1,5 +1,12 @@
 // The check, before a command does any work, that nothing it writes lands on a file that matters.
-import { type BigIntStats, fstatSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import {
+  type BigIntStats,
+  fstatSync,
+  lstatSync,
+  readlinkSync,
+  realpathSync,
+  statSync,
+} from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type Contents, whatIsPrecious } from './precious-files.js';
 
@@ -39,7 +46,9 @@ function orNothing<T>(look: () => T): T | undefined {
 function statusOf(path: string | number): BigIntStats | undefined {
   // Some file systems have inode numbers that a double cannot tell apart.
   const exact = { bigint: true } as const;
-  return orNothing(() => (typeof path === 'number' ? fstatSync(path, exact) : statSync(path, exact)));
+  return orNothing(() =>
+    typeof path === 'number' ? fstatSync(path, exact) : statSync(path, exact),
+  );
 }
 
 function identityOf(status?: BigIntStats): string | undefined {
@@ -73,7 +82,9 @@ function covers({ isTemplate, realPath }: Located, other: Located): boolean {
   if (!realPath || !other.realPath) return false;
   if (!isTemplate) return realPath === other.realPath;
   const literals = realPath.split(PLACEHOLDER).filter((_, i) => i % 2 === 0);
-  const pattern = literals.map((text) => text.replaceAll(/\W/g, String.raw`\$&`)).join(String.raw`\d+`);
+  const pattern = literals
+    .map((text) => text.replaceAll(/\W/g, String.raw`\$&`))
+    .join(String.raw`\d+`);
   const example = other.isTemplate ? other.realPath.replaceAll(PLACEHOLDER, '1') : other.realPath;
   return new RegExp(`^${pattern}$`).test(example);
 }
@@ -90,7 +101,8 @@ function nameOf({ path, role }: FileUse): string {
 
 function whatWouldBeLost(written: Located, files: Located[]): string | undefined {
   const other = files.find((each) => each !== written && collide(written, each));
-  if (other) return `also ${other.access === 'read' ? 'an input' : 'another output'}, ${nameOf(other)}`;
+  if (other)
+    return `also ${other.access === 'read' ? 'an input' : 'another output'}, ${nameOf(other)}`;
   const { contents, realPath, isEmpty } = written;
   return contents && realPath && !isEmpty ? whatIsPrecious(realPath, contents) : undefined;
 }

@@ -3,7 +3,8 @@ import { closeSync, existsSync, openSync, readSync } from 'node:fs';
 
 export type Contents = 'text' | 'page' | 'model';
 
-const OF_CHECKPOINT = /^(.*\.npz)(?<!\.optimizer\.npz)(\.optimizer\.npz|(\.progress|\.decoder)?\.yml)?$/;
+const OF_CHECKPOINT =
+  /^(.*\.npz)(?<!\.optimizer\.npz)(\.optimizer\.npz|(\.progress|\.decoder)?\.yml)?$/;
 
 function isPage(path: string): boolean {
   if (/\.html?(\.gz)?$/i.test(path)) return true;

@@ -62,8 +62,10 @@ export interface Batch<Slice = unknown> {
   labels: number;
   /** Exactly `parts` slices of about equal work, none empty. They are posted to other threads. */
   split(parts: number): Slice[];
-  /** Where a slice's examples are in the corpus, for the log. */
-  linesOf?(slice: Slice): number[];
+  /** The numbers of a slice's examples, from 1: their lines in the corpus, or their places in the epoch. */
+  linesOf(slice: Slice): number[];
+  /** The other examples, if there are any. */
+  without(lines: Set<number>): Batch<Slice> | undefined;
   /** What the source of batches needs to go on after this one. It is asked only for a save. */
   position?(): string;
 }

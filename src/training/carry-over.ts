@@ -20,13 +20,6 @@ export function savedOptimizerOptions(model: string): Partial<TrainingOptions> |
   return path === undefined ? undefined : checkOptions(declarations, readConfigFile(path));
 }
 
-/** What overrides the saved config of `model` when a resume asks for `wanted`: Adam's betas are no epsilon for Adagrad. */
-export function forOptimizer(wanted: unknown, model: string): Partial<TrainingOptions> {
-  if (wanted === undefined) return {};
-  const saved = savedOptimizerOptions(model)?.optimizer ?? optimizer.default;
-  return wanted === saved ? {} : { 'optimizer-params': [] };
-}
-
 function layoutOf(tensors: NamedArrays): Layout {
   return new Layout([...tensors].map(([name, { shape }]) => ({ name, shape, start: { fill: 0 } })));
 }

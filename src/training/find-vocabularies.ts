@@ -24,6 +24,13 @@ function namedIn(config: string): string[] {
   }
 }
 
+/** Every file that `findVocabularies` could choose. */
+export function possibleVocabularies(options: TrainingOptions): string[] {
+  const { model, 'pretrained-model': pretrained, 'train-sets': corpus } = options;
+  const configs = [model, pretrained].filter(Boolean).map(decoderPath).filter(existsSync);
+  return [...configs.flatMap(namedIn), ...corpus.map((file) => `${file}.yml`)];
+}
+
 /** Those that the configs beside a trained `model` name. Else, as in Marian, each lies beside its corpus file. */
 export function findVocabularies(
   { paths }: CorpusFiles,

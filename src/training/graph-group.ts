@@ -120,8 +120,8 @@ export abstract class GraphGroup {
 
   /** Takes one mini-batch, and hands out an update when it has `optimizer-delay` of them. */
   async update(batch: Batch): Promise<void> {
-    this.scheduler.countBatch(batch);
-    this.batches.push(batch);
+    const untrained = this.scheduler.countBatch(batch);
+    if (untrained) this.batches.push(untrained);
     if (this.batches.length === this.setup.options['optimizer-delay']) await this.flush();
   }
 
@@ -137,7 +137,7 @@ export abstract class GraphGroup {
     const plan = this.scheduler.planUpdate(sum(batches.map(({ labels }) => labels)));
     const seed = deriveSeed(plan.seed, 'dropout');
     const jobs = this.stopwatch.time(Phase.data, () =>
-      cutIntoJobs(batches, this.jobsPerUpdate, seed),
+      cutIntoJobs(batches, this.jobsPerUpdate, seed, plan.firstBatch),
     );
     await this.execute({ index: this.updatesOpened++, plan, jobs: jobs.length, pushes: [] }, jobs);
   }
@@ -225,6 +225,7 @@ export abstract class GraphGroup {
     await this.machinery.apply({ update: index, settings, resets });
     this.isHalfUpdated = false;
     if (!skipped) this.soundJob = pushes[0].job;
+    this.scheduler.coverage.markTrained(pushes.map(({ job }) => job));
     this.scheduler.report(
       { cost, gradientNorm, staleness, skipped },
       skipped ? suspectLines(pushes) : [],

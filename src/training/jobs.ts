@@ -3,7 +3,7 @@ import { deriveSeed } from '../common/random.js';
 import type { Batch } from '../models/model.js';
 
 /** What one device computes between a fetch and a push. */
-export type Job = { slice: unknown; seed: number; lines?: number[] }[];
+export type Job = { slice: unknown; seed: number; batch: number; lines: number[] }[];
 
 /** The value of a `Loss`, or of several added up. */
 export interface Cost {
@@ -32,7 +32,7 @@ export function suspectLines(pushes: { job: Job; cost: Cost }[]): number[] {
   const jobs = (infinite.length > 0 ? infinite : pushes).map(({ job }) => job);
   return jobs
     .flat()
-    .flatMap(({ lines }) => lines ?? [])
+    .flatMap(({ lines }) => lines)
     .toSorted((a, b) => a - b);
 }
 
@@ -40,7 +40,12 @@ export function suspectLines(pushes: { job: Job; cost: Cost }[]): number[] {
  * Cuts the batches of one update into `count` jobs, each with a slice of every batch. Small batches
  * have fewer slices, which are dealt out in turn; if all are too few, there are fewer jobs.
  */
-export function cutIntoJobs(batches: Batch[], count: number, updateSeed: number): Job[] {
+export function cutIntoJobs(
+  batches: Batch[],
+  count: number,
+  updateSeed: number,
+  firstBatch = 0,
+): Job[] {
   const jobs: Job[] = [];
   let dealt = 0;
   for (const [b, batch] of batches.entries()) {
@@ -48,7 +53,8 @@ export function cutIntoJobs(batches: Batch[], count: number, updateSeed: number)
       (jobs[dealt++ % count] ??= []).push({
         slice,
         seed: deriveSeed(updateSeed, b, s),
-        lines: batch.linesOf?.(slice),
+        batch: firstBatch + b,
+        lines: batch.linesOf(slice),
       });
     }
   }

@@ -103,7 +103,8 @@ export class LocalReplica implements Replica {
 
   async peakBytes(slice: unknown): Promise<number> {
     const backend = tf.backend();
-    const run = (): void => void this.accumulateGradients([{ slice, seed: 0 }]);
+    const run = (): void =>
+      void this.accumulateGradients([{ slice, seed: 0, batch: 0, lines: [] }]);
     const before = tf.memory().numBytes;
     const bytes =
       backend instanceof NativeBackend

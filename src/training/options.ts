@@ -9,7 +9,6 @@ import { architectureOptions, regularizationOptions } from '../models/transforme
 import { optimizerOptions } from '../optimizers/options.js';
 import { searchOptions } from '../translation/options.js';
 import { validationOptions } from '../validation/options.js';
-import { forOptimizer } from './carry-over.js';
 import { checkpointOptions } from './checkpoint.js';
 import { graphGroupOptions } from './group-options.js';
 import { savedConfig } from './read-checkpoint.js';
@@ -25,7 +24,7 @@ export const trainingSections = {
     model: {
       ...checkpointOptions.model,
       adapt: (config: Raw, flags: Raw, file: string): AdaptedConfig | undefined =>
-        followModel(trainingOptions, config, file, flags.model as string | undefined),
+        followModel(trainingOptions, config, file, flags),
     },
     seed: count(0, 'Decides initial weights, shuffling and dropout. 0 picks one'),
     tensorboard: path('', 'Write event files for TensorBoard to this folder', { own: true }),
@@ -98,7 +97,7 @@ export function withSavedConfig(raw: Raw): Raw {
     raw,
   );
   const saved = !afresh && raw.config === undefined && savedConfig(model);
-  return saved ? { ...forOptimizer(raw.optimizer, model), ...raw, config: [saved] } : raw;
+  return saved ? { ...raw, config: [saved] } : raw;
 }
 
 /** What one start of a run asked for, which the next must not inherit. */

@@ -6,7 +6,7 @@ import { formatYaml, parseYaml } from '../io/yaml.js';
 import { readFileWith } from '../io/small-files.js';
 import { type Progress, progressSchema } from './progress.js';
 
-const FORMAT = 1;
+const FORMAT = 2;
 
 const checksum = z.object({ bytes: z.coerce.number(), crc32: z.string() });
 const checksumsSchema = z.object({ model: checksum, optimizer: checksum });

@@ -10,6 +10,7 @@ import {
   iterationPath,
   scriptModelPath,
 } from './checkpoint-paths.js';
+import { possibleVocabularies } from './find-vocabularies.js';
 import { type TrainingOptions, trainingOptions } from './options.js';
 import { modelOfSavedConfig } from './saved-config.js';
 
@@ -51,13 +52,12 @@ export function filesOfRun(
   // A config that a save wrote is there to be replaced by the next.
   const isOwn = (file: string): boolean =>
     modelOfSavedConfig(file) !== undefined && isSameFile(file, configPath(options.model));
-  const { 'train-sets': corpus, vocabs } = options;
-  const vocabulariesBeside = vocabs.length > 0 ? [] : corpus.map((file) => `${file}.yml`);
+  const found = options.vocabs.length > 0 ? [] : possibleVocabularies(options);
   return [
     ...filesNamedBy(trainingOptions, options, ACCESSES),
-    ...filesNamedBy(trainingOptions, { vocabs: vocabulariesBeside }, {}),
+    ...filesNamedBy(trainingOptions, { vocabs: found }, {}),
     ...filesNamedBy(trainingOptions, { config: configs.filter((file) => !isOwn(file)) }, {}),
-    ...(corpus.length === 0 && options.tsv ? [STANDARD_INPUT] : []),
+    ...(options['train-sets'].length === 0 && options.tsv ? [STANDARD_INPUT] : []),
     ...modelFiles(options, hookNames),
   ];
 }

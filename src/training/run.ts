@@ -1,9 +1,13 @@
 import { messageOf } from '../common/errors.js';
+import { withCommas } from '../common/numbers.js';
 import type { Fit } from '../data/batching.js';
+import type { NpyArray } from '../io/npz.js';
 import { flatKernels } from '../optimizers/kernels.js';
+import { Coverage, TRAINED_AHEAD } from './coverage.js';
 import type { ValidationEvent, ValidationFailure } from './events.js';
 import type { GroupState } from './graph-group.js';
 import { formatProfile, Phase } from './profile.js';
+import { wasSavedWithOther } from './saved-inputs.js';
 import { Divergence, type Ending, Scheduler } from './scheduler.js';
 import { type RunContext, Validations } from './validations.js';
 
@@ -45,11 +49,21 @@ export class Run {
   /** The time of validating and saving, which a profile leaves out. */
   private pausedMilliseconds = 0;
 
-  constructor(private readonly context: RunContext) {
+  /** `trainedAhead` is the checkpoint's array of that name. */
+  constructor(
+    private readonly context: RunContext,
+    trainedAhead?: NpyArray,
+  ) {
     const { subject, progress, group, logger, emit } = context;
     this.validations = new Validations(context);
     this.savedAt = progress.batches;
-    this.scheduler = new Scheduler(subject.options, progress, logger, emit);
+    this.scheduler = new Scheduler(
+      subject.options,
+      progress,
+      logger,
+      emit,
+      new Coverage(trainedAhead),
+    );
     this.scheduler.epochSize = subject.data.size;
     group.setScheduler(this.scheduler);
   }
@@ -85,6 +99,8 @@ export class Run {
     const { scheduler } = this;
     const { subject, progress, group, logger, signal } = this.context;
     this.fit = await subject.fit?.(group);
+    await this.checkPosition();
+    if (progress.samples === 0) progress.position = subject.data.startPosition();
     await this.validations.forgetOutdatedBests();
     scheduler.started();
     // The metrics may have been taken out since.
@@ -114,6 +130,27 @@ export class Run {
     return ending;
   }
 
+  /** Without a position, an epoch goes on by skipping examples. That is right only for the same data. */
+  private async checkPosition(): Promise<void> {
+    const { subject, progress, logger } = this.context;
+    const { options, data } = subject;
+    if (options['no-restore-corpus']) return this.scheduler.restartEpoch();
+    if (progress.samples === 0 || options['model-module']) return;
+    const hasChanged = progress.position
+      ? data.startPosition() === ''
+      : progress.samples > (data.size ?? Infinity) ||
+        (await wasSavedWithOther('train-sets', options));
+    if (hasChanged) {
+      logger.warn(`[data] The corpus has changed, so epoch ${progress.epochs} starts afresh`);
+      this.scheduler.restartEpoch();
+    } else if (!progress.position) {
+      logger.info(
+        `[data] Skipping the ${withCommas(progress.samples)} sentences that this epoch has trained. ` +
+          'If the text is new, add --no-restore-corpus',
+      );
+    }
+  }
+
   /** A signal waits for the update to be whole, so that a resumed run makes the same updates. */
   private keepGoing(): boolean {
     const { signal, group } = this.context;
@@ -131,6 +168,7 @@ export class Run {
         skip,
         position,
         fit: this.fit,
+        onRestart: () => this.scheduler.restartEpoch(),
         signal,
       })) {
         group.stopwatch.add(Phase.data, (performance.now() - asked) / 1000);
@@ -210,6 +248,8 @@ export class Run {
     const progress = this.scheduler.progressToSave();
     if (!Number.isFinite(flatKernels().sumOfSquares(state.weights)))
       throw this.scheduler.divergence();
+    const ahead = this.scheduler.coverage.savedIn(progress.epochs);
+    if (ahead) state.optimizer.set(TRAINED_AHEAD, ahead);
     logger.info(`Saving model to ${model}`);
     this.isSaving = true;
     // First, since a run that resumes the checkpoint would not make it.

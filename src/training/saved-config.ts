@@ -5,7 +5,7 @@ import { readConfigFile } from '../config/config-file.js';
 import type { AdaptedConfig, Declarations } from '../config/option.js';
 import type { Raw } from '../config/resolve.js';
 import { isSealed } from '../io/checksum.js';
-import { realPathOf } from '../io/file-uses.js';
+import { isSameFile, realPathOf } from '../io/file-uses.js';
 import { readFileWith } from '../io/small-files.js';
 
 /** The last two are in the configs that Marian saves. */
@@ -17,7 +17,9 @@ export function modelOfSavedConfig(file: string): string | undefined {
   const beside = file.slice(0, -'.yml'.length);
   if (!existsSync(beside) && !readFileWith(file, 'config file', isSealed)) return undefined;
   // A crash may have left it in the folder that a save is staged in.
-  return /\.npz\.sav(ed|ing)$/.test(dirname(file)) ? join(dirname(file), '..', basename(beside)) : beside;
+  return /\.npz\.sav(ed|ing)$/.test(dirname(file))
+    ? join(dirname(file), '..', basename(beside))
+    : beside;
 }
 
 /** The path from `folder` to a file that lies in it. */
@@ -44,10 +46,11 @@ export function followModel(
   declarations: Declarations,
   config: Raw,
   file: string,
-  givenModel?: string,
+  flags: Raw,
 ): AdaptedConfig | undefined {
   const beside = modelOfSavedConfig(file);
   if (beside === undefined) return undefined;
+  const givenModel = flags.model as string | undefined;
   const savedModel = String(config.model ?? declarations.model.default);
   const notes: string[] = [];
 
@@ -71,10 +74,7 @@ export function followModel(
     return result;
   }
 
-  // A run that resumes has no use for its pretrained model.
-  const { 'pretrained-model': _, ...withoutPretrained } = config;
-  const resumes = existsSync(givenModel ?? beside);
-  const entries = Object.entries(resumes ? withoutPretrained : config).map(([option, value]) => {
+  const entries = Object.entries(config).map(([option, value]) => {
     const isPath = declarations[option]?.isPath || OUTPUTS.includes(option);
     if (!isPath || option === 'model') return [option, value];
     return [
@@ -82,5 +82,12 @@ export function followModel(
       Array.isArray(value) ? value.map((path) => moved(option, path)) : moved(option, value),
     ];
   });
-  return { config: { ...Object.fromEntries(entries), model: beside }, notes };
+  const followed: Raw = { ...Object.fromEntries(entries), model: beside };
+  // A run that was saved over its pretrained model resumes from it.
+  if (!flags['no-reload'] && isSameFile(String(followed['pretrained-model']), givenModel ?? beside))
+    delete followed['pretrained-model'];
+  // Adam's betas are no epsilon for Adagrad.
+  if (flags.optimizer && flags.optimizer !== (config.optimizer ?? declarations.optimizer.default))
+    delete followed['optimizer-params'];
+  return { config: followed, notes };
 }

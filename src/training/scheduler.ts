@@ -6,6 +6,7 @@ import { count, duration, type Values } from '../config/option.js';
 import type { Batch } from '../models/model.js';
 import { rateSchedule, type RateSchedule } from '../optimizers/learning-rate.js';
 import { learningRateOptions } from '../optimizers/options.js';
+import { Coverage } from './coverage.js';
 import { Display, displayOptions, type Outcome, type Position } from './display.js';
 import type { Emit } from './events.js';
 import { Period } from './period.js';
@@ -37,6 +38,8 @@ export interface PlannedUpdate {
   rate: number;
   seed: number;
   resetsOptimizer: boolean;
+  /** The number that `Coverage` has given its first batch. */
+  firstBatch: number;
 }
 
 /** Why a run has ended, and how the log says so. */
@@ -45,9 +48,10 @@ export interface Ending {
   message: string;
 }
 
-/** The counts as they were before an update's first batch. */
-interface Bookmark {
+/** The counts as they were before a batch. */
+export interface Bookmark {
   progress: Progress;
+  batch: number;
   positionOf?: () => string;
 }
 
@@ -100,6 +104,7 @@ export class Scheduler {
     readonly progress: Progress,
     private readonly logger: Logger,
     private readonly emit: Emit = () => {},
+    readonly coverage = new Coverage<Bookmark>(),
   ) {
     this.saving = new Period(options['save-freq'], progress);
     this.validating = new Period(options['valid-freq'], progress);
@@ -146,15 +151,26 @@ export class Scheduler {
     return { reason: 'after', message };
   }
 
-  countBatch(batch: Batch): void {
-    const { progress, positionOf } = this;
-    const { size } = batch;
-    this.beforeGathered ??= { progress: { ...progress }, positionOf };
+  /** Returns what is to be trained of the batch. After a failure, some or all may be in the weights already. */
+  countBatch(batch: Batch): Batch | undefined {
+    const { progress, positionOf, coverage } = this;
+    const before = { progress: { ...progress }, positionOf, batch: coverage.batches };
     this.positionOf = batch.position?.bind(batch);
     progress['batches-epoch']++;
-    progress.samples += size;
-    const batchSentences = this.gathered.batchSentences + size;
+    progress.samples += batch.size;
+    const untrained = coverage.untrainedOf(batch, progress.epochs);
+    if (!untrained) return undefined;
+    coverage.handOut(untrained, progress.epochs, before);
+    this.beforeGathered ??= before;
+    const batchSentences = this.gathered.batchSentences + untrained.size;
     this.gathered = { epoch: progress.epochs, sentences: progress.samples, batchSentences };
+    return untrained;
+  }
+
+  /** The data is not what the epoch began with. No batch of this start may have been counted in it. */
+  restartEpoch(): void {
+    Object.assign(this.progress, { samples: 0, 'batches-epoch': 0, position: '' });
+    this.coverage.forget();
   }
 
   /** Counts an update of the batches counted since the last one. */
@@ -165,6 +181,7 @@ export class Scheduler {
       rate: progress.eta,
       seed: deriveSeed(progress.seed, 'update', progress.batches),
       resetsOptimizer: progress.reset,
+      firstBatch: this.beforeGathered!.batch,
     };
     progress.reset = false;
     progress['prev-batches'] = progress.batches++;
@@ -225,7 +242,15 @@ export class Scheduler {
     if (!before) return;
     const planned = Object.entries(before.progress).filter(([name]) => !REPORTED.test(name));
     Object.assign(this.progress, Object.fromEntries(planned));
-    this.positionOf = before.positionOf;
+
+    // The data may have to go further back than the count of updates.
+    const { progress: first, positionOf } = this.coverage.rewind() ?? before;
+    const { epochs, samples, position, 'batches-epoch': batches } = first;
+    Object.assign(this.progress, { epochs, samples, position, 'batches-epoch': batches });
+    this.positionOf = positionOf;
+    // An epoch that ends again decays the rate again.
+    if (this.options['lr-decay-strategy'].startsWith('epoch'))
+      this.progress['eta-factor'] = first['eta-factor'];
   }
 
   /** The progress with the position in the corpus, which is too costly to keep up to date. */

@@ -5,11 +5,13 @@ import { withMemoryAdvice } from '../backends/out-of-memory.js';
 import { range, sum, withCommas } from '../common/numbers.js';
 import type { Resolved } from '../config/resolve.js';
 import type { TrainingData } from '../data/tensor-data.js';
+import type { NpyArray } from '../io/npz.js';
 import { readModelFile } from '../models/model-file.js';
 import { withFrozen } from '../optimizers/parameter-groups.js';
 import { loadHooks, type ValidationHook } from '../validation/hooks.js';
 import { AsyncGraphGroup } from './async-graph-group.js';
 import { RunFiles } from './checkpoint.js';
+import { TRAINED_AHEAD } from './coverage.js';
 import { type DevicePool, spawnDeviceWorker } from './crew.js';
 import { customSubject } from './custom-subject.js';
 import { deviceCount } from './devices.js';
@@ -50,11 +52,16 @@ export class Start {
     const { options, logger, emit, signal } = this.setup;
     try {
       const hooks = await loadHooks(this.setup.hooks, options.values['valid-hooks']);
-      const { subject, progress, group } = await this.load(hooks.map(({ name }) => name));
+      const { subject, progress, group, trainedAhead } = await this.load(
+        hooks.map(({ name }) => name),
+      );
       await group.init(this.workers);
       const config = formatSavedConfig({ ...options.given, ...subject.settled });
       const files = new RunFiles(subject.options, group.layout, subject.writeModel, config);
-      const run = new Run({ subject, progress, group, files, hooks, logger, emit, signal });
+      const run = new Run(
+        { subject, progress, group, files, hooks, logger, emit, signal },
+        trainedAhead,
+      );
       const remedy = `${subject.memoryRemedy}, and raise optimizer-delay to keep the size of an update`;
       return await withMemoryAdvice('training', remedy, () => run.toEnd());
     } catch (error) {
@@ -72,7 +79,7 @@ export class Start {
   /** A method of its own, so that the checkpoint's arrays are freed once the group has them. */
   private async load(
     hooks: string[],
-  ): Promise<{ subject: Subject; progress: Progress; group: GraphGroup }> {
+  ): Promise<{ subject: Subject; progress: Progress; group: GraphGroup; trainedAhead?: NpyArray }> {
     const { options: resolved, data, logger, signal, leader } = this.setup;
     const hardware = chooseHardware(resolved.values, logger);
     const devices = deviceCount(resolved.values, hardware.gpus, leader?.shareOf(0));
@@ -84,7 +91,13 @@ export class Start {
     const pretrained = path && !checkpoint ? await readModelFile(path) : undefined;
     const origin = { checkpoint, pretrained };
     const subject = (this.subject = resolved.values['model-module']
-      ? await customSubject(resolved, checkpoint, { data, seed: progress.seed }, this.workers[0], logger)
+      ? await customSubject(
+          resolved,
+          checkpoint,
+          { data, seed: progress.seed },
+          this.workers[0],
+          logger,
+        )
       : await textSubject(resolved, origin, { position: progress.position, signal }, logger));
 
     const { options } = subject;
@@ -116,6 +129,6 @@ export class Start {
     }
     const count = sum(group.layout.slots.map(({ begin, end }) => end - begin));
     logger.info(`Parameters: ${withCommas(count)}. Devices: ${group.devices}, ${group.describe()}`);
-    return { subject, progress, group };
+    return { subject, progress, group, trainedAhead: checkpoint?.optimizer.get(TRAINED_AHEAD) };
   }
 }

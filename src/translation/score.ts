@@ -4,6 +4,7 @@ import { choice, flag, list, path, text, type Values } from '../config/option.js
 import { configOptions, type Resolved } from '../config/resolve.js';
 import { batchingOptions } from '../data/batching.js';
 import type { Example } from '../data/examples.js';
+import { UnknownWords } from '../data/unknown-words.js';
 import { regroup } from '../io/groups.js';
 import { architectureOptions, sideCount } from '../models/transformer/options.js';
 import type { SentenceScore } from '../models/transformer/transformer.js';
@@ -51,11 +52,10 @@ type Options = Values<typeof scoringOptions>;
 /** The score of each line, or why it has none. */
 async function scoreLines(
   inputs: InputLine[],
+  examples: (Example | Error)[],
   model: LoadedModel,
   options: Options,
-  logger: Logger,
 ): Promise<(SentenceScore | Error)[]> {
-  const examples = inputs.map((input) => encodeWithin(input, model, options, logger));
   const scores = await answerUsable(examples, (usable: Example[]) =>
     scoreExamples(model.ask, usable, options, options.alignment !== ''),
   );
@@ -110,11 +110,14 @@ export async function* score(
     checkOutput(values, sides);
     const files = inputFiles('train-sets', values['train-sets'], sides, values, logger);
     for (const note of idleInScoring(values)) logger.info(note);
+    const unknown = new UnknownWords(model.vocabularies, values.vocabs);
     const groups = values['n-best']
       ? readNBestLines(files)
       : readInputLines(files, values.tsv, logger);
     for await (const inputs of regroup(groups, values['mini-batch'] * values['maxi-batch'])) {
-      const outcomes = await scoreLines(inputs, model, values, logger);
+      const examples = inputs.map((input) => encodeWithin(input, model, values, logger));
+      unknown.count(examples.filter((example): example is Example => !(example instanceof Error)));
+      const outcomes = await scoreLines(inputs, examples, model, values);
       unusable.record(outcomes);
       for (const outcome of outcomes) {
         if (outcome instanceof Error) continue;
@@ -124,6 +127,7 @@ export async function* score(
       }
       if (!values.summary) yield inputs.map((input, i) => formatScore(input, outcomes[i], values));
     }
+    unknown.report('the input', logger);
   } finally {
     await pool.close();
   }

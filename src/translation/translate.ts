@@ -4,6 +4,7 @@ import { flag, list, path, real, type Values } from '../config/option.js';
 import { configOptions, type Resolved } from '../config/resolve.js';
 import { batchingOptions } from '../data/batching.js';
 import type { Example } from '../data/examples.js';
+import { UnknownWords } from '../data/unknown-words.js';
 import { regroup } from '../io/groups.js';
 import { architectureOptions, sideCount } from '../models/transformer/options.js';
 import type { Hypothesis } from './beam-search.js';
@@ -164,6 +165,7 @@ export async function* translate(
     }
     for (const note of idleInTranslation(values, model)) logger.info(note);
     const began = performance.now();
+    const unknown = new UnknownWords(model.vocabularies, values.vocabs);
     let words = 0;
     for await (const inputs of regroup(
       readInputLines(files, values.tsv, logger),
@@ -172,10 +174,12 @@ export async function* translate(
       const examples = inputs.map((input) => encodeWithin(input, model, values, logger));
       const outcomes = await search(inputs, examples, model, values);
       unusable.record(outcomes);
-      for (const example of examples)
-        words += example instanceof Error ? 0 : example.sides[0].length;
+      const usable = examples.filter((example): example is Example => !(example instanceof Error));
+      unknown.count(usable);
+      for (const { sides } of usable) words += sides[0].length;
       yield await formatOutcomes(inputs, outcomes, model, values);
     }
+    unknown.report('the input', logger);
     const seconds = (performance.now() - began) / 1000;
     logger.info(`Total time: ${seconds.toFixed(5)}s wall, for ${withCommas(words)} source words`);
   } finally {

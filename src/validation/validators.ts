@@ -8,6 +8,7 @@ import { pickOptions } from '../config/resolve.js';
 import type { BatchSize } from '../data/batching.js';
 import { crop, encodeRow, type Example } from '../data/examples.js';
 import { type CorpusFiles, corpusFiles, readRows } from '../data/rows.js';
+import { UnknownWords } from '../data/unknown-words.js';
 import type { Vocabulary } from '../data/vocabulary.js';
 import { PLACEHOLDER } from '../io/file-uses.js';
 import { replaceFile, withTemporaryFolder } from '../io/files.js';
@@ -26,7 +27,13 @@ import { type Metric, TEXT_METRICS, type ValidationOptions } from './options.js'
 import { splitOnWhitespace, tokenizeForBleu } from './tokenize.js';
 
 type Options = ValidationOptions &
-  SearchOptions & { tsv: boolean; tempdir: string; 'valid-freq': string; 'right-left': boolean };
+  SearchOptions & {
+    vocabs: string[];
+    tsv: boolean;
+    tempdir: string;
+    'valid-freq': string;
+    'right-left': boolean;
+  };
 
 /** The model under validation. */
 export interface Candidate {
@@ -100,6 +107,9 @@ export class Validators {
     }
     if (validators.examples.length === 0)
       throw new Error(`The validation file ${files.paths[0]} is empty`);
+    const words = new UnknownWords(vocabularies, options.vocabs);
+    words.count(validators.examples);
+    words.report('the validation corpus', logger);
     return validators;
   }
 

@@ -10,8 +10,8 @@ export function copyOf(path) {
 }
 
 /** A scratch copy of a tiny run that was saved after 6 updates. */
-export function storedCheckpoint() {
-  return copyOf(fileURLToPath(new URL('../checkpoints/format-1', import.meta.url)));
+export function storedCheckpoint(format = 1) {
+  return copyOf(fileURLToPath(new URL(`../checkpoints/format-${format}`, import.meta.url)));
 }
 
 /** Every name in the folder, with the bytes of those that are files. */

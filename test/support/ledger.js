@@ -7,7 +7,8 @@ const PLAIN_SGD = { optimizer: 'sgd', 'learn-rate': 1, 'clip-norm': 0, 'async-lo
 
 export function batchOf(ids) {
   const split = (parts) => range(parts).map((part) => ids.filter((_, i) => i % parts === part));
-  return { size: ids.length, labels: ids.length, split, position: () => `after ${ids.at(-1)}` };
+  const position = () => `after ${ids.at(-1)}`;
+  return { size: ids.length, labels: ids.length, split, linesOf: (slice) => slice, position };
 }
 
 export function startLedger({ devices, batches, size, options = {}, faults = {}, hardware }) {

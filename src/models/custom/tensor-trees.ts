@@ -55,25 +55,39 @@ export function rowsOf({ leaves }: Tree): number {
   );
 }
 
-export function sliceRows({ form, leaves }: Tree, begin: number, end: number): Tree {
-  const cut = ({ values, shape: [rows, ...rest], dtype }: Leaf): Leaf => {
-    const width = values.length / rows;
-    return {
-      values: values.slice(begin * width, end * width),
-      shape: [end - begin, ...rest],
-      dtype,
-    };
+function pickRows({ form, leaves }: Tree, rows: number[]): Tree {
+  const pick = ({ values, shape: [count, ...rest], dtype }: Leaf): Leaf => {
+    const width = values.length / count;
+    const picked = values.slice(0, rows.length * width);
+    rows.forEach((row, i) =>
+      picked.set(values.subarray(row * width, (row + 1) * width), i * width),
+    );
+    return { values: picked, shape: [rows.length, ...rest], dtype };
   };
-  return { form, leaves: leaves.map(cut) };
+  return { form, leaves: leaves.map(pick) };
 }
 
-export function batchOf(tree: Tree): Batch<Tree> {
-  const size = rowsOf(tree);
-  const split = (parts: number): Tree[] => {
-    const cut = (part: number): number => Math.floor((size * part) / parts);
-    return parts === 1
-      ? [tree]
-      : range(parts).map((part) => sliceRows(tree, cut(part), cut(part + 1)));
+/** A batch of these rows of the tensors, the first of which is example `firstLine` of its epoch. */
+export function batchOf(tree: Tree, firstLine: number, rows: number[]): Batch<Tree> | undefined {
+  if (rows.length === 0) return undefined;
+  const sliced = new WeakMap<Tree, number[]>();
+  function slice(part: number, parts: number): Tree {
+    const [begin, end] = [part, part + 1].map((i) => Math.floor((rows.length * i) / parts));
+    const some = rows.slice(begin, end);
+    const picked = some.length === rowsOf(tree) ? tree : pickRows(tree, some);
+    sliced.set(picked, some);
+    return picked;
+  }
+  return {
+    size: rows.length,
+    labels: rows.length,
+    split: (parts) => range(parts).map((part) => slice(part, parts)),
+    linesOf: (each) => sliced.get(each)!.map((row) => firstLine + row),
+    without: (lines) =>
+      batchOf(
+        tree,
+        firstLine,
+        rows.filter((row) => !lines.has(firstLine + row)),
+      ),
   };
-  return { size, labels: size, split };
 }
