@@ -6,6 +6,7 @@ import { parse } from 'yaml';
 import { attempt, expectRefusal, graphgroup, running } from './support/cli.js';
 import { linesOf } from './support/files.js';
 import { smallRun } from './support/small-run.js';
+import { inTerminal } from './support/terminal.js';
 
 const TRAIN = 'train -c small.yml --enc-depth 1 --dec-depth 1';
 const progressOf = (folder) => parse(folder.read('model.npz.progress.yml'));
@@ -44,6 +45,20 @@ describe('a signal', () => {
     expect(progressOf(folder).batches).toBeGreaterThanOrEqual(2);
   });
 
+  test('from a terminal that has closed saves', async (context) => {
+    const folder = smallRun();
+    const run = inTerminal(context, folder, `${TRAIN} --after 0 --log log`);
+    await expect.poll(() => run.output, { timeout: 90_000 }).toMatch(/Up. 2 /);
+    // The parent of the command holds the terminal's other end.
+    const status = readFileSync(`/proc/${folder.read('pid').trim()}/status`, 'utf8');
+    process.kill(Number(/PPid:\s*(\d+)/.exec(status)[1]), 'SIGKILL');
+    await expect
+      .poll(() => existsSync(folder.at('model.npz.lock')), { timeout: 60_000 })
+      .toBe(false);
+    expect(folder.read('log')).toMatch(/Stopping at SIGHUP/);
+    expect(progressOf(folder).batches).toBeGreaterThanOrEqual(2);
+  });
+
   test('ends a validation, which the next start makes up for', async () => {
     const folder = smallRun();
     const command = `${TRAIN} ${slowValidation(folder)}`;
@@ -71,7 +86,8 @@ describe('a signal', () => {
     );
     run.child.kill('SIGTERM');
     await expect.poll(() => run.log, { timeout: 60_000 }).toMatch(/Stopping at SIGTERM/);
-    run.child.kill('SIGINT');
+    // Those of the first second are taken for repeats.
+    await expect.poll(() => run.child.kill('SIGINT'), { timeout: 60_000 }).toBe(false);
     expect(await run.closed).toEqual([null, 'SIGINT']);
     expect(existsSync(folder.at('model.npz'))).toBe(false);
   });

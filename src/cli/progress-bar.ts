@@ -1,11 +1,9 @@
 import type { Trainer } from '../api/trainer.js';
-import type { Values } from '../config/option.js';
 import { launchedPlace } from '../mpi/launch.js';
 import type { UpdateEvent } from '../training/events.js';
 import type { TrainingOptions } from '../training/options.js';
 import { Meter } from '../watching/meter.js';
 import type { LoggingOptions } from './logging.js';
-import type { signalOptions } from './signals.js';
 import { StatusLine } from './status-line.js';
 
 const REDRAW_MILLISECONDS = 200;
@@ -13,7 +11,7 @@ const REDRAW_MILLISECONDS = 200;
 /** Runs `train`, under a progress bar if a person is watching. `signal` removes the bar. */
 export async function withProgressBar<T>(
   trainer: Trainer,
-  options: TrainingOptions & LoggingOptions & Values<typeof signalOptions>,
+  options: TrainingOptions & LoggingOptions,
   signal: AbortSignal,
   train: () => Promise<T>,
 ): Promise<T> {
@@ -29,19 +27,13 @@ export async function withProgressBar<T>(
   function remove(): void {
     clearInterval(timer);
     trainer.off('update', measure);
-    process.off('exit', remove).off('SIGTERM', removeAndDie);
+    process.off('exit', remove);
     line.close();
-  }
-  function removeAndDie(): void {
-    remove();
-    process.kill(process.pid, 'SIGTERM');
   }
 
   trainer.on('update', measure);
-  // At the first signal, since a second ends the process with no chance to tidy up.
   signal.addEventListener('abort', remove);
   process.on('exit', remove);
-  if (options.sigterm === 'exit-immediately') process.on('SIGTERM', removeAndDie);
   try {
     return await train();
   } finally {

@@ -1,33 +1,67 @@
 import { constants } from 'node:os';
+import { isatty } from 'node:tty';
 import type { Logger } from 'pino';
 import { choice, type Values } from '../config/option.js';
+import { onNpmShellEnd } from './npm-shell.js';
 
 export const signalOptions = {
   sigterm: choice(['save-and-exit', 'exit-immediately'], 'save-and-exit', 'What SIGTERM does'),
 };
 
-/** Runs `work`, which the first Ctrl-C or SIGTERM asks to stop. If it did stop, returns that exit status. */
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+/** A repeat within this time is the same request: npm passes on a Ctrl-C that the terminal has sent here too. */
+const REPEAT_MILLISECONDS = 1000;
+
+const statusAfter = (name: NodeJS.Signals): number => 128 + constants.signals[name];
+
+/** Runs the 'exit' listeners and dies of the signal. `process.exit` would wait for threads in compiled code. */
+function exitAtOnce(name: NodeJS.Signals): void {
+  try {
+    process.emit('exit', statusAfter(name));
+  } finally {
+    process.removeAllListeners(name).kill(process.pid, name);
+  }
+}
+
+/**
+ * Runs `work`, which Ctrl-C, SIGTERM or the closing of its terminal asks to stop. If it did stop,
+ * returns that exit status.
+ */
 export async function untilSignal(
   { sigterm }: Values<typeof signalOptions>,
   logger: Logger,
   work: (signal: AbortSignal) => Promise<{ interrupted: boolean }>,
 ): Promise<number> {
-  const names: NodeJS.Signals[] = sigterm === 'save-and-exit' ? ['SIGINT', 'SIGTERM'] : ['SIGINT'];
+  // Node undoes nohup's ignoring of SIGHUP as it starts. What still shows is that no stream is a terminal.
+  const hasTerminal = [0, 1, 2].some((descriptor) => isatty(descriptor));
   const stopping = new AbortController();
   // Unless a signal comes here, it was another rank's that stopped the run.
-  let status = 128 + constants.signals.SIGTERM;
-  // With no handler left, a second signal ends the process at once, whatever its threads are doing.
-  const stopListening = (): void => names.forEach((name) => process.off(name, stop));
+  let status = statusAfter('SIGTERM');
+  let isPastRepeats = false;
+
   function stop(name: NodeJS.Signals): void {
-    stopListening();
-    status = 128 + constants.signals[name];
+    status = statusAfter(name);
+    // The immediate lets a repeat go first that has waited for a busy main thread.
+    setTimeout(() => setImmediate(() => (isPastRepeats = true)), REPEAT_MILLISECONDS).unref();
     logger.info(`Stopping at ${name}. A second signal exits at once, without saving`);
     stopping.abort();
   }
-  for (const name of names) process.on(name, stop);
+  function handle(name: NodeJS.Signals): void {
+    // The same signal may have ended npm's shell.
+    stopWatchingShell();
+    if (name === 'SIGHUP') {
+      if (hasTerminal && !stopping.signal.aborted) stop(name);
+    } else if (isPastRepeats || (name === 'SIGTERM' && sigterm === 'exit-immediately')) {
+      exitAtOnce(name);
+    } else if (!stopping.signal.aborted) stop(name);
+  }
+
+  const stopWatchingShell = onNpmShellEnd(() => handle('SIGTERM'));
+  for (const name of SIGNALS) process.on(name, handle);
   try {
     return (await work(stopping.signal)).interrupted ? status : 0;
   } finally {
-    stopListening();
+    stopWatchingShell();
+    for (const name of SIGNALS) process.off(name, handle);
   }
 }

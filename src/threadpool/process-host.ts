@@ -20,4 +20,4 @@ process.on('message', async ({ name, message }: Call) => {
 });
 process.on('disconnect', () => process.exit());
 // A terminal or a job scheduler signals the whole group. The parent needs this process to finish its update.
-for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});
