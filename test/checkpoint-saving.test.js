@@ -9,6 +9,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { nativeKernels } from '#dist/backends/native/addon.js';
 import { silentLogger } from '#dist/common/logger.js';
 import { defaultsOf } from '#dist/config/resolve.js';
+import { committedPath } from '#dist/io/staging.js';
 import { RunFiles } from '#dist/training/checkpoint.js';
 import { withModelClaimed } from '#dist/training/claim-model.js';
 import { trainingOptions, withSavedConfig } from '#dist/training/options.js';
@@ -113,13 +114,26 @@ describe('a crash at any step', () => {
   test('of the clean-up after a crash still leaves the new files', async () => {
     const folder = await savedOnce();
     const crashes = await crashesOf(folder, savesOf(folder, 2).checkpoint);
-    const committed = crashes.find((crash) => existsSync(crash.at('model.npz.saved')));
+    const committed = crashes.find((crash) => existsSync(crash.at('model.npz.saving/.committed')));
     const again = await crashesOf(committed, () => claim(committed));
     expect(again.length).toBeGreaterThan(5);
     for (const crash of again) {
       await claim(crash);
       expect(contentsOf(crash)).toEqual(contentsOf(folder));
     }
+  });
+
+  test.for([
+    ['model.npz.saving', 'old'],
+    ['model.npz.saved', 'new'],
+  ])('of a format 1 save that left %s gives the %s files', async ([name, expected]) => {
+    const folder = scratch({ 'model.npz': 'old', 'model.npz.yml': 'old' });
+    fs.mkdirSync(folder.at(name));
+    for (const file of ['model.npz', 'model.npz.yml']) folder.write(`${name}/${file}`, 'new');
+    const config = committedPath(folder.at('model.npz'), folder.at('model.npz.yml'));
+    expect(fs.readFileSync(config, 'utf8')).toBe(expected);
+    await claim(folder);
+    expect(readdirSync(folder.path).map((file) => folder.read(file))).toEqual([expected, expected]);
   });
 });
 
@@ -128,12 +142,44 @@ test('every file and folder is synced before the step that relies on it', async 
   const steps = [];
   const record = (name, path) => steps.push(`${name} ${relative(folder.path, path) || '.'}`);
   await atEachStep(record, savesOf(folder, 2).checkpoint);
-  const order = steps.filter((step) => /^(sync|rename|rmdir) /.test(step)).join('\n');
-  const staged = String.raw`(sync (\S+\.tmp)\nrename \2\nsync model.npz.saving\n){5}`;
-  const moved = String.raw`(rename model.npz.saved/\S+\n){5}`;
-  expect(order).toMatch(
-    new RegExp(`^${staged}rename model.npz.saving\nsync \\.\n${moved}sync \\.\nrmdir \\S+$`),
-  );
+  const order = steps.filter((step) => /^(sync|rename|rm) /.test(step)).join('\n');
+  // Five files, and then the marker.
+  const staged = String.raw`(sync (\S+\.tmp)\nrename \2\nsync model.npz.saving\n){6}`;
+  const moved = String.raw`(rename model.npz.saving/model\S+\n){5}`;
+  const removed = String.raw`rm model.npz.saving/.committed\nrm model.npz.saving`;
+  expect(order).toMatch(new RegExp(`^${staged}sync \\.\n${moved}sync \\.\n${removed}$`));
+  expect(order.match(/^rename .*tmp$/gm).at(-1)).toContain('.committed');
+});
+
+describe("the model's folder", () => {
+  test('need not be able to rename a folder', async () => {
+    const folder = await savedOnce();
+    const refuse = (name, path) => {
+      if (name === 'rename' && fs.statSync(path).isDirectory()) throw new Error('EMFILE');
+    };
+    await atEachStep(refuse, () => claim(folder, savesOf(folder, 2).checkpoint));
+    expect(folder.read('model.npz.yml')).toContain('after: 2u');
+  });
+
+  test.for(['mkdir', 'rename', 'sync'])('is refused before training if %s fails', async (step) => {
+    const folder = await savedOnce();
+    const old = contentsOf(folder);
+    const train = vi.fn();
+    const refuse = (name) => {
+      if (name === step) throw new Error('ENOSYS');
+    };
+    await expect(atEachStep(refuse, () => claim(folder, train))).rejects.toThrow(
+      /^Cannot save the model as .*model.npz, .*--model: .*ENOSYS/,
+    );
+    expect(train).not.toHaveBeenCalled();
+    expect(contentsOf(folder)).toEqual(old);
+  });
+
+  test("is refused before training if a folder has the name of a checkpoint's file", async () => {
+    const folder = scratch();
+    fs.mkdirSync(folder.at('model.npz.decoder.yml'));
+    await expect(claim(folder)).rejects.toThrow(/model.npz.decoder.yml is a folder/);
+  });
 });
 
 test("a start removes its own model's unfinished files, and no others", async () => {
@@ -147,7 +193,9 @@ describe('a full disk', () => {
   test('at any write before the commit leaves the last checkpoint, and nothing else', async () => {
     const folder = await savedOnce();
     const old = contentsOf(folder);
-    const takesRoom = (name, path) => !name.startsWith('rm') && path.includes('.saving');
+    const isAfterCommit = (name, path) => name === 'rename' && !path.endsWith('.tmp');
+    const takesRoom = (name, path) =>
+      !name.startsWith('rm') && path.includes('.saving') && !isAfterCommit(name, path);
     const trial = copyOf(folder.path);
     let steps = 0;
     await atEachStep((...step) => (steps += takesRoom(...step)), savesOf(trial, 2).checkpoint);

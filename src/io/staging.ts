@@ -1,28 +1,41 @@
-// Replaces several files of one folder, all or none. They are written into ANCHOR.saving/, and renaming
-// that to ANCHOR.saved/ commits them: from then on they are moved into place, now or after a crash.
+// Replaces several files of one folder, all or none. They are written into ANCHOR.saving/, and a marker
+// file there commits them: from then on they are moved into place, now or after a crash.
+// No folder is renamed, which a mounted bucket may refuse.
 // The caller sees to it that an anchor has one writer at a time.
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, rename, rm, rmdir } from 'node:fs/promises';
+import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { syncFolder } from './files.js';
+import { replaceFile, syncFolder } from './files.js';
+
+const MARKER = '.committed';
 
 const stagingFolder = (anchor: string): string => `${anchor}.saving`;
-const committedFolder = (anchor: string): string => `${anchor}.saved`;
 
 /** Says where to write the next version of a file that lies beside the anchor. */
 export type Stage = (path: string) => string;
 
-async function moveIntoPlace(anchor: string): Promise<void> {
-  const [from, to] = [committedFolder(anchor), dirname(anchor)];
-  // The commit must be on the disk before any of the old files is gone.
-  await syncFolder(to);
-  for (const name of await readdir(from)) await rename(join(from, name), join(to, name));
-  await syncFolder(to);
-  await rmdir(from);
+/** The folder whose files wait to be moved into place, if there is one. */
+function committedFolder(anchor: string): string | undefined {
+  // A checkpoint of format 1 is committed by this name, and has no marker.
+  if (existsSync(`${anchor}.saved`)) return `${anchor}.saved`;
+  return existsSync(join(stagingFolder(anchor), MARKER)) ? stagingFolder(anchor) : undefined;
 }
 
-async function discardStaged(anchor: string): Promise<void> {
-  await rm(stagingFolder(anchor), { recursive: true, force: true });
+async function removeFolder(folder: string): Promise<void> {
+  // First, or a crash could leave some of the files committed.
+  await rm(join(folder, MARKER), { force: true });
+  await rm(folder, { recursive: true, force: true });
+}
+
+async function moveIntoPlace(folder: string): Promise<void> {
+  const home = dirname(folder);
+  // The committed folder must be on the disk before any of the old files is gone.
+  await syncFolder(home);
+  for (const name of await readdir(folder)) {
+    if (name !== MARKER) await rename(join(folder, name), join(home, name));
+  }
+  await syncFolder(home);
+  await removeFolder(folder);
 }
 
 /** `write` must sync what it writes, as `replaceFile` does. */
@@ -34,22 +47,24 @@ export async function replaceTogether(
   await mkdir(folder);
   try {
     await write((path) => join(folder, basename(path)));
-    await rename(folder, committedFolder(anchor));
+    await replaceFile(join(folder, MARKER), '');
   } catch (error) {
-    await discardStaged(anchor);
+    await removeFolder(folder);
     throw error;
   }
-  await moveIntoPlace(anchor);
+  await moveIntoPlace(folder);
 }
 
 /** Completes a replacement that a crash interrupted after its commit, and undoes any other. */
 export async function settleReplacement(anchor: string): Promise<void> {
-  await discardStaged(anchor);
-  if (existsSync(committedFolder(anchor))) await moveIntoPlace(anchor);
+  const committed = committedFolder(anchor);
+  if (committed) await moveIntoPlace(committed);
+  await removeFolder(stagingFolder(anchor));
 }
 
 /** Where the last committed version of a file lies, for a reader that may not settle anything. */
 export function committedPath(anchor: string, path: string): string {
-  const waiting = join(committedFolder(anchor), basename(path));
-  return existsSync(waiting) ? waiting : path;
+  const folder = committedFolder(anchor);
+  const waiting = folder && join(folder, basename(path));
+  return waiting && existsSync(waiting) ? waiting : path;
 }

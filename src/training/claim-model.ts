@@ -1,12 +1,12 @@
 // One run at a time may write a model's files. The lock is flock(2) on model.npz.lock, which the
 // system lets go however the process ends, so a lock file that is left over blocks nothing.
-import { closeSync, fstatSync, openSync, rmSync, statSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, openSync, rmSync, statSync } from 'node:fs';
 import type { Logger } from 'pino';
 import { nativeKernels } from '../backends/native/addon.js';
 import { inContext, messageOf } from '../common/errors.js';
-import { removeUnfinished, requireWritable } from '../io/files.js';
-import { settleReplacement } from '../io/staging.js';
-import { checkpointPaths } from './checkpoint-paths.js';
+import { removeUnfinished, replaceFile, requireWritable } from '../io/files.js';
+import { replaceTogether, settleReplacement } from '../io/staging.js';
+import { checkpointPaths, optimizerPath } from './checkpoint-paths.js';
 
 /** False if another run has the lock. Where there are no locks, training matters more. */
 function tryLock(descriptor: number, model: string, logger: Logger): boolean {
@@ -21,7 +21,9 @@ function tryLock(descriptor: number, model: string, logger: Logger): boolean {
 }
 
 function isAt(path: string, descriptor: number): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.ino === fstatSync(descriptor).ino;
+  // A double cannot tell Lustre's inode numbers apart.
+  const { ino } = fstatSync(descriptor, { bigint: true });
+  return statSync(path, { bigint: true, throwIfNoEntry: false })?.ino === ino;
 }
 
 /** Returns the function that unlocks. */
@@ -54,6 +56,27 @@ async function cleanUpAfterCrash(model: string): Promise<void> {
   }
 }
 
+/** Takes every step of a save with a small file, so that a place that refuses one costs no training. */
+async function rehearseSave(model: string): Promise<void> {
+  // After a crash, it is removed as an unfinished file.
+  const trial = `${optimizerPath(model)}.0.tmp`;
+  try {
+    const folder = checkpointPaths(model).find((path) =>
+      statSync(path, { throwIfNoEntry: false })?.isDirectory(),
+    );
+    if (folder) throw new Error(`${folder} is a folder`);
+    await replaceFile(trial, 'old');
+    await replaceTogether(model, (stage) => replaceFile(stage(trial), 'new'));
+  } catch (error) {
+    throw inContext(
+      `Cannot save the model as ${model}, so give it another place with --model`,
+      error,
+    );
+  } finally {
+    if (existsSync(trial)) rmSync(trial);
+  }
+}
+
 /** While `use` runs, the model's files are this run's alone, and no save of them is half done. */
 export async function withModelClaimed<T>(
   model: string,
@@ -65,6 +88,7 @@ export async function withModelClaimed<T>(
   const unlock = lock(model, logger);
   try {
     await cleanUpAfterCrash(model);
+    await rehearseSave(model);
     return await use();
   } finally {
     unlock();
