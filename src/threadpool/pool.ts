@@ -1,5 +1,6 @@
 import { Piscina } from 'piscina';
 import { inContext } from '../common/errors.js';
+import { withLongArrays } from './long-arrays.js';
 
 /** The functions that a worker module exports. Each takes one message. */
 export type Tasks<Module> = { [Name in keyof Module]: (message: never) => unknown };
@@ -25,13 +26,15 @@ export class ThreadPool<Module extends Tasks<Module>> implements Worker<Module> 
     private readonly label: string,
     module: URL,
     readonly threads: number,
-    options: { workerData?: unknown; concurrentTasksPerWorker?: number } = {},
+    options: { workerData?: object; concurrentTasksPerWorker?: number } = {},
   ) {
     this.piscina = new Piscina({
-      filename: module.href,
+      filename: new URL('thread-host.js', import.meta.url).href,
+      argv: [module.href],
       minThreads: threads,
       maxThreads: threads,
       ...options,
+      workerData: withLongArrays({ ...options.workerData }),
       // Little outlives a task, so a small nursery is enough, and it stays in the cache.
       resourceLimits: { maxYoungGenerationSizeMb: 6 },
       // Flags of the parent, such as --input-type, can keep a worker from starting.
@@ -53,7 +56,7 @@ export class ThreadPool<Module extends Tasks<Module>> implements Worker<Module> 
       if (this.failure) throw this.failure;
       return await new Promise((resolve, reject) => {
         this.calls.add((rejectCall = reject));
-        this.piscina.run(message, { name }).then(resolve, reject);
+        this.piscina.run(withLongArrays({ name, message })).then(resolve, reject);
       });
     } catch (error) {
       throw inContext(`${this.label} failed`, error);

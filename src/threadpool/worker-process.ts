@@ -3,8 +3,8 @@ import { inContext } from '../common/errors.js';
 import type { Tasks, Worker } from './pool.js';
 import type { Call, Reply } from './process-host.js';
 
-/** The descriptor that the process has for the file that it is given. */
-export const SHARED_DESCRIPTOR = 4;
+/** The descriptors that the process has for the two files that it is given. */
+export const SHARED_DESCRIPTORS = [4, 5];
 
 /** Where Node, V8, TensorFlow or the loader says why a process dies. */
 const FATAL_LINE = /^(\w*Error\b|FATAL |(\S+ \S+: )?F\d* |.*error while loading).*/m;
@@ -21,13 +21,13 @@ export class WorkerProcess<Module extends Tasks<Module>> implements Worker<Modul
     private readonly label: string,
     module: URL,
     env: NodeJS.ProcessEnv,
-    sharedFile?: number,
+    sharedFiles: number[] = [],
   ) {
     this.child = fork(new URL('process-host.js', import.meta.url), [module.href], {
       env,
       execArgv: [],
       serialization: 'advanced',
-      stdio: ['ignore', 'ignore', 'pipe', 'ipc', sharedFile ?? 'ignore'],
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc', ...sharedFiles],
     });
     // Libraries are talkative there, so it is shown only if the process dies.
     let lastWords = '';

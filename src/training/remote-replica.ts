@@ -1,10 +1,11 @@
+import { requireLendable } from '../backends/external-floats.js';
 import type { Gpu } from '../backends/gpus.js';
 import { nativeKernels } from '../backends/native/addon.js';
 import type { Floats } from '../backends/native/kernels.js';
 import { tensorflowEnvironment } from '../backends/tensorflow/installation.js';
 import { Layout } from '../models/layout.js';
 import type { ModelSource } from '../models/model.js';
-import { WorkerProcess } from '../threadpool/worker-process.js';
+import { SHARED_DESCRIPTORS, WorkerProcess } from '../threadpool/worker-process.js';
 import type { Job } from './jobs.js';
 import type * as ReplicaProcess from './replica-process.js';
 import type { Computed, FlatArrays, Replica } from './replica.js';
@@ -15,9 +16,13 @@ import type { Computed, FlatArrays, Replica } from './replica.js';
  */
 const MOST_PASSES = 10_000;
 
-export function mapFlatArrays(descriptor: number, size: number): FlatArrays {
-  const both = nativeKernels().addon!.mapSharedFile(descriptor, 2 * size);
-  return { weights: both.subarray(0, size), gradients: both.subarray(size) };
+/** Each array has a file of its own, since one mapping of both would halve the largest model on Node 20. */
+export function mapFlatArrays(descriptors: number[], size: number): FlatArrays {
+  requireLendable(size, 'The model', 'Use Node 22 or later, or another backend than tensorflow');
+  const [weights, gradients] = descriptors.map((file) =>
+    nativeKernels().addon!.mapSharedFile(file, size),
+  );
+  return { weights, gradients };
 }
 
 /**
@@ -25,12 +30,14 @@ export function mapFlatArrays(descriptor: number, size: number): FlatArrays {
  *
  * Its flat arrays are memory that both processes map. The device thread still does the fetching and
  * pushing, so the process holds no lock, and its death cannot leave a shard locked or half-written.
- * The memory is a file without a name: it is gone when the last process that maps it is.
+ * The memory is in files without names: they are gone when the last process that maps them is.
  */
 export class RemoteReplica implements Replica {
   readonly weights: Floats;
   readonly gradients: Floats;
-  private readonly descriptor = nativeKernels().addon!.createSharedFile();
+  private readonly descriptors = SHARED_DESCRIPTORS.map(() =>
+    nativeKernels().addon!.createSharedFile(),
+  );
   private process?: WorkerProcess<typeof ReplicaProcess>;
   private passes = 0;
   private isStale = false;
@@ -49,7 +56,7 @@ export class RemoteReplica implements Replica {
     private readonly mostPasses = MOST_PASSES,
   ) {
     const { size } = new Layout(model.parameters);
-    ({ weights: this.weights, gradients: this.gradients } = mapFlatArrays(this.descriptor, size));
+    ({ weights: this.weights, gradients: this.gradients } = mapFlatArrays(this.descriptors, size));
   }
 
   weightsChanged(): void {
@@ -80,7 +87,7 @@ export class RemoteReplica implements Replica {
         new URL('replica-process.js', import.meta.url),
         tensorflowEnvironment(this.gpu),
       ];
-      this.process = new WorkerProcess('Its TensorFlow process', module, env, this.descriptor);
+      this.process = new WorkerProcess('Its TensorFlow process', module, env, this.descriptors);
       this.passes = 0;
       await this.process.run('start', this.model);
     }

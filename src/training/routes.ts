@@ -4,6 +4,7 @@
 import { cuda, type Mark } from '../backends/cuda/addon.js';
 import { GpuArray } from '../backends/cuda/gpu-array.js';
 import type { Stream } from '../backends/cuda/streams.js';
+import { requireLendable } from '../backends/external-floats.js';
 import type { Floats } from '../backends/native/kernels.js';
 import type { FlatKernels } from '../optimizers/kernels.js';
 import type { Replica } from './replica.js';
@@ -65,23 +66,29 @@ function peerRoute({ weights, gradients }: Replica, { gpu }: Stream): Route {
 }
 
 /**
- * The replica is on a GPU and the shards are on the host. Values pass through a pinned array, so that
+ * The replica is on a GPU and the shards are on the host. Values pass through pinned arrays, so that
  * no mutex is held while the GPU copies, and one shard crosses the bus while the host works on another.
  */
 function offloadRoute({ weights, gradients }: Replica, shards: Shard[]): Route {
-  const pinned = cuda().pinnedFloats(weights.length);
+  const pinned = new Map(
+    shards.map((shard) => {
+      const length = shard.end - shard.begin;
+      requireLendable(length, 'A shard', 'Raise shards, or use Node 22 or later');
+      return [shard, cuda().pinnedFloats(length)];
+    }),
+  );
   const downloads = new Map<Shard, Mark>();
   function startDownloads(first: number): void {
     for (const shard of [...shards.slice(first), ...shards.slice(0, first)]) {
-      cuda().queueDownload(partOf(pinned, shard), partOf(gradients, shard));
+      cuda().queueDownload(pinned.get(shard)!, partOf(gradients, shard));
       downloads.set(shard, cuda().mark());
     }
     gradients.fill(0);
   }
   return {
     fetch(shard, from, kernels) {
-      kernels.copy(partOf(pinned, shard), from);
-      return () => cuda().queueUpload(partOf(weights, shard), partOf(pinned, shard));
+      kernels.copy(pinned.get(shard)!, from);
+      return () => cuda().queueUpload(partOf(weights, shard), pinned.get(shard)!);
     },
     abandonPush() {
       for (const mark of downloads.values()) cuda().waitFor(mark);
@@ -92,7 +99,7 @@ function offloadRoute({ weights, gradients }: Replica, shards: Shard[]): Route {
       cuda().waitFor(downloads.get(shard)!);
       downloads.delete(shard);
     },
-    push: (shard, accumulator, kernels) => kernels.addAndClear(accumulator, partOf(pinned, shard)),
+    push: (shard, accumulator, kernels) => kernels.addAndClear(accumulator, pinned.get(shard)!),
   };
 }
 

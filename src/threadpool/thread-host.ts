@@ -1,0 +1,15 @@
+// The module that each thread of a ThreadPool starts with. Piscina would try `require` on the real one,
+// drop its error, and then fail in `import` with one that names no cause.
+import { workerData } from 'node:worker_threads';
+import { restoreLongArrays, type WithLongArrays } from './long-arrays.js';
+import type { Call } from './process-host.js';
+
+restoreLongArrays(workerData);
+const tasks: Promise<Record<string, (message: unknown) => unknown>> = import(process.argv[2]);
+// An idle thread sleeps, so the module must be loaded before it is one. Each call reports a failure.
+await Promise.allSettled([tasks]);
+
+export default async function run(call: WithLongArrays<Call>): Promise<unknown> {
+  restoreLongArrays(call);
+  return (await tasks)[call.name](call.message);
+}
