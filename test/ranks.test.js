@@ -2,9 +2,10 @@
 import { gpus, needGpus } from './support/gpus.js';
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { defaultsOf } from '#dist/config/resolve.js';
 import { readNpz } from '#dist/io/npz.js';
+import { Crew } from '#dist/training/crew.js';
 import { affinityOf } from '#dist/training/devices.js';
 import { trainingOptions } from '#dist/training/options.js';
 import { briefOf, differenceOf } from '#dist/training/ranks/agreement.js';
@@ -143,6 +144,12 @@ describe.runIf(process.env.TEST_MPI)('under mpirun', () => {
       /Rank 1 on \S+ has been told to stop[^]*Training interrupted.*\n.*Saving model/,
     ],
     ['SIGSTOP', 1, 1, /Error: Rank 1 on \S+ has not answered within worker-timeout, 6 s/],
+    [
+      'SIGSTOP',
+      0,
+      1,
+      /Error: Rank 1 on \S+: Rank 0 has given no sign of life within worker-timeout, 6 s/,
+    ],
   ])(
     'after %s to rank %i all exit, and a restart resumes',
     async ([signal, rank, status, said], context) => {
@@ -162,6 +169,26 @@ describe.runIf(process.env.TEST_MPI)('under mpirun', () => {
       const { log } = await onRanks(2, folder, `${TALLY} --after 4e`);
       expect(Number(/Up\. (\d+)/.exec(costLines(log)[0])[1])).toBeGreaterThan(10);
       await expectEachTrained(folder, 4);
+    },
+  );
+
+  test.runIf(process.env.TEST_LONG)(
+    'a leader whose main thread is busy is waited for',
+    async () => {
+      const folder = tallyRun();
+      folder.write(
+        'slow.mjs',
+        `export default function slow() {
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10_000);
+        return 7;
+      }`,
+      );
+      const { log } = await onRanks(
+        2,
+        folder,
+        `${TALLY} --valid-hooks slow.mjs --worker-timeout 4`,
+      );
+      expect(log).toMatch(/slow : 7/);
     },
   );
 
@@ -223,6 +250,17 @@ test('ranks that share cores pin their devices to different ones', () => {
   expect(parts(['auto'], 1, [0, 1])).toEqual(['0 1']);
   expect(parts(['1'], 2, [0, 1])).toEqual(['1', '1']);
   expect(parts([], 2, [0, 1])).toEqual(['', '']);
+});
+
+test("a rank counts other ranks' worker failures with its own", async () => {
+  const pool = { run: () => Promise.reject(new Error('it broke')), destroy: async () => {} };
+  const crew = new Crew({ setups: [{}], mutexes: [], timeoutSeconds: 0 }, [pool]);
+  crew.requireMendable(1);
+  crew.requireMendable(2);
+  vi.spyOn(pool, 'run').mockResolvedValueOnce('done');
+  await crew.attempt(0, 'answer');
+  await crew.attempt(0, 'answer');
+  expect(() => crew.requireMendable(3)).toThrow(/failed 3 times within 100 updates: it broke/);
 });
 
 test('a lone rank needs no addon', async () => {

@@ -48,6 +48,8 @@ void ask(const Napi::CallbackInfo& info) {
   courier->ask(std::move(transfer));
 }
 
+Napi::Value heartbeats(const Napi::CallbackInfo& info) { return Napi::Number::New(info.Env(), courier->heartbeats); }
+
 void keepAlive(const Napi::CallbackInfo& info) {
   info[0].As<Napi::Boolean>() ? events.Ref(info.Env()) : events.Unref(info.Env());
 }
@@ -59,6 +61,7 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
   exports["sendMessage"] = Napi::Function::New<ask<Transfer::kSendMessage>>(env);
   exports["sendFloats"] = Napi::Function::New<ask<Transfer::kSendFloats>>(env);
   exports["receiveFloats"] = Napi::Function::New<ask<Transfer::kReceiveFloats>>(env);
+  exports["heartbeats"] = Napi::Function::New<heartbeats>(env);
   exports["keepAlive"] = Napi::Function::New<keepAlive>(env);
   exports["stop"] = Napi::Function::New<stop>(env);
   return exports;

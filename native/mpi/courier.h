@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <functional>
@@ -12,6 +13,8 @@
 #include <thread>
 #include <utility>
 #include <vector>
+
+#include "heartbeat.h"
 
 namespace graphgroup {
 
@@ -29,6 +32,8 @@ struct Transfer {
 class Courier {
  public:
   int rank = 0, size = 0;
+  // Those that have come from rank 0.
+  std::atomic<unsigned> heartbeats = 0;
 
   // Returns when all ranks have started. `ended` is called on the courier's thread.
   explicit Courier(std::function<void(Transfer)> ended) : ended_(std::move(ended)) {
@@ -56,7 +61,7 @@ class Courier {
 
  private:
   using Clock = std::chrono::steady_clock;
-  static constexpr int kMessageTag = 0, kFloatsTag = 1;
+  static constexpr int kMessageTag = 0, kFloatsTag = 1, kHeartbeatTag = 2;
   // MPI's own waits spin, which would take a core from a device. This thread sleeps between looks
   // instead, for a share of the time since anything happened.
   static constexpr int kSleepShare = 8;
@@ -72,6 +77,7 @@ class Courier {
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     started_.set_value();
 
+    Heartbeat heartbeat(rank, size, kHeartbeatTag, heartbeats);
     auto lastEvent = Clock::now();
     for (bool stops = false; !stops;) {
       std::vector<Transfer> asked;
@@ -83,10 +89,12 @@ class Courier {
       }
       for (auto& transfer : asked) begin(std::move(transfer));
       takeMessages();
+      heartbeat.keepUp();
       if (reportEnded() || !asked.empty()) lastEvent = Clock::now();
     }
     if (!finalizes_) return;
     MPI_Waitall(requests_.size(), requests_.data(), MPI_STATUSES_IGNORE);
+    heartbeat.finish();
     MPI_Finalize();
   }
 

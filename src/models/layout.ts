@@ -1,8 +1,8 @@
-import { totalmem } from 'node:os';
 import { LIMITS, pastLimit } from '../common/limits.js';
-import { roundUp, sizeOf, withCommas } from '../common/numbers.js';
+import { roundUp, sizeOf } from '../common/numbers.js';
 import { deriveSeed, Random } from '../common/random.js';
 import type { NamedArrays } from '../io/npz.js';
+import { memoryLimit, tooLittleMemory } from '../threadpool/memory.js';
 import type { ParameterSpec } from './model.js';
 
 /** Each tensor is padded to a multiple of this many floats. */
@@ -40,13 +40,15 @@ function requireRoom(tensors: number, weights: number): void {
   // Its file has up to two more arrays, of options.
   if (tensors + 2 > LIMITS.arrays) throw pastLimit(subject, LIMITS.arrays, `arrays. ${advice}`);
   if (weights > LIMITS.elements) throw pastLimit(subject, LIMITS.elements, `weights. ${advice}`);
-  const [needed, present] = [weights * Float32Array.BYTES_PER_ELEMENT, totalmem()];
-  if (needed > present) {
-    throw new Error(
-      `${subject} ${withCommas(needed / 1e6)} MB of weights, ` +
-        `but this machine has ${withCommas(present / 1e6)} MB of memory. ${advice}`,
+  const needed = weights * Float32Array.BYTES_PER_ELEMENT;
+  const limit = memoryLimit();
+  if (needed > limit.withSwap)
+    throw tooLittleMemory(
+      'One copy of the weights that the options ask for',
+      needed,
+      limit,
+      advice,
     );
-  }
 }
 
 /**

@@ -21,6 +21,8 @@ export interface MpiAddon {
   /** For these two, the caller must keep the array until the transfer has ended. */
   sendFloats(id: number, rank: number, floats: Float32Array): void;
   receiveFloats(id: number, rank: number, floats: Float32Array): void;
+  /** How many signs of life have come from rank 0, whose addon sends several a second. */
+  heartbeats(): number;
   /** Whether the listener keeps the process from ending. */
   keepAlive(does: boolean): void;
   /** With `finalize` it waits for all ranks. Without, the launcher ends the others when this one exits. */
@@ -32,7 +34,9 @@ export const MPI_REMEDY = `Install Open MPI (on Debian: openmpi-bin libopenmpi-d
 export function loadMpi(): MpiAddon {
   if (!existsSync(MPI_ADDON)) throw new Error(`the MPI addon is not built. ${MPI_REMEDY}`);
   try {
-    return createRequire(import.meta.url)(MPI_ADDON) as MpiAddon;
+    const addon = createRequire(import.meta.url)(MPI_ADDON) as MpiAddon;
+    if (!addon.heartbeats) throw new Error('it was built for another version of graphgroup');
+    return addon;
   } catch (error) {
     throw inContext(`the MPI addon does not load. ${MPI_REMEDY}. The cause`, error);
   }

@@ -28,6 +28,11 @@ export class World implements Place {
     process.on('exit', (status) => addon.stop(status === 0 && !this.listener && !this.failure));
   }
 
+  /** It grows for as long as rank 0's process runs and can be reached. */
+  get heartbeats(): number {
+    return this.addon.heartbeats();
+  }
+
   /** The listener also gets the messages that have come while there was none. */
   listen(listener: Listener): void {
     if (this.listener) throw new Error('The ranks can train only one model at a time');

@@ -1,34 +1,14 @@
 // The cores that this process may use, and pinning threads to them.
-import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
 import { nativeKernels } from '../backends/native/addon.js';
 import { range } from '../common/numbers.js';
-
-function wordsOf(file: string): string[] {
-  return existsSync(file) ? readFileSync(file, 'utf8').trim().split(/\s+/) : [];
-}
+import { groupSettings } from './control-groups.js';
 
 /** The cores' worth of time that the process's control group and those above it allow. */
 export function cpuQuota(root = '/'): number {
-  const quotas = wordsOf(join(root, 'proc/self/cgroup')).flatMap((line) => {
-    const [, controllers, path] = /^\d+:([^:]*):(.*)/.exec(line) ?? [];
-    // Version 2 names no controllers, and version 1 has a tree for each.
-    if (!path || (controllers !== '' && !controllers.split(',').includes('cpu'))) return [];
-    const parts = path.split('/');
-    return parts.map((_, depth) => {
-      const folder = join(
-        root,
-        'sys/fs/cgroup',
-        controllers && 'cpu',
-        ...parts.slice(0, depth + 1),
-      );
-      const files = controllers ? ['cpu.cfs_quota_us', 'cpu.cfs_period_us'] : ['cpu.max'];
-      const [quota, period] = files.flatMap((file) => wordsOf(join(folder, file))).map(Number);
-      return quota > 0 ? quota / period : Infinity;
-    });
-  });
-  return Math.min(...quotas);
+  const files = { v1: ['cpu.cfs_quota_us', 'cpu.cfs_period_us'], v2: ['cpu.max'] };
+  const settings = groupSettings('cpu', files, root);
+  return Math.min(...settings.map(([quota, period]) => (quota > 0 ? quota / period : Infinity)));
 }
 
 /** Node 20 counts the cores that a process may run on, but not a container's limit on their time. */

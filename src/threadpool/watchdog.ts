@@ -1,5 +1,3 @@
-import { type Counter, read } from './counter.js';
-
 const CHECKS = 10;
 
 /**
@@ -9,16 +7,18 @@ const CHECKS = 10;
 export async function watched<T>(
   work: Promise<T>,
   seconds: number,
-  pulse: Counter,
   complaint: () => Error,
+  pulse = (): number => 0,
 ): Promise<T> {
   if (seconds === 0) return work;
   let timer: NodeJS.Timeout | undefined;
   const stuck = new Promise<void>((resolve) => {
-    let [last, silent] = [read(pulse), 0];
+    let last = pulse();
+    let silent = 0;
     const check = (): void => {
-      silent = read(pulse) === last ? silent + 1 : 0;
-      last = read(pulse);
+      const now = pulse();
+      silent = now === last ? silent + 1 : 0;
+      last = now;
       if (silent === CHECKS) resolve();
     };
     // Node takes a longer interval than this for one millisecond.

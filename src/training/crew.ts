@@ -106,11 +106,11 @@ export class Crew {
   requireMendable(update: number): void {
     const failed = this.members.find(({ failure }) => failure);
     this.failedAt = this.failedAt.filter((at) => at > update - WITHIN_UPDATES);
-    // It may have been another rank's worker.
-    if (failed) this.failedAt.push(update);
-    if (this.failedAt.length >= MOST_FAILURES) {
+    // Every rank counts every failure, and the one whose worker it was knows the cause.
+    this.failedAt.push(update);
+    if (failed && this.failedAt.length >= MOST_FAILURES) {
       const context = `Workers have failed ${MOST_FAILURES} times within ${WITHIN_UPDATES} updates`;
-      this.lastStraw ??= inContext(context, failed?.failure);
+      this.lastStraw ??= inContext(context, failed.failure);
     }
     if (this.lastStraw) throw this.lastStraw;
   }
@@ -156,7 +156,8 @@ export class Crew {
     const stuck = (): Error =>
       new Error(`Device worker ${index} is stuck: it has passed worker-timeout, ${seconds} s`);
     try {
-      return await watched(work, seconds, this.members[index].lifeline.pulse, stuck);
+      const { pulse } = this.members[index].lifeline;
+      return await watched(work, seconds, stuck, () => read(pulse));
     } catch (error) {
       await this.bury(index, error);
       return undefined;

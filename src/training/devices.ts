@@ -1,5 +1,4 @@
 // How many devices a run has, and how large their jobs are.
-import { totalmem } from 'node:os';
 import type { Logger } from 'pino';
 import type { Gpu } from '../backends/gpus.js';
 import { withCommas } from '../common/numbers.js';
@@ -7,7 +6,9 @@ import { fitBatches } from '../data/batch-fit.js';
 import type { Fit } from '../data/batching.js';
 import type { CorpusFiles } from '../data/rows.js';
 import { allowedCores, usableCores } from '../threadpool/cores.js';
+import { bytesWith, memoryLimit } from '../threadpool/memory.js';
 import type { GraphGroup } from './graph-group.js';
+import { footprintOf } from './host-memory.js';
 import type { TrainingOptions } from './options.js';
 
 /** Words that a job should have at least, for its fetch and push to be cheap beside it. */
@@ -15,11 +16,6 @@ const WORDS_PER_JOB = 256;
 const TYPICAL_SENTENCE_WORDS = 20;
 /** Of a GPU's free memory. The rest is for cuBLAS, and for gaps in the arena. */
 const USABLE_SHARE = 0.9;
-
-/** The megabytes that this process may use, a container's limit included. */
-function memoryMegabytes(): number {
-  return Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2 ** 20;
-}
 
 /** What a process has to share with other MPI ranks. */
 export interface Share {
@@ -41,7 +37,7 @@ export function affinityOf(
   return allowed.slice(begin, Math.max(end, begin + 1)).map(String);
 }
 
-/** As many as were asked for, or else as many cores as an update can keep busy and memory can hold. */
+/** As many as were asked for, or else as many cores as an update can keep busy and have workspaces for. */
 export function deviceCount(
   options: TrainingOptions,
   gpus: Gpu[],
@@ -51,7 +47,8 @@ export function deviceCount(
   const batchWords = options['mini-batch-words'] || options['mini-batch'] * TYPICAL_SENTENCE_WORDS;
   const jobs = (batchWords * options['optimizer-delay']) / WORDS_PER_JOB;
   const fed = options['sync-sgd'] ? jobs : jobs / 2 + 1;
-  const held = options.workspace > 0 ? memoryMegabytes() / 2 / options.workspace : Infinity;
+  const held =
+    options.workspace > 0 ? memoryLimit().memory / 2 ** 20 / 2 / options.workspace : Infinity;
   const most = options['mini-batch-fit'] ? held / ranksOnCores : fed / ranks;
   return (
     options['cpu-threads'] || Math.max(1, Math.floor(Math.min(usableCores() / ranksOnCores, most)))
@@ -67,17 +64,25 @@ export function batchOption(options: TrainingOptions): keyof TrainingOptions {
 /** In megabytes. Recipes name one for their authors' GPUs, so on a GPU it shrinks to what is free. */
 async function workspaceOf(
   group: GraphGroup,
-  { workspace }: TrainingOptions,
+  options: TrainingOptions,
   logger: Logger,
 ): Promise<number> {
-  const { devices, gpus } = group.setup;
-  const each =
-    gpus.length > 0 ? Math.min(...gpus.map((gpu) => gpu.megabytes)) : memoryMegabytes() / devices;
+  const { workspace } = options;
+  const { devices, backend, gpus, model, leader } = group.setup;
+  const footprint = footprintOf({
+    options,
+    backend,
+    gpus,
+    parameters: model.parameters,
+    place: leader?.world,
+  });
+  const left = Math.floor((memoryLimit().memory - bytesWith(devices, footprint)) / 2 ** 20);
+  const each = gpus.length > 0 ? Math.min(...gpus.map((gpu) => gpu.megabytes)) : left / devices;
   const wanted = workspace < 0 ? each + workspace : workspace;
   if (gpus.length === 0 && wanted > each) {
     throw new Error(
       `${devices} devices with a "workspace" of ${wanted} MB each need more than ` +
-        `the ${Math.floor(memoryMegabytes())} MB that there are. Lower workspace, and raise optimizer-delay`,
+        `the ${left} MB that there are beside the weights. Lower workspace, and raise optimizer-delay`,
     );
   }
   const free = Math.floor(USABLE_SHARE * Math.min(each, (await group.freeBytes()) / 2 ** 20));

@@ -10,10 +10,12 @@ import { Calls } from '../../mpi/calls.js';
 import type { World } from '../../mpi/world.js';
 import { Optimizer } from '../../optimizers/optimizer.js';
 import { allowedCores } from '../../threadpool/cores.js';
+import { watched } from '../../threadpool/watchdog.js';
 import { textModelSource } from '../../translation/inference.js';
 import { type Crew, type DevicePool, spawnDeviceWorker } from '../crew.js';
 import { customModelSource } from '../custom-subject.js';
 import { deviceCount, type Share } from '../devices.js';
+import { devicesThatFit } from '../host-memory.js';
 import type { TrainingOptions } from '../options.js';
 import type { TrainingResult } from '../run.js';
 import { type Brief, briefOf, MACHINE_OPTIONS } from './agreement.js';
@@ -77,10 +79,34 @@ export class Follower {
     const askToStop = (): void => follower.#calls.tell(0, 'stop', world.rank);
     if (signal.aborted) askToStop();
     signal.addEventListener('abort', askToStop, { signal: follower.#working.signal });
-    const outcome = await finished;
-    follower.#calls.close();
+    const outcome = await follower
+      .#unlessLeaderIsLost(finished)
+      .finally(() => follower.#calls.close());
     if ('error' in outcome) throw new RelayedError(outcome.error);
     return outcome.result;
+  }
+
+  /** No launcher ends a job whose leader is frozen. One that is only busy still has a heartbeat. */
+  async #unlessLeaderIsLost<T>(work: Promise<T>): Promise<T> {
+    const seconds = this.#options['worker-timeout'];
+    const silent = (): Error =>
+      new Error(
+        `Rank 0 has given no sign of life within worker-timeout, ${seconds} s: it is frozen or cut off. ` +
+          'Start the run again to resume its last checkpoint',
+      );
+    try {
+      return await watched(work, seconds, silent, () => this.#world.heartbeats);
+    } catch (error) {
+      this.#world.failure ??= error;
+      await this.stop();
+      throw error;
+    }
+  }
+
+  /** `settled` are the leader's options, with what its checkpoint and vocabularies have added. */
+  #withOwnOptions(settled: TrainingOptions): TrainingOptions {
+    const own = MACHINE_OPTIONS.map((name) => [name, this.#options[name]]);
+    return { ...settled, ...Object.fromEntries(own) };
   }
 
   introduce(): Promise<Introduction> {
@@ -95,10 +121,18 @@ export class Follower {
     return (this.#equipment = { ...hardware, devices });
   }
 
-  /** `settled` are the leader's options, with what its checkpoint and vocabularies have added. */
+  /** Returns the number of devices that it keeps. */
+  async fitToMemory(settled: TrainingOptions, parameters: ParameterSpec[]): Promise<number> {
+    const options = this.#withOwnOptions(settled);
+    const workload = { ...this.#equipment, options, parameters, place: this.#world };
+    const devices = devicesThatFit(workload, this.#equipment.devices, this.#share.ranksOnCores);
+    this.#equipment.devices = devices;
+    await Promise.all(this.#workers.splice(devices).map((worker) => worker.destroy()));
+    return devices;
+  }
+
   build(settled: TrainingOptions, parameters: ParameterSpec[]): void {
-    const own = MACHINE_OPTIONS.map((name) => [name, this.#options[name]]);
-    const options: TrainingOptions = { ...settled, ...Object.fromEntries(own) };
+    const options = this.#withOwnOptions(settled);
     const module = this.#options['model-module'];
     const model = {
       ...(module ? customModelSource(module) : textModelSource(options)),

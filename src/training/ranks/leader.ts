@@ -4,9 +4,9 @@ import { setTimeout } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { inContext, messageOf } from '../../common/errors.js';
 import { unlessAborted } from '../../common/signals.js';
+import type { ParameterSpec } from '../../models/model.js';
 import { Calls } from '../../mpi/calls.js';
 import type { World } from '../../mpi/world.js';
-import { sharedCounter } from '../../threadpool/counter.js';
 import { watched } from '../../threadpool/watchdog.js';
 import type { Share } from '../devices.js';
 import type { TrainingOptions } from '../options.js';
@@ -28,7 +28,7 @@ function counted(count: number, noun: string): string {
 }
 
 export class Leader {
-  /** Those of each rank, after `equip`. */
+  /** Those of each rank, after `fitToMemory`. */
   devices: number[] = [];
   private readonly calls: Calls<Follower>;
   private ranks: Introduction[] = [];
@@ -130,7 +130,15 @@ export class Leader {
           `${name} has fewer cores than devices. Give mpirun --bind-to none, or srun --cpus-per-task`,
         );
     }
-    this.devices = all.map(({ devices }) => devices);
+  }
+
+  /** Once the model is known: has each follower keep the devices that its memory can hold. */
+  async fitToMemory(
+    own: number,
+    options: TrainingOptions,
+    parameters: ParameterSpec[],
+  ): Promise<void> {
+    this.devices = [own, ...(await Promise.all(this.callAll('fitToMemory', options, parameters)))];
   }
 
   private nameOf(rank: number): string {
@@ -154,8 +162,8 @@ export class Leader {
     const silent = (): Error =>
       new Error(`${this.nameOf(rank)} has not answered within worker-timeout, ${seconds} s`);
     try {
-      for (const pulse = sharedCounter(); ;) {
-        await watched(unlessAborted(this.calls.call(rank, 'ping'), signal), seconds, pulse, silent);
+      for (;;) {
+        await watched(unlessAborted(this.calls.call(rank, 'ping'), signal), seconds, silent);
         await setTimeout(PING_MILLISECONDS, undefined, { signal });
       }
     } catch (error) {
@@ -169,11 +177,9 @@ export class Leader {
     this.watching.abort();
     const answers = Promise.allSettled(this.callAll('stop'));
     const silent = (): Error => new Error('A rank has not answered at the end of training');
-    await watched(answers, this.options['worker-timeout'], sharedCounter(), silent).catch(
-      (error: unknown) => {
-        this.world.failure ??= error;
-      },
-    );
+    await watched(answers, this.options['worker-timeout'], silent).catch((error: unknown) => {
+      this.world.failure ??= error;
+    });
     // Only now, since the launcher kills all ranks once one has exited with a failure.
     for (const rank of this.world.others) this.calls.tell(rank, 'end', outcome);
     this.calls.close();
