@@ -1,3 +1,4 @@
+import { closeSync } from 'node:fs';
 import { constants } from 'node:os';
 import { isatty } from 'node:tty';
 import type { Logger } from 'pino';
@@ -33,7 +34,11 @@ export async function untilSignal(
   work: (signal: AbortSignal) => Promise<{ interrupted: boolean }>,
 ): Promise<number> {
   // Node undoes nohup's ignoring of SIGHUP as it starts. What still shows is that no stream is a terminal.
-  const hasTerminal = [0, 1, 2].some((descriptor) => isatty(descriptor));
+  const terminals = [0, 1, 2].filter((descriptor) => isatty(descriptor));
+  // As it exits, Node restores each open terminal's settings, and aborts if that terminal is gone.
+  process.once('exit', () => {
+    for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);
+  });
   const stopping = new AbortController();
   // Unless a signal comes here, it was another rank's that stopped the run.
   let status = statusAfter('SIGTERM');
@@ -50,7 +55,7 @@ export async function untilSignal(
     // The same signal may have ended npm's shell.
     stopWatchingShell();
     if (name === 'SIGHUP') {
-      if (hasTerminal && !stopping.signal.aborted) stop(name);
+      if (terminals.length > 0 && !stopping.signal.aborted) stop(name);
     } else if (isPastRepeats || (name === 'SIGTERM' && sigterm === 'exit-immediately')) {
       exitAtOnce(name);
     } else if (!stopping.signal.aborted) stop(name);
