@@ -87,8 +87,8 @@ describe('when a process is killed', () => {
     run.workers = childrenOf(run.child);
     // Memory without a name lives only as long as the processes that map it.
     expect(run.workers.map(sharedFilesOf)).toEqual([
-      ['/memfd:graphgroup (deleted)'],
-      ['/memfd:graphgroup (deleted)'],
+      Array(2).fill('/memfd:graphgroup (deleted)'),
+      Array(2).fill('/memfd:graphgroup (deleted)'),
     ]);
     return run;
   }
@@ -106,7 +106,7 @@ describe('when a process is killed', () => {
         .toMatch(/A new worker[^]*(Up\. [^]*){5}/);
       expect(run.log).toMatch(cause);
       expect(statusOf(run.workers[0])).toBe('');
-      expect([childrenOf(run.child).length, sharedFilesOf(run.child.pid).length]).toEqual([2, 2]);
+      expect([childrenOf(run.child).length, sharedFilesOf(run.child.pid).length]).toEqual([2, 4]);
       run.child.kill('SIGTERM');
       expect(await run.closed).toEqual([143, null]);
     },
