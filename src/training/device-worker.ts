@@ -106,6 +106,3 @@ export async function answer(query: unknown): Promise<unknown> {
 export async function close(): Promise<void> {
   await device?.replica.close?.();
 }
-
-// Piscina loads the default export when a thread starts.
-export default start;

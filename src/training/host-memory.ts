@@ -37,7 +37,7 @@ function copiesOfDevice({ backend, gpus, options }: Workload): number {
 function sharedCopies({ backend, options, place = { rank: 0, size: 1 } }: Workload): number {
   const isLeader = place.rank === 0;
   const owned = 1 / place.size;
-  const { arrays } = new Optimizer(options, 0);
+  const { arrays } = new Optimizer(options, new Layout([]));
   const state = Object.keys(arrays).length * (isLeader ? 1 : owned);
   // A save unpacks Adam's two moments.
   const unpacked = isLeader && arrays.momentum && !arrays.squares ? 2 : 0;

@@ -136,6 +136,3 @@ export function stageSnapshot(): number {
 export function adoptSnapshot(update: number): number {
   return onEach(foreignShards, (shard) => staging.adoptSnapshot(shared, shard, update));
 }
-
-// Piscina loads the default export when a thread starts.
-export default apply;

@@ -2,7 +2,7 @@
 import { activateBackend, registerStockGradients } from '../backends/activate.js';
 import { Layout } from '../models/layout.js';
 import type { ModelSource } from '../models/model.js';
-import { SHARED_DESCRIPTOR } from '../threadpool/worker-process.js';
+import { SHARED_DESCRIPTORS } from '../threadpool/worker-process.js';
 import type { Job } from './jobs.js';
 import { mapFlatArrays } from './remote-replica.js';
 import { LocalReplica } from './local-replica.js';
@@ -14,7 +14,7 @@ export async function start(model: ModelSource): Promise<void> {
   await activateBackend({ backend: 'tensorflow' });
   replica = await LocalReplica.create(
     model,
-    mapFlatArrays(SHARED_DESCRIPTOR, new Layout(model.parameters).size),
+    mapFlatArrays(SHARED_DESCRIPTORS, new Layout(model.parameters).size),
   );
 }
 

@@ -22,6 +22,3 @@ export function answer(query: unknown): unknown {
 export async function close(): Promise<void> {
   await replica?.close?.();
 }
-
-// Piscina loads the default export when a thread starts.
-export default load;

@@ -19,6 +19,7 @@ import type { Emit } from './events.js';
 import type { GraphGroup } from './graph-group.js';
 import { idleOptions } from './idle-options.js';
 import { logHeader } from './log-header.js';
+import { devicesThatFit } from './host-memory.js';
 import { formatSavedConfig, type trainingOptions } from './options.js';
 import type { Progress } from './progress.js';
 import type { Leader } from './ranks/leader.js';
@@ -82,9 +83,10 @@ export class Start {
   ): Promise<{ subject: Subject; progress: Progress; group: GraphGroup; trainedAhead?: NpyArray }> {
     const { options: resolved, data, logger, signal, leader } = this.setup;
     const hardware = chooseHardware(resolved.values, logger);
-    const devices = deviceCount(resolved.values, hardware.gpus, leader?.shareOf(0));
-    this.workers = range(devices).map(spawnDeviceWorker);
-    await leader?.equip({ ...hardware, devices });
+    const share = leader?.shareOf(0);
+    const wanted = deviceCount(resolved.values, hardware.gpus, share);
+    this.workers = range(wanted).map(spawnDeviceWorker);
+    await leader?.equip({ ...hardware, devices: wanted });
     const checkpoint = await readCheckpoint(resolved.values);
     const progress = (this.progress = progressOf(checkpoint, resolved.values, logger));
     const path = resolved.values['pretrained-model'];
@@ -103,6 +105,10 @@ export class Start {
     const { options } = subject;
     if (options['model-module']) logHeader(options, logger);
     const parameters = withFrozen(subject.model.parameters, options['parameter-groups']);
+    const workload = { ...hardware, options, parameters, place: leader?.world };
+    const devices = devicesThatFit(workload, wanted, share?.ranksOnCores);
+    await Promise.all(this.workers.splice(devices).map((worker) => worker.destroy()));
+    await leader?.fitToMemory(devices, options, parameters);
     const setup = {
       options,
       model: { ...subject.model, parameters },

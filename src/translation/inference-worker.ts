@@ -33,6 +33,3 @@ export async function start(
 export function answer(query: Query): { answer: Answer; notices: string[] } {
   return { answer: answerWith(ensemble, query), notices: takeNotices() };
 }
-
-// Piscina loads the default export when a thread starts.
-export default start;

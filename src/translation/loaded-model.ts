@@ -28,6 +28,7 @@ import { transformerParameters } from '../models/transformer/parameters.js';
 import { placeThreads, usableCores } from '../threadpool/cores.js';
 import { mapOnWorkers, spawnDevices, type Worker } from '../threadpool/pool.js';
 import { WorkerProcess } from '../threadpool/worker-process.js';
+import { devicesThatFit } from './host-memory.js';
 import type * as InferenceWorker from './inference-worker.js';
 import type { Ask } from './inference.js';
 
@@ -130,6 +131,9 @@ export class InferencePool {
   async load(paths: string[], given: Partial<Architecture>): Promise<LoadedModel> {
     const { values, logger, workers } = this;
     const { backend, precision, gpus } = this.hardware;
+    const wanted = { devices: workers.length, cpuThreads: values['cpu-threads'] };
+    const devices = devicesThatFit(paths, this.hardware, wanted);
+    await Promise.all(workers.splice(devices).map((worker) => worker.destroy()));
     const cores = placeThreads(values['cpu-affinity'], workers.length, 0).devices;
     const loaded: Awaited<ReturnType<typeof loadModel>>[] = [];
     for (const each of paths) loaded.push(await loadModel(each, values, given, logger));

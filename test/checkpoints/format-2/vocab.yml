@@ -1,0 +1,16 @@
+</s>: 0
+<unk>: 1
+bi: 2
+birds: 3
+fi: 4
+fish: 5
+blue: 6
+bu: 7
+le: 8
+ni: 9
+red: 10
+ro: 11
+sing: 12
+sleep: 13
+sa: 14
+swim: 15
