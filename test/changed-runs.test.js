@@ -53,10 +53,10 @@ test('a batch of text leaves out the lines that its slices are known by', () => 
 
 test('best values follow the validation set, and the earlier best model is kept', async () => {
   const folder = smallRun();
-  const run = (after, set) => {
+  const run = (after, set, more) => {
     const sets = { 'valid-sets': pair(folder, set), 'valid-metrics': ['ce-sum'] };
     const options = { ...sets, after, 'keep-best': true, 'early-stopping-epsilon': [1e9] };
-    return textTrainer({ ...options, 'early-stopping': 1 }, {}, folder);
+    return textTrainer({ ...options, 'early-stopping': 1, ...more }, {}, folder);
   };
   writeHead(folder, 'valid', 5);
   await run('1u', 'valid').trainer.train();
@@ -77,6 +77,8 @@ test('best values follow the validation set, and the earlier best model is kept'
   ]);
   expect(readFileSync(folder.at('model.npz.best-ce-sum.until2.npz'))).toEqual(best);
   expect(existsSync(folder.at('model.npz.best-ce-sum.npz'))).toBe(true);
+  await run('4u', 'valid', { 'valid-reset-all': true }).trainer.train();
+  expect(existsSync(folder.at('model.npz.best-ce-sum.until3.npz'))).toBe(true);
 });
 
 describe("Marian's checkpoint, which has no checksum of its data", () => {

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, linkSync, mkdirSync, renameSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { Trainer } from '#dist/index.js';
 import { requireSeparateFiles } from '#dist/io/file-uses.js';
 import { textTrainer } from './support/api.js';
@@ -76,6 +77,7 @@ test.for([
   [{ 'valid-translation-output': 'end.npz' }, /is a model/],
   [{ 'pretrained-model': 'model.iter20.npz' }, /also an input, .*"pretrained-model"/],
   [{ 'pretrained-model': 'end.npz', model: 'end.npz' }, /also an input, .*"pretrained-model"/],
+  [{ 'valid-translation-output': 'test.de', 'valid-script-args': 'test.de' }, /also an input/],
   [{ config: 'model.npz.yml' }, /also an input, .*"config"/],
 ])('a trainer with %j is refused before it writes', async ([paths, cause]) => {
   const folder = smallRun();
@@ -107,6 +109,45 @@ relative-paths: true
     expect(contentsOf(original)).toEqual(before);
     expect(copy.read('model.npz.progress.yml')).toMatch(/^batches: 2$/m);
     expect(existsSync(copy.at('out.2'))).toBe(true);
+  });
+
+  test('outputs follow a moved model, and a copy leaves out those of the original', async () => {
+    const folder = smallRun();
+    folder.write('outputs.yml', OUTPUTS.replace('relative-paths: true', 'tensorboard: events'));
+    mkdirSync(folder.at('a'));
+    const output = `--valid-translation-output ${folder.at('a/out')}`;
+    await graphgroup(folder, `train -c small.yml outputs.yml -m a/model.npz ${output} --after 1u`);
+    const dump = async (model) =>
+      parse(
+        (await graphgroup(folder, `train -m ${model} --dump-config minimal`)).stdout.replaceAll(
+          '#graphgroup ',
+          '',
+        ),
+      );
+    cpSync(folder.at('a'), folder.at('b'), { recursive: true });
+    expect(await dump('b/model.npz')).toMatchObject({
+      'valid-translation-output': 'b/out',
+      tensorboard: '',
+    });
+    renameSync(folder.at('a'), folder.at('c'));
+    expect(await dump('c/model.npz')).toMatchObject({
+      'valid-translation-output': 'c/out',
+      tensorboard: 'events',
+    });
+  });
+
+  test('one that is edited to name another model trains that model', async () => {
+    const folder = storedCheckpoint();
+    const before = contentsOf(folder)['model.npz'];
+    const options = folder
+      .read('model.npz.yml')
+      .replace(/.*/, 'model: tuned.npz\npretrained-model: model.npz');
+    folder.write('model.npz.yml', options);
+    await graphgroup(folder, 'train -c model.npz.yml --after 1u');
+    expect([contentsOf(folder)['model.npz'], existsSync(folder.at('tuned.npz'))]).toEqual([
+      before,
+      true,
+    ]);
   });
 
   test('a moved and renamed run resumes from any folder', async () => {

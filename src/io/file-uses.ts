@@ -114,7 +114,7 @@ export function requireSeparateFiles(uses: FileUse[]): void {
     const loss = whatWouldBeLost(written, files);
     if (loss) {
       throw new Error(
-        `The output ${nameOf(written)} is ${loss}, and writing would destroy it. Choose another name`,
+        `The output ${nameOf(written)} is ${loss}, and writing would destroy it. Give the output another name, or move that file`,
       );
     }
   }

@@ -6,8 +6,7 @@ export type Contents = 'text' | 'page' | 'model';
 const OF_CHECKPOINT =
   /^(.*\.npz)(?<!\.optimizer\.npz)(\.optimizer\.npz|(\.progress|\.decoder)?\.yml)?$/;
 
-function isPage(path: string): boolean {
-  if (/\.html?(\.gz)?$/i.test(path)) return true;
+function startOf(path: string): string {
   const start = Buffer.alloc(64);
   const file = openSync(path, 'r');
   try {
@@ -15,7 +14,7 @@ function isPage(path: string): boolean {
   } finally {
     closeSync(file);
   }
-  return /^\s*<(!doctype )?html/i.test(String(start));
+  return String(start);
 }
 
 /** What an existing file is, if it must not give way to such contents. */
@@ -23,7 +22,9 @@ export function whatIsPrecious(path: string, contents: Contents): string | undef
   const model = OF_CHECKPOINT.exec(path)?.[1];
   if (model && existsSync(`${model}.progress.yml`)) return 'part of a checkpoint';
   if (path.endsWith('.spm')) return 'a vocabulary';
-  if (path.endsWith('.npz')) return contents === 'model' ? undefined : 'a model';
+  const start = startOf(path);
+  if (start.startsWith('PK\x03\x04')) return contents === 'model' ? undefined : 'a model';
   if (contents === 'model') return 'no model';
-  return contents === 'page' && !isPage(path) ? 'no HTML page' : undefined;
+  const isPage = /\.html?(\.gz)?$/i.test(path) || /^\s*<(!doctype )?html/i.test(start);
+  return contents === 'page' && !isPage ? 'no HTML page' : undefined;
 }

@@ -12,7 +12,7 @@ import { validationOptions } from '../validation/options.js';
 import { checkpointOptions } from './checkpoint.js';
 import { graphGroupOptions } from './group-options.js';
 import { savedConfig } from './read-checkpoint.js';
-import { followModel } from './saved-config.js';
+import { anchoredAtModel, followModel } from './saved-config.js';
 import { schedulerOptions } from './scheduler.js';
 
 /** All options of training, under the headings that the help shows. */
@@ -97,7 +97,7 @@ export function withSavedConfig(raw: Raw): Raw {
     raw,
   );
   const saved = !afresh && raw.config === undefined && savedConfig(model);
-  return saved ? { ...raw, config: [saved] } : raw;
+  return saved ? { ...raw, model, config: [saved] } : raw;
 }
 
 /** What one start of a run asked for, which the next must not inherit. */
@@ -106,6 +106,13 @@ const ONE_START =
 
 /** The text of model.npz.yml. */
 export function formatSavedConfig(options: Partial<TrainingOptions>): string {
-  const lasting = Object.entries(options).filter(([name]) => !ONE_START.test(name));
-  return formatConfig(trainingOptions, Object.fromEntries(lasting));
+  // A resume gives the default model as an option, which must not change the file.
+  const lasting = Object.entries(options).filter(
+    ([name, value]) =>
+      !ONE_START.test(name) && !(name === 'model' && value === trainingOptions.model.default),
+  );
+  return formatConfig(
+    trainingOptions,
+    anchoredAtModel(trainingOptions, Object.fromEntries(lasting)),
+  );
 }

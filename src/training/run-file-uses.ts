@@ -19,7 +19,7 @@ const ACCESSES: Accesses = {
   config: 'none',
   tempdir: 'none',
   tensorboard: 'none',
-  // They may well name the model or the translations, for the script to read.
+  // They may well name the model or the log, for the script to read.
   'valid-script-args': 'none',
   'valid-translation-output': { access: 'write', contents: 'text', isTemplate: true },
 };
@@ -53,7 +53,14 @@ export function filesOfRun(
   const isOwn = (file: string): boolean =>
     modelOfSavedConfig(file) !== undefined && isSameFile(file, configPath(options.model));
   const found = options.vocabs.length > 0 ? [] : possibleVocabularies(options);
+  // The metric translation adds the file of translations itself, so the same file as an argument is a reference.
+  const references = options['valid-script-args'].filter(
+    (path) =>
+      !options['valid-metrics'].includes('valid-script') &&
+      isSameFile(path, options['valid-translation-output']),
+  );
   return [
+    ...filesNamedBy(trainingOptions, { 'valid-script-args': references }, {}),
     ...filesNamedBy(trainingOptions, options, ACCESSES),
     ...filesNamedBy(trainingOptions, { vocabs: found }, {}),
     ...filesNamedBy(trainingOptions, { config: configs.filter((file) => !isOwn(file)) }, {}),

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { readConfigFile } from '../config/config-file.js';
-import type { AdaptedConfig, Declarations } from '../config/option.js';
+import { type AdaptedConfig, BOOLEAN, type Declarations } from '../config/option.js';
 import type { Raw } from '../config/resolve.js';
 import { isSealed } from '../io/checksum.js';
 import { isSameFile, realPathOf } from '../io/file-uses.js';
@@ -28,7 +28,7 @@ function within(folder: string, path: string): string | undefined {
   return rest.split('/')[0] === '..' || isAbsolute(rest) ? undefined : rest;
 }
 
-/** The folder above an absolute path that has a saved config of this name with that same path in it. */
+/** Format 1 did not anchor its paths. The folder above an absolute path that has a saved config of this name with that same path in it. */
 function originalFolder(path: string, option: string, configName: string): string | undefined {
   for (let folder = resolve(path); folder !== dirname(folder);) {
     folder = dirname(folder);
@@ -38,9 +38,49 @@ function originalFolder(path: string, option: string, configName: string): strin
   return undefined;
 }
 
+function mapPaths(
+  declarations: Declarations,
+  config: Raw,
+  change: (path: string, option: string) => string,
+): Raw {
+  const entries = Object.entries(config).map(([option, value]) => {
+    const isPath = option !== 'model' && (declarations[option]?.isPath || OUTPUTS.includes(option));
+    const changed = (path: unknown): unknown =>
+      isPath && typeof path === 'string' && path !== '' ? change(path, option) : path;
+    return [option, Array.isArray(value) ? value.map(changed) : changed(value)];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** For saving: each output in the model's folder begins as the model's path does, so that it can follow it. */
+export function anchoredAtModel(declarations: Declarations, config: Raw): Raw {
+  const folder = dirname(String(config.model ?? declarations.model.default));
+  return mapPaths(declarations, config, (path, option) => {
+    const rest = OUTPUTS.includes(option) ? within(folder, path) : undefined;
+    return rest === undefined ? path : join(folder, rest);
+  });
+}
+
+/** Where a path of a saved config lies now that its model is in the folder `to`, if it lay in the old one. */
+function placeIn(to: string, path: string, option: string, savedModel: string): string | undefined {
+  const from =
+    isAbsolute(path) && !isAbsolute(savedModel)
+      ? originalFolder(path, option, `${basename(savedModel)}.yml`)
+      : dirname(savedModel);
+  const rest = from && within(from, path);
+  if (rest === undefined) return undefined;
+  // It is in its place already, unless the copy lies above the original.
+  if (within(to, path) !== undefined && within(from!, realPathOf(to)) !== undefined) return path;
+  // Nothing makes a log's folder.
+  const isFlattened = option.endsWith('log') && !existsSync(dirname(join(to, rest)));
+  const place = join(to, isFlattened ? basename(rest) : rest);
+  // A word without a slash would be looked for on the PATH.
+  return option === 'valid-script-path' ? resolve(place) : place;
+}
+
 /**
- * A saved config, with the paths that lay in its run's folder moved to the folder of the model that is
- * now trained. An input moves only if it is there.
+ * A saved config, for the model that is now trained. Outputs in the old folder move with the model, and
+ * so do inputs that are found in the new one. The original keeps its other outputs to itself.
  */
 export function followModel(
   declarations: Declarations,
@@ -49,42 +89,34 @@ export function followModel(
   flags: Raw,
 ): AdaptedConfig | undefined {
   const beside = modelOfSavedConfig(file);
-  if (beside === undefined) return undefined;
-  const givenModel = flags.model as string | undefined;
+  // With relative-paths, its paths follow it already.
+  const isRelative = flags['relative-paths'] ?? BOOLEAN.safeParse(config['relative-paths']).data;
+  if (beside === undefined || isRelative) return undefined;
   const savedModel = String(config.model ?? declarations.model.default);
+  const isRetargeted =
+    basename(savedModel) !== basename(beside) && !readFileWith(file, 'config file', isSealed);
+  // The user has edited it to name another model.
+  if (isRetargeted && flags.model === undefined) return undefined;
+  const model = String(flags.model ?? beside);
+  const isCopy = existsSync(savedModel) && !isSameFile(savedModel, beside);
   const notes: string[] = [];
 
-  function moved(option: string, path: unknown): unknown {
-    if (typeof path !== 'string' || path === '') return path;
+  const followed = mapPaths(declarations, config, (path, option) => {
     const isOutput = OUTPUTS.includes(option);
-    const to = dirname((isOutput && givenModel) || beside!);
-    const from =
-      isAbsolute(path) && !isAbsolute(savedModel)
-        ? originalFolder(path, option, `${basename(savedModel)}.yml`)
-        : dirname(savedModel);
-    if (from === undefined) return path;
-    const rest = within(from, path);
-    // It is in its place already, unless the copy lies above the original.
-    const isInPlace = within(to, path) !== undefined && within(from, realPathOf(to)) !== undefined;
-    if (rest === undefined || isInPlace || !(isOutput || existsSync(join(to, rest)))) return path;
-    const here = join(to, rest);
-    // A word without a slash would be looked for on the PATH.
-    const result = option === 'valid-script-path' ? resolve(here) : here;
-    notes.push(`${file} was saved in another folder, so "${option}" is ${result}, not ${path}`);
-    return result;
-  }
-
-  const entries = Object.entries(config).map(([option, value]) => {
-    const isPath = declarations[option]?.isPath || OUTPUTS.includes(option);
-    if (!isPath || option === 'model') return [option, value];
-    return [
-      option,
-      Array.isArray(value) ? value.map((path) => moved(option, path)) : moved(option, value),
-    ];
+    const place = placeIn(dirname(isOutput ? model : beside), path, option, savedModel);
+    const isLeftBehind = place === undefined && isCopy && isOutput && option !== 'tempdir';
+    if (isLeftBehind) notes.push(`No effect from ${option} in ${file}: ${path} is ${savedModel}'s`);
+    if (place === undefined || !(isOutput || existsSync(place))) return isLeftBehind ? '' : path;
+    if (place !== path)
+      notes.push(`${file} was saved in another folder, so "${option}" is ${place}, not ${path}`);
+    return place;
   });
-  const followed: Raw = { ...Object.fromEntries(entries), model: beside };
+  if (realPathOf(savedModel) !== realPathOf(beside)) {
+    followed.model = beside;
+    if (flags.model === undefined) notes.push(`${file} belongs to ${beside}, not ${savedModel}`);
+  }
   // A run that was saved over its pretrained model resumes from it.
-  if (!flags['no-reload'] && isSameFile(String(followed['pretrained-model']), givenModel ?? beside))
+  if (!flags['no-reload'] && config['pretrained-model'] === savedModel)
     delete followed['pretrained-model'];
   // Adam's betas are no epsilon for Adagrad.
   if (flags.optimizer && flags.optimizer !== (config.optimizer ?? declarations.optimizer.default))

@@ -93,7 +93,10 @@ export class Validations {
           : readsCorpus && (await wasSavedWithOther('valid-sets', subject.options)));
       bases[metric] = {
         checksum,
-        since: isOutdated ? progress.batches : (bases[metric]?.since ?? 0),
+        since:
+          isOutdated || subject.options['valid-reset-all']
+            ? progress.batches
+            : (bases[metric]?.since ?? 0),
       };
       if (!isOutdated) continue;
       const what = hook ? 'its direction' : 'the validation set, or how it is measured,';

@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { crc32 } from 'node:zlib';
 import type { Logger } from 'pino';
 import { sum } from '../common/numbers.js';
@@ -28,6 +29,7 @@ import { splitOnWhitespace, tokenizeForBleu } from './tokenize.js';
 
 type Options = ValidationOptions &
   SearchOptions & {
+    model: string;
     vocabs: string[];
     tsv: boolean;
     tempdir: string;
@@ -133,12 +135,14 @@ export class Validators {
     const { options, examples, references } = this;
     const runsScript = metric === 'valid-script' || metric === 'translation';
     const command = [options['valid-script-path'], ...options['valid-script-args']];
+    // So that a run can be moved together with its script's files.
+    const fromModel = (word: string): string =>
+      existsSync(word) || word.includes('/') ? relative(dirname(options.model), word) : word;
     const basis = {
       corpus: metric !== 'valid-script' && examples.map(({ sides }) => sides),
       references: translates(metric) && references.map((line) => splitOnWhitespace(line)),
       search: translates(metric) && Object.entries(pickOptions(searchOptions, options)).toSorted(),
-      // Without their folders, which change when a run is moved.
-      script: runsScript && command.flatMap(splitOnWhitespace).map((word) => basename(word)),
+      script: runsScript && command.flatMap(splitOnWhitespace).map(fromModel),
     };
     return crc32(JSON.stringify(basis));
   }
