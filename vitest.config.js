@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.js'],
+    include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/build-emulation.js',
     // Tests run the compiled code, as its worker threads must, and Node loads it untouched.
     server: { deps: { external: [/\/dist\//] } },

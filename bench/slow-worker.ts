@@ -1,7 +1,7 @@
 // Two workers, of which one has a quarter of a core.
 import { spawn } from 'node:child_process';
 import { join } from 'node:path';
-import { allowedCores } from '#dist/threadpool/cores.js';
+import { allowedCores } from '#dist/system/cores.js';
 import { type LogLine, train, trainingSpeed } from './commands.js';
 import { compare, type Comparison, ROUNDS, type Sample } from './comparison.js';
 

@@ -2,7 +2,7 @@
 export { loadWeights } from './api/load-weights.js';
 export { Trainer, type TrainerExtras, type TrainerOptions } from './api/trainer.js';
 export { Translator, type TranslatorOptions } from './api/translator.js';
-export type { TrainingData } from './data/tensor-data.js';
+export type { TrainingData } from './models/custom/tensor-data.js';
 export type { CustomModel, Tensors } from './models/custom/user-model.js';
 export type { ParameterGroup } from './optimizers/parameter-groups.js';
 export type {
@@ -12,5 +12,5 @@ export type {
   ValidationEvent,
   ValidationFailure,
 } from './training/events.js';
-export type { TrainingResult } from './training/run.js';
+export type { TrainingResult } from './training/training-loop.js';
 export type { HookContext, ValidationHook } from './validation/hooks.js';

@@ -6,8 +6,9 @@ import { resolveOptions } from '../config/resolve.js';
 import { unsupportedInApi, unsupportedInTranslation } from '../marian/unsupported.js';
 import { idleInTranslation, idleInTranslator } from '../translation/idle-options.js';
 import { InferencePool } from '../translation/loaded-model.js';
+import { translationOptions } from '../translation/options.js';
 import { translateLines } from '../translation/translate-lines.js';
-import { translationOptions, weightsOf } from '../translation/translate.js';
+import { weightsOf } from '../translation/translate.js';
 import { rawOptions } from './options.js';
 
 /** The options of `graphgroup translate`, but for those on its input and output. */

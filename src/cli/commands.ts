@@ -9,20 +9,22 @@ import { formatVocabulary } from '../data/vocabulary-formats.js';
 import type { FileUse } from '../io/file-uses.js';
 import { requireWritable } from '../io/files.js';
 import { readLineGroups } from '../io/lines.js';
-import * as marian from '../marian/unsupported.js';
-import { averageModels, averagingOptions } from '../models/average.js';
+import { averageModels } from '../models/average.js';
+import { averagingOptions } from '../models/options.js';
 import { architectureOptions } from '../models/transformer/options.js';
 import { reportOn } from '../report/report.js';
-import { trainingOptions, trainingSections, withSavedConfig } from '../training/options.js';
-import { filesOfRun } from '../training/run-file-uses.js';
-import { score, scoringOptions } from '../translation/score.js';
-import { translate, translationOptions } from '../translation/translate.js';
+import { filesOfRun } from '../training/file-uses.js';
+import { trainingOptions, trainingSections, withSavedConfig } from '../training/options/all.js';
+import { scoringOptions, translationOptions } from '../translation/options.js';
+import { score } from '../translation/score.js';
+import { translate } from '../translation/translate.js';
 import { diagnose } from './doctor.js';
 import { loggingOptions, validLogOptions } from './logging.js';
 import { outputOptions, writeLines, writeText } from './output.js';
 import { withProgressBar } from './progress-bar.js';
 import { signalOptions, untilSignal } from './signals.js';
 import { catchingStrayErrors } from './stray-errors.js';
+import * as marian from '../marian/unsupported.js';
 
 export type Sections = Record<string, Declarations>;
 

@@ -6,7 +6,7 @@ import { tensorflowEnvironment } from '../backends/tensorflow/installation.js';
 import { messageOf } from '../common/errors.js';
 import { withCommas } from '../common/numbers.js';
 import { loadMpi } from '../mpi/addon.js';
-import { usableCores } from '../threadpool/cores.js';
+import { usableCores } from '../system/cores.js';
 import { WorkerProcess } from '../threadpool/worker-process.js';
 import type * as DoctorProcess from './doctor-process.js';
 

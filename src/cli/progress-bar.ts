@@ -1,8 +1,8 @@
 import type { Trainer } from '../api/trainer.js';
 import { launchedPlace } from '../mpi/launch.js';
 import type { UpdateEvent } from '../training/events.js';
-import type { TrainingOptions } from '../training/options.js';
-import { Meter } from '../watching/meter.js';
+import type { TrainingOptions } from '../training/options/all.js';
+import { Meter } from './meter.js';
 import type { LoggingOptions } from './logging.js';
 import { StatusLine } from './status-line.js';
 

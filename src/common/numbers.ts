@@ -30,3 +30,12 @@ export function scientific(value: number, decimals: number): string {
 export function significant(value: number): string {
   return String(Number(value.toPrecision(6)));
 }
+
+export function formatTime(seconds: number): string {
+  const whole = Math.ceil(seconds);
+  const [minutes, hours, days] = [60, 3600, 86_400].map((unit) => Math.floor(whole / unit));
+  const twoDigits = (value: number): string => String(value).padStart(2, '0');
+  if (days > 0) return `${days}d ${twoDigits(hours % 24)}h`;
+  if (hours > 0) return `${hours}h ${twoDigits(minutes % 60)}m`;
+  return minutes > 0 ? `${minutes}m ${twoDigits(whole % 60)}s` : `${whole}s`;
+}

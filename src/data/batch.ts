@@ -1,6 +1,20 @@
 import { sum } from '../common/numbers.js';
-import type { Batch } from '../models/model.js';
 import type { Example } from './examples.js';
+
+/** All that a graph group knows of a mini-batch. */
+export interface Batch<Slice = unknown> {
+  /** Examples in the batch, which is the most slices that it can be cut into. */
+  size: number;
+  labels: number;
+  /** Exactly `parts` slices of about equal work, none empty. They are posted to other threads. */
+  split(parts: number): Slice[];
+  /** The numbers of a slice's examples, from 1: their lines in the corpus, or their places in the epoch. */
+  linesOf(slice: Slice): number[];
+  /** The other examples, if there are any. */
+  without(lines: Set<number>): Batch<Slice> | undefined;
+  /** What the source of batches needs to go on after this one. It is asked only for a save. */
+  position?(): string;
+}
 
 /** The words of several sentences, one after another with no padding. */
 export interface Sentences {

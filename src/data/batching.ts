@@ -1,17 +1,7 @@
-import { count, type Values } from '../config/option.js';
+import type { Values } from '../config/option.js';
+import { greatestFirst } from '../marian/greatest-first.js';
 import type { Example } from './examples.js';
-import { greatestFirst } from './greatest-first.js';
-
-/** The default size differs between commands. */
-export function batchingOptions(miniBatch: number) {
-  return {
-    'mini-batch': count(miniBatch, 'Sentences in a batch', { min: 1 }),
-    'mini-batch-words': count(0, 'Close a batch when it passes this many source words instead'),
-    'maxi-batch': count(100, 'Read this many times mini-batch sentences at once, to sort them', {
-      min: 1,
-    }),
-  };
-}
+import type { batchingOptions } from './options.js';
 
 /** The share of a full batch that a sentence takes up. */
 export type Fit = (example: Example) => number;

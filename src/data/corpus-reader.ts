@@ -6,7 +6,7 @@ import { withCommas } from '../common/numbers.js';
 import { regroup } from '../io/groups.js';
 import { isReadOnce, textFile, type TextSource } from '../io/lines.js';
 import { TemporaryFile } from '../io/temporary-file.js';
-import type { CorpusOptions } from './corpus-options.js';
+import type { CorpusOptions } from './options.js';
 import { Drops } from './drops.js';
 import { type Encoding, encodeRow, type Example } from './examples.js';
 import { FileShuffle } from './file-shuffle.js';

@@ -6,14 +6,12 @@ import { fillGroups, readAhead } from '../io/groups.js';
 import { isReadOnce, isStandardInput } from '../io/lines.js';
 import { TextBatch } from './batch.js';
 import { cutIntoBatches, type Fit, sortForBatching } from './batching.js';
-import type { CorpusOptions } from './corpus-options.js';
+import type { CorpusOptions } from './options.js';
 import { CorpusChanged, CorpusReader } from './corpus-reader.js';
 import { crop, type Example, isEmpty, lengthOf, resample } from './examples.js';
 import { formatPosition, parsePosition, type Position } from './position.js';
 import type { CorpusFiles } from './rows.js';
 import type { Sampler, Vocabulary } from './vocabulary.js';
-
-export { corpusOptions, type CorpusOptions, trainingFiles } from './corpus-options.js';
 
 export interface Opening {
   /** Where a resumed run will go on. A large corpus that it describes is not checked again. */

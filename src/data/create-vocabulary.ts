@@ -7,22 +7,14 @@ import type { Logger } from 'pino';
 import { inContext } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
 import { Random } from '../common/random.js';
-import { count, path, text, type Values } from '../config/option.js';
+import type { Values } from '../config/option.js';
 import { replaceFile, requireWritable, withTemporaryFolder } from '../io/files.js';
 import { isReadOnce } from '../io/lines.js';
+import type { creationOptions } from './options.js';
 import { type CorpusFiles, readRows } from './rows.js';
 import { kindOf } from './vocabulary-files.js';
 import { formatVocabulary } from './vocabulary-formats.js';
 import { END, splitWords, UNKNOWN } from './vocabulary.js';
-
-export const creationOptions = {
-  'sentencepiece-options': text('', 'More flags for spm_train, when a missing .spm is trained'),
-  'sentencepiece-max-lines': count(
-    2_000_000,
-    'Train a .spm on a sample of this many lines. 0 is all',
-  ),
-  tempdir: path('', "The folder for temporary files, instead of the system's", { alias: 'T' }),
-};
 
 type Options = Values<typeof creationOptions> & { 'dim-vocabs': number[] };
 

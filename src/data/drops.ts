@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { withCommas } from '../common/numbers.js';
-import type { CorpusOptions } from './corpus-options.js';
+import type { CorpusOptions } from './options.js';
 import { type Example, isEmpty, lengthOf } from './examples.js';
 import type { CorpusFiles } from './rows.js';
 

@@ -1,14 +1,8 @@
 // The lines of a corpus, whether its columns are separate files or the fields of one.
-import { choice, flag, list, type Values } from '../config/option.js';
+import type { Values } from '../config/option.js';
 import { requireFile } from '../io/files.js';
 import { isStandardInput, readParallelLines } from '../io/lines.js';
-
-export const formatOptions = {
-  tsv: flag(false, 'The corpus is one file with tabs between its fields'),
-  'input-types': list(
-    choice(['sequence', 'alignment', 'weight'], 'sequence', 'What each field of a TSV file is'),
-  ),
-};
+import type { CorpusOptions, formatOptions } from './options.js';
 
 type Column = 'sequence' | 'alignment' | 'weight';
 
@@ -128,4 +122,26 @@ export async function* readRows(files: CorpusFiles, signal?: AbortSignal): Async
   let line = 0;
   for await (const group of readParallelLines(files.paths, signal))
     yield group.map((lines) => rowOf(files, lines, line++));
+}
+
+export function trainingFiles(options: CorpusOptions, sides: number): CorpusFiles {
+  const { 'guided-alignment': alignment, 'data-weighting': weight } = options;
+  const annotations = {
+    ...(alignment && alignment !== 'none' && { alignment }),
+    ...(weight && { weight }),
+  };
+  const files = corpusFiles('train-sets', options['train-sets'], sides, options, annotations);
+  const isAligned = files.columns.includes('alignment');
+  if (isAligned && sides < 2)
+    throw new Error('A language model has no source for "guided-alignment"');
+  const weighsWords = files.columns.includes('weight') && options['data-weighting-type'] === 'word';
+  if (
+    options['right-left'] &&
+    (isAligned || weighsWords || options['sentencepiece-alphas'].some(Boolean))
+  ) {
+    throw new Error(
+      'Option "right-left" does not go with alignments, word weights or sentencepiece-alphas',
+    );
+  }
+  return files;
 }

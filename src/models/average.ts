@@ -1,15 +1,9 @@
-import { list, path, type Values } from '../config/option.js';
+import type { Values } from '../config/option.js';
 import { requireWritable } from '../io/files.js';
 import { writeNpz } from '../io/npz.js';
-import { fittingOptions } from './fit-vocabularies.js';
 import { type ModelFile, readModelFile } from './model-file.js';
+import type { averagingOptions } from './options.js';
 import { architectureOptions } from './transformer/options.js';
-
-export const averagingOptions = {
-  model: list(path('', 'The models to average', { alias: 'm' })),
-  output: path('', 'Where their average is saved', { alias: 'o' }),
-  ...fittingOptions,
-};
 
 function requireSameTensors(first: ModelFile, other: ModelFile): void {
   for (const name of new Set([...first.tensors.keys(), ...other.tensors.keys()])) {

@@ -1,18 +1,11 @@
 import { resolve } from 'node:path';
-import { flag, type Values } from '../config/option.js';
+import type { Values } from '../config/option.js';
 import type { PieceOptions } from '../data/sentencepiece.js';
 import { kindOf, readVocabulary, type VocabularyFile } from '../data/vocabulary-files.js';
 import { rightToLeft, type Vocabulary } from '../data/vocabulary.js';
 import { declaredArchitecture, type ModelFile } from './model-file.js';
+import type { fittingOptions } from './options.js';
 import { type Architecture, sharesEmbeddings, sideCount } from './transformer/options.js';
-
-export const fittingOptions = {
-  'ignore-model-vocabs': flag(
-    false,
-    'Accept other vocabularies than a model was trained with. Each id keeps its weights',
-    { own: true },
-  ),
-};
 
 type Options = Architecture & PieceOptions & Values<typeof fittingOptions> & { vocabs: string[] };
 

@@ -2,7 +2,7 @@ import { LIMITS, pastLimit } from '../common/limits.js';
 import { roundUp, sizeOf } from '../common/numbers.js';
 import { deriveSeed, Random } from '../common/random.js';
 import type { NamedArrays } from '../io/npz.js';
-import { memoryLimit, tooLittleMemory } from '../threadpool/memory.js';
+import { memoryLimit, tooLittleMemory } from '../system/memory.js';
 import type { ParameterSpec } from './model.js';
 
 /** Each tensor is padded to a multiple of this many floats. */

@@ -55,17 +55,3 @@ export interface ModelSource {
   options: unknown;
   parameters: ParameterSpec[];
 }
-
-export interface Batch<Slice = unknown> {
-  /** Examples in the batch, which is the most slices that it can be cut into. */
-  size: number;
-  labels: number;
-  /** Exactly `parts` slices of about equal work, none empty. They are posted to other threads. */
-  split(parts: number): Slice[];
-  /** The numbers of a slice's examples, from 1: their lines in the corpus, or their places in the epoch. */
-  linesOf(slice: Slice): number[];
-  /** The other examples, if there are any. */
-  without(lines: Set<number>): Batch<Slice> | undefined;
-  /** What the source of batches needs to go on after this one. It is asked only for a save. */
-  position?(): string;
-}

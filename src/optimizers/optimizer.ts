@@ -1,8 +1,8 @@
 import { alignedFloats } from '../backends/native/addon.js';
 import { deriveSeed } from '../common/random.js';
+import type { Range } from '../common/ranges.js';
 import type { NamedArrays } from '../io/npz.js';
 import type { Layout, Slot } from '../models/layout.js';
-import type { Range } from '../training/shards.js';
 import type { ShardArrays, StepSettings } from './kernels.js';
 import type { OptimizerOptions } from './options.js';
 import { meanOf, pack, squaresOf, wordsOf } from './packed-moments.js';

@@ -1,10 +1,10 @@
 // Which tensors are updated by which rule.
 import { z } from 'zod';
+import type { Range } from '../common/ranges.js';
 import { choice, flag, list, type Option, real, text, type Values } from '../config/option.js';
 import { parseYaml } from '../io/yaml.js';
 import type { Layout } from '../models/layout.js';
 import type { ParameterSpec } from '../models/model.js';
-import type { Range } from '../training/shards.js';
 
 const settings = {
   optimizer: choice(['adam', 'adagrad', 'sgd'], 'adam', ''),

@@ -1,6 +1,5 @@
 // What the page shows. assets/report.js draws it, and gets it as JSON, in which NaN is null.
-import { significant, sum, withCommas } from '../common/numbers.js';
-import { formatTime } from '../watching/meter.js';
+import { formatTime, significant, sum, withCommas } from '../common/numbers.js';
 import type { Curve } from './curve.js';
 import type { History } from './history.js';
 import type { Quantity } from './log-line.js';

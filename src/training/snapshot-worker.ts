@@ -1,8 +1,8 @@
 // The tasks of the thread that validates while training goes on.
 import type { Compute } from '../backends/activate.js';
 import type { ModelSource } from '../models/model.js';
-import { createReplica } from './create-replica.js';
-import type { Replica } from './replica.js';
+import { createReplica } from '../replicas/replica-worker.js';
+import type { Replica } from '../replicas/replica.js';
 
 let replica: Replica | undefined;
 

@@ -3,14 +3,14 @@ import { randomInt } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Layout } from '../models/layout.js';
 import type { ModelFile } from '../models/model-file.js';
-import { carryOver } from './carry-over.js';
-import { stateOf } from './checkpoint.js';
-import type { GroupState } from './graph-group.js';
-import type { TrainingOptions } from './options.js';
-import { takeTensors } from './pretrained.js';
-import { freshProgress, type Progress } from './progress.js';
-import type { Checkpoint } from './read-checkpoint.js';
-import type { Subject } from './subject.js';
+import { carryOver } from './checkpoint/carry-over.js';
+import { stateOf } from './checkpoint/write.js';
+import type { GroupState } from './graph-group/graph-group.js';
+import type { TrainingOptions } from './options/all.js';
+import { takeTensors } from './tasks/pretrained.js';
+import { freshProgress, type Progress } from './schedule/progress.js';
+import type { Checkpoint } from './checkpoint/read.js';
+import type { Task } from './tasks/task.js';
 
 /** The file that a run's weights come from. There is at most one. */
 export interface Origin {
@@ -37,16 +37,16 @@ export function progressOf(
 
 /** The checkpoint's state, or else random weights with those of a pretrained model laid over them. */
 export function startingState(
-  subject: Subject,
+  task: Task,
   progress: Progress,
   { checkpoint, pretrained }: Origin,
   layout: Layout,
   logger: Logger,
 ): GroupState {
-  const { options, initialTensors } = subject;
+  const { options, initialTensors } = task;
   if (checkpoint) {
     logger.info(`Resuming ${options.model} after ${progress.batches} updates`);
-    const carried = carryOver(checkpoint, subject, layout, logger);
+    const carried = carryOver(checkpoint, task, layout, logger);
     return stateOf(carried, layout, (message) => logger.warn(message));
   }
   const weights = layout.initialWeights(progress.seed);

@@ -9,7 +9,7 @@ import {
   devicesWithRoom,
   memoryLimit,
   tooLittleMemory,
-} from '../threadpool/memory.js';
+} from '../system/memory.js';
 
 /** Node garbles a longer message to a process. */
 const MOST_SENT_BYTES = 2 ** 31 - 2 ** 20;

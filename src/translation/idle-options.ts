@@ -3,8 +3,7 @@ import type { Values } from '../config/option.js';
 import { kindOf } from '../data/vocabulary-files.js';
 import { isRecurrent } from '../models/transformer/options.js';
 import type { LoadedModel } from './loaded-model.js';
-import type { scoringOptions } from './score.js';
-import type { translationOptions } from './translate.js';
+import type { scoringOptions, translationOptions } from './options.js';
 
 type TranslationOptions = Values<typeof translationOptions>;
 

@@ -5,7 +5,7 @@ import { viewTensors } from '../models/tensors.js';
 import type { TransformerOptions } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
 import { Transformer } from '../models/transformer/transformer.js';
-import { pinThread } from '../threadpool/cores.js';
+import { pinThread } from '../system/cores.js';
 import { type Answer, answerWith, type Query } from './text-model.js';
 
 export interface SharedModel {

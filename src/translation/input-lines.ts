@@ -1,7 +1,8 @@
 // The input of translate and score. Unlike a training corpus, it is read on past a bad line.
 import type { Logger } from 'pino';
 import type { Values } from '../config/option.js';
-import { type CorpusFiles, corpusFiles, type formatOptions, placeOf, rowOf } from '../data/rows.js';
+import type { formatOptions } from '../data/options.js';
+import { type CorpusFiles, corpusFiles, placeOf, rowOf } from '../data/rows.js';
 import { readLinesOrFaults } from '../io/lines.js';
 
 export interface InputLine {

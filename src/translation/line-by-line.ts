@@ -1,29 +1,11 @@
 // What translating and scoring share: both owe an answer to every line, in order.
 import type { Logger } from 'pino';
 import { significant, withCommas } from '../common/numbers.js';
-import { count, flag, text, type Values } from '../config/option.js';
+import type { Values } from '../config/option.js';
 import { crop, type Example } from '../data/examples.js';
-import { formatOptions } from '../data/rows.js';
 import type { InputLine } from './input-lines.js';
 import type { LoadedModel } from './loaded-model.js';
-
-export const lineOptions = {
-  ...formatOptions,
-  'max-length': count(1000, 'A longer line, its end marker counted, gets no result', { min: 2 }),
-  'max-length-crop': flag(false, 'Cut longer lines to max-length instead'),
-  'word-scores': flag(false, 'Add the log-probability of each token'),
-  alignment: text(
-    '',
-    'Add alignments: soft, hard, or the links whose attention is above a threshold',
-    {
-      implicit: '1',
-      pattern: [
-        /^(|soft|hard|1(\.0*)?|0?\.0*[1-9]\d*)$/,
-        'soft, hard, or a threshold above 0 and up to 1',
-      ],
-    },
-  ),
-};
+import type { lineOptions } from './options.js';
 
 export type LengthLimit = Pick<Values<typeof lineOptions>, 'max-length' | 'max-length-crop'>;
 

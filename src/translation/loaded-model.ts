@@ -1,19 +1,14 @@
 import type { Logger } from 'pino';
-import { alignedFloats } from '../backends/native/addon.js';
 import { chooseHardware, type Hardware } from '../backends/choose.js';
-import { deviceOptions } from '../backends/options.js';
+import { alignedFloats } from '../backends/native/addon.js';
 import { withMemoryAdvice } from '../backends/out-of-memory.js';
 import { tensorflowEnvironment } from '../backends/tensorflow/installation.js';
 import { onlyOnce } from '../common/logger.js';
 import { range } from '../common/numbers.js';
-import { choice, flag, list, path, type Values } from '../config/option.js';
+import type { Values } from '../config/option.js';
 import { defaultsOf, pickOptions } from '../config/resolve.js';
 import type { Vocabulary } from '../data/vocabulary.js';
-import {
-  fittingOptions,
-  fitVocabularies,
-  trainedVocabularies,
-} from '../models/fit-vocabularies.js';
+import { fitVocabularies, trainedVocabularies } from '../models/fit-vocabularies.js';
 import { Layout } from '../models/layout.js';
 import { readModelFile, storedArchitecture } from '../models/model-file.js';
 import {
@@ -25,28 +20,13 @@ import {
   sideCount,
 } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
-import { placeThreads, usableCores } from '../threadpool/cores.js';
+import { placeThreads, usableCores } from '../system/cores.js';
 import { mapOnWorkers, spawnDevices, type Worker } from '../threadpool/pool.js';
 import { WorkerProcess } from '../threadpool/worker-process.js';
 import { devicesThatFit } from './host-memory.js';
 import type * as InferenceWorker from './inference-worker.js';
 import type { Ask } from './inference.js';
-
-export const loadingOptions = {
-  vocabs: list(path('', 'The vocabularies: source and target', { alias: 'v' })),
-  'ignore-model-config': flag(false, 'Take the architecture from the options, not from the model'),
-  ...fittingOptions,
-  ...deviceOptions,
-};
-
-export const prenormOptions = {
-  'prenorm-search': choice(
-    ['auto', 'exact', 'marian'],
-    'auto',
-    "Search a pre-norm model as it was trained, or as Marian does. auto is marian for Marian's files",
-    { own: true },
-  ),
-};
+import type { loadingOptions, prenormOptions } from './options.js';
 
 type Options = Values<typeof loadingOptions> &
   Architecture &

@@ -1,51 +1,27 @@
 import type { Logger } from 'pino';
 import { significant, sum } from '../common/numbers.js';
-import { choice, flag, list, path, text, type Values } from '../config/option.js';
-import { configOptions, type Resolved } from '../config/resolve.js';
-import { batchingOptions } from '../data/batching.js';
+import type { Values } from '../config/option.js';
+import type { Resolved } from '../config/resolve.js';
 import type { Example } from '../data/examples.js';
 import { UnknownWords } from '../data/unknown-words.js';
 import { regroup } from '../io/groups.js';
-import { architectureOptions, sideCount } from '../models/transformer/options.js';
+import { costAs } from '../models/cost.js';
+import { sideCount } from '../models/transformer/options.js';
 import type { SentenceScore } from '../models/transformer/transformer.js';
-import { COST_TYPES, costAs } from '../validation/cost.js';
-import { fromDecoderConfig } from './decoder-config.js';
 import { idleInScoring } from './idle-options.js';
 import { scoreExamples } from './inference.js';
-import { type InputLine, inputFiles, readInputLines } from './input-lines.js';
+import { inputFiles, type InputLine, readInputLines } from './input-lines.js';
 import {
   answerUsable,
   encodeWithin,
   faultOfScores,
   formatAlignment,
-  lineOptions,
   NO_SCORE,
   UnusableLines,
 } from './line-by-line.js';
-import { InferencePool, type LoadedModel, loadingOptions } from './loaded-model.js';
+import { InferencePool, type LoadedModel } from './loaded-model.js';
 import { addFeature, readNBestLines } from './n-best-list.js';
-
-export const scoringOptions = {
-  ...configOptions,
-  model: path('model.npz', 'The model', { alias: 'm', adapt: fromDecoderConfig }),
-  'train-sets': list(
-    path('', 'The text to score: a source file and a target file', { alias: 't' }),
-  ),
-  normalize: flag(false, 'Divide each score by the length of its target', { alias: 'n' }),
-  summary: choice(['', ...COST_TYPES], '', 'Print one cost for the whole text instead', {
-    implicit: 'cross-entropy',
-  }),
-  'n-best': flag(
-    false,
-    'The target file is an n-best list, which is printed with one more feature',
-  ),
-  'n-best-feature': text('Score', 'The name of that feature'),
-  'no-spm-encode': flag(false, 'Source and target are SentencePiece pieces already', { own: true }),
-  ...lineOptions,
-  ...batchingOptions(64),
-  ...loadingOptions,
-  ...architectureOptions,
-};
+import type { scoringOptions } from './options.js';
 
 type Options = Values<typeof scoringOptions>;
 

@@ -1,44 +1,25 @@
 import type { Logger } from 'pino';
 import { significant, withCommas } from '../common/numbers.js';
-import { flag, list, path, real, type Values } from '../config/option.js';
-import { configOptions, type Resolved } from '../config/resolve.js';
-import { batchingOptions } from '../data/batching.js';
+import type { Values } from '../config/option.js';
+import type { Resolved } from '../config/resolve.js';
 import type { Example } from '../data/examples.js';
 import { UnknownWords } from '../data/unknown-words.js';
 import { regroup } from '../io/groups.js';
-import { architectureOptions, sideCount } from '../models/transformer/options.js';
+import { sideCount } from '../models/transformer/options.js';
 import type { Hypothesis } from './beam-search.js';
 import { idleInTranslation } from './idle-options.js';
 import { scoreExamples, searchExamples, searchSettings } from './inference.js';
-import { type InputLine, inputFiles, readInputLines } from './input-lines.js';
+import { inputFiles, type InputLine, readInputLines } from './input-lines.js';
 import {
   answerUsable,
   encodeWithin,
   faultOfScores,
   formatAlignment,
-  lineOptions,
   NO_SCORE,
   UnusableLines,
 } from './line-by-line.js';
-import { InferencePool, type LoadedModel, loadingOptions, prenormOptions } from './loaded-model.js';
-import { searchOptions } from './options.js';
-
-export const translationOptions = {
-  ...configOptions,
-  models: list(path('', 'The model, or the models of an ensemble', { alias: 'm' })),
-  weights: list(real(1, 'The weight of each model of an ensemble', { min: -Infinity })),
-  input: list(path('', 'The text to translate', { alias: 'i' }), ['stdin']),
-  'n-best': flag(false, 'Print all hypotheses of the beam, with their scores'),
-  'allow-special': flag(false, 'Allow control characters, such as a line feed, in translations'),
-  'no-spm-encode': flag(false, 'The input is SentencePiece pieces already'),
-  'no-spm-decode': flag(false, 'Leave translations as SentencePiece pieces'),
-  ...lineOptions,
-  ...searchOptions,
-  ...prenormOptions,
-  ...batchingOptions(64),
-  ...loadingOptions,
-  ...architectureOptions,
-};
+import { InferencePool, type LoadedModel } from './loaded-model.js';
+import type { translationOptions } from './options.js';
 
 type Options = Values<typeof translationOptions>;
 

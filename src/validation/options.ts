@@ -1,5 +1,5 @@
 import { choice, count, flag, list, path, real, type Values } from '../config/option.js';
-import { COST_TYPES } from './cost.js';
+import { COST_TYPES } from '../models/cost.js';
 
 /** Those that translate the validation corpus. */
 export const TEXT_METRICS = [

@@ -22,7 +22,7 @@ import {
 import { type SearchOptions, searchOptions } from '../translation/options.js';
 import { bleu } from './bleu.js';
 import { chrf } from './chrf.js';
-import { COST_TYPES, costAs, type CostTotals, type CostType } from './cost.js';
+import { COST_TYPES, costAs, type CostTotals, type CostType } from '../models/cost.js';
 import type { Measurement } from './measurement.js';
 import { type Metric, TEXT_METRICS, type ValidationOptions } from './options.js';
 import { splitOnWhitespace, tokenizeForBleu } from './tokenize.js';

@@ -1,6 +1,8 @@
 import { onTestFinished } from 'vitest';
 import { defaultsOf } from '#dist/config/resolve.js';
-import { Corpus, corpusOptions, trainingFiles } from '#dist/data/corpus.js';
+import { Corpus } from '#dist/data/corpus.js';
+import { corpusOptions } from '#dist/data/options.js';
+import { trainingFiles } from '#dist/data/rows.js';
 import { WordVocabulary } from '#dist/data/vocabulary.js';
 
 export async function collect(items) {

@@ -1,11 +1,11 @@
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import { defaultsOf } from '#dist/config/resolve.js';
-import { AsyncGraphGroup } from '#dist/training/async-graph-group.js';
-import { trainingOptions } from '#dist/training/options.js';
-import { freshProgress } from '#dist/training/progress.js';
-import { Scheduler } from '#dist/training/scheduler.js';
-import { SyncGraphGroup } from '#dist/training/sync-graph-group.js';
+import { AsyncGraphGroup } from '#dist/training/graph-group/async-graph-group.js';
+import { trainingOptions } from '#dist/training/options/all.js';
+import { freshProgress } from '#dist/training/schedule/progress.js';
+import { Scheduler } from '#dist/training/schedule/scheduler.js';
+import { SyncGraphGroup } from '#dist/training/graph-group/sync-graph-group.js';
 
 export function recordingLogger() {
   const lines = [];

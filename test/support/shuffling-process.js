@@ -1,7 +1,9 @@
 // Shuffles `source` and `target` through the folder `temp`, says so, and stays until its input ends.
 import { silentLogger } from '#dist/common/logger.js';
 import { defaultsOf } from '#dist/config/resolve.js';
-import { Corpus, corpusOptions, trainingFiles } from '#dist/data/corpus.js';
+import { Corpus } from '#dist/data/corpus.js';
+import { corpusOptions } from '#dist/data/options.js';
+import { trainingFiles } from '#dist/data/rows.js';
 import { WordVocabulary } from '#dist/data/vocabulary.js';
 
 const words = new WordVocabulary(new Map(Object.entries({ '</s>': 0, '<unk>': 1 })));

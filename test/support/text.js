@@ -1,6 +1,6 @@
 import { Random } from '#dist/common/random.js';
 import { defaultsOf } from '#dist/config/resolve.js';
-import { trainingOptions } from '#dist/training/options.js';
+import { trainingOptions } from '#dist/training/options/all.js';
 
 /** Options of a Transformer small enough for the CPU backend. */
 export function smallModel(overrides = {}) {

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { excerpt } from '../../common/errors.js';
 import { VERSION } from '../../common/version.js';
 import { type Checksum, checksumOfFile } from '../../io/checksum.js';
-import { type TrainingOptions, trainingOptions } from '../options.js';
+import { type TrainingOptions, trainingOptions } from '../options/all.js';
 
 type Name = keyof TrainingOptions;
 

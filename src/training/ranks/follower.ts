@@ -9,17 +9,17 @@ import type { ParameterSpec } from '../../models/model.js';
 import { Calls } from '../../mpi/calls.js';
 import type { World } from '../../mpi/world.js';
 import { Optimizer } from '../../optimizers/optimizer.js';
-import { allowedCores } from '../../threadpool/cores.js';
+import { allowedCores } from '../../system/cores.js';
 import { watched } from '../../threadpool/watchdog.js';
 import { textModelSource } from '../../translation/inference.js';
-import { type Crew, type DevicePool, spawnDeviceWorker } from '../crew.js';
-import { customModelSource } from '../custom-subject.js';
-import { deviceCount, type Share } from '../devices.js';
-import { devicesThatFit } from '../host-memory.js';
-import type { TrainingOptions } from '../options.js';
-import type { TrainingResult } from '../run.js';
+import { type Crew, type DevicePool, spawnDeviceWorker } from '../../replicas/device-pool.js';
+import { customModelSource } from '../tasks/custom.js';
+import { deviceCount, type Share } from '../workers/devices.js';
+import { devicesThatFit } from '../workers/host-memory.js';
+import type { TrainingOptions } from '../options/all.js';
+import type { TrainingResult } from '../training-loop.js';
 import { type Brief, briefOf, MACHINE_OPTIONS } from './agreement.js';
-import { type Collective, RankMachine } from './rank-machine.js';
+import { type Collective, RankMachine } from './rank-runtime.js';
 
 export interface Introduction {
   host: string;

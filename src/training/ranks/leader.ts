@@ -8,9 +8,9 @@ import type { ParameterSpec } from '../../models/model.js';
 import { Calls } from '../../mpi/calls.js';
 import type { World } from '../../mpi/world.js';
 import { watched } from '../../threadpool/watchdog.js';
-import type { Share } from '../devices.js';
-import type { TrainingOptions } from '../options.js';
-import type { TrainingResult } from '../run.js';
+import type { Share } from '../workers/devices.js';
+import type { TrainingOptions } from '../options/all.js';
+import type { TrainingResult } from '../training-loop.js';
 import { differenceOf } from './agreement.js';
 import {
   type Equipment,

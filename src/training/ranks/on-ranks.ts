@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
 import { launchedPlace } from '../../mpi/launch.js';
 import { joinWorld } from '../../mpi/world.js';
-import type { TrainingOptions } from '../options.js';
-import type { TrainingResult } from '../run.js';
+import type { TrainingOptions } from '../options/all.js';
+import type { TrainingResult } from '../training-loop.js';
 import { Follower } from './follower.js';
 import { Leader } from './leader.js';
 

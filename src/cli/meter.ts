@@ -1,0 +1,76 @@
+// The text of the progress bar.
+import { formatTime, withCommas } from '../common/numbers.js';
+import type { UpdateEvent } from '../training/events.js';
+
+/** The age at which an update counts 1/e as much in the speed, and the same for the cost in updates. */
+const SPEED_SECONDS = 10;
+const COST_UPDATES = 20;
+
+const BAR_CELLS = { least: 8, most: 30 };
+
+/** A quotient of two sums whose older terms fade. */
+class RecentRatio {
+  #above = 0;
+  #below = 0;
+
+  add(above: number, below: number, age: number): void {
+    this.#above = this.#above * Math.exp(-age) + above;
+    this.#below = this.#below * Math.exp(-age) + below;
+  }
+
+  get value(): number {
+    return this.#above / this.#below;
+  }
+}
+
+export class Meter {
+  readonly #cost = new RecentRatio();
+  readonly #speed = new RecentRatio();
+  #last?: UpdateEvent & { seconds: number };
+  /** Time left goes by what was done since this, since a resumed run did not start from nothing. */
+  #origin?: { done: number; seconds: number };
+
+  /** `labelName` is what the speed counts. */
+  constructor(private readonly labelName: string) {}
+
+  /** `seconds` is the time of the update, on any clock. */
+  add(event: UpdateEvent, seconds: number): void {
+    const { cost, labels, skipped, done } = event;
+    if (!skipped) this.#cost.add(cost * labels, labels, 1 / COST_UPDATES);
+    if (this.#last) {
+      const elapsed = seconds - this.#last.seconds;
+      this.#speed.add(labels, elapsed, elapsed / SPEED_SECONDS);
+    }
+    if (done !== undefined) this.#origin ??= { done, seconds };
+    this.#last = { ...event, seconds };
+  }
+
+  /** At most `width` characters. Where that is too few, the bar goes first, and then the least needed fields. */
+  format(width: number): string {
+    if (!this.#last) return '';
+    const { epoch, update, done } = this.#last;
+    const [cost, speed, left] = [this.#cost.value, this.#speed.value, this.#secondsLeft()];
+    const fields = [
+      { need: 5, text: done !== undefined && `${Math.floor(done * 100)}%` },
+      { need: 0, text: `Ep. ${epoch}` },
+      { need: 1, text: `Up. ${withCommas(update)}` },
+      { need: 4, text: Number.isFinite(cost) && `Cost ${cost.toPrecision(4)}` },
+      { need: 2, text: Number.isFinite(speed) && `${withCommas(speed)} ${this.labelName}/s` },
+      { need: 3, text: Number.isFinite(left) && `${formatTime(left)} left` },
+    ];
+    const texts = fields.map((_, least) =>
+      fields.flatMap(({ need, text }) => (text && need >= least ? [text] : [])).join('  '),
+    );
+    const text = texts.find(({ length }) => length <= width) ?? '';
+    const cells = Math.min(BAR_CELLS.most, width - texts[0].length - 1);
+    if (done === undefined || cells < BAR_CELLS.least) return text;
+    return `${'█'.repeat(Math.floor(done * cells)).padEnd(cells, '░')} ${text}`;
+  }
+
+  /** Not finite until two updates have told how much is done. */
+  #secondsLeft(): number {
+    const [last, origin] = [this.#last, this.#origin];
+    if (last?.done === undefined || !origin || last.done <= origin.done) return Number.NaN;
+    return ((1 - last.done) * (last.seconds - origin.seconds)) / (last.done - origin.done);
+  }
+}

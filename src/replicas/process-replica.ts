@@ -1,0 +1,99 @@
+import { requireLendable } from '../backends/external-floats.js';
+import type { Gpu } from '../backends/gpus.js';
+import { nativeKernels } from '../backends/native/addon.js';
+import type { Floats } from '../backends/native/kernels.js';
+import { tensorflowEnvironment } from '../backends/tensorflow/installation.js';
+import { Layout } from '../models/layout.js';
+import type { ModelSource } from '../models/model.js';
+import { SHARED_DESCRIPTORS, WorkerProcess } from '../threadpool/worker-process.js';
+import type { Job } from '../training/graph-group/jobs.js';
+import type * as ReplicaProcess from './replica-process.js';
+import type { Computed, FlatArrays, Replica } from './replica.js';
+
+/**
+ * tfjs-node numbers its tensors in 32 bits, and frees none once that has wrapped around. So a process is
+ * replaced after this many slices and queries, each of which may then make 200,000.
+ */
+const MOST_PASSES = 10_000;
+
+/** Each array has a file of its own, since one mapping of both would halve the largest model on Node 20. */
+export function mapFlatArrays(descriptors: number[], size: number): FlatArrays {
+  requireLendable(size, 'The model', 'Use Node 22 or later, or another backend than tensorflow');
+  const [weights, gradients] = descriptors.map((file) =>
+    nativeKernels().addon!.mapSharedFile(file, size),
+  );
+  return { weights, gradients };
+}
+
+/**
+ * A replica in a process of its own, which is the only way to give TensorFlow one GPU of several.
+ *
+ * Its flat arrays are memory that both processes map. The device thread still does the fetching and
+ * pushing, so the process holds no lock, and its death cannot leave a shard locked or half-written.
+ * The memory is in files without names: they are gone when the last process that maps them is.
+ */
+export class ProcessReplica implements Replica {
+  readonly weights: Floats;
+  readonly gradients: Floats;
+  private readonly descriptors = SHARED_DESCRIPTORS.map(() =>
+    nativeKernels().addon!.createSharedFile(),
+  );
+  private process?: WorkerProcess<typeof ReplicaProcess>;
+  private passes = 0;
+  private isStale = false;
+
+  static async create(
+    ...args: ConstructorParameters<typeof ProcessReplica>
+  ): Promise<ProcessReplica> {
+    const replica = new ProcessReplica(...args);
+    await replica.current(0);
+    return replica;
+  }
+
+  constructor(
+    private readonly model: ModelSource,
+    private readonly gpu?: Gpu,
+    private readonly mostPasses = MOST_PASSES,
+  ) {
+    const { size } = new Layout(model.parameters);
+    ({ weights: this.weights, gradients: this.gradients } = mapFlatArrays(this.descriptors, size));
+  }
+
+  weightsChanged(): void {
+    this.isStale = true;
+  }
+
+  async accumulateGradients(job: Job): Promise<Computed> {
+    return (await this.current(job.length)).run('accumulateGradients', job);
+  }
+
+  async peakBytes(slice: unknown): Promise<number> {
+    return (await this.current(1)).run('peakBytes', slice);
+  }
+
+  async answer(query: unknown): Promise<unknown> {
+    return (await this.current(1)).run('answer', query);
+  }
+
+  async close(): Promise<void> {
+    await this.process?.destroy();
+  }
+
+  /** A process that has the latest weights, for so many more passes. */
+  private async current(passes: number): Promise<WorkerProcess<typeof ReplicaProcess>> {
+    if (!this.process || this.passes >= this.mostPasses) {
+      await this.close();
+      const [module, env] = [
+        new URL('replica-process.js', import.meta.url),
+        tensorflowEnvironment(this.gpu),
+      ];
+      this.process = new WorkerProcess('Its TensorFlow process', module, env, this.descriptors);
+      this.passes = 0;
+      await this.process.run('start', this.model);
+    }
+    if (this.isStale) await this.process.run('weightsChanged', undefined);
+    this.isStale = false;
+    this.passes += passes;
+    return this.process;
+  }
+}

@@ -1,0 +1,24 @@
+// The tasks of a process that holds a replica for a device thread: see ProcessReplica.
+import { activateBackend, registerStockGradients } from '../backends/activate.js';
+import { Layout } from '../models/layout.js';
+import type { ModelSource } from '../models/model.js';
+import { SHARED_DESCRIPTORS } from '../threadpool/worker-process.js';
+import type { Job } from '../training/graph-group/jobs.js';
+import { mapFlatArrays } from './process-replica.js';
+import { ThreadReplica } from './thread-replica.js';
+
+let replica: ThreadReplica;
+
+export async function start(model: ModelSource): Promise<void> {
+  registerStockGradients();
+  await activateBackend({ backend: 'tensorflow' });
+  replica = await ThreadReplica.create(
+    model,
+    mapFlatArrays(SHARED_DESCRIPTORS, new Layout(model.parameters).size),
+  );
+}
+
+export const weightsChanged: ThreadReplica['weightsChanged'] = () => replica.weightsChanged();
+export const accumulateGradients = (job: Job) => replica.accumulateGradients(job);
+export const peakBytes: ThreadReplica['peakBytes'] = (slice) => replica.peakBytes(slice);
+export const answer: ThreadReplica['answer'] = (query) => replica.answer(query);

@@ -1,0 +1,139 @@
+import { scientific, withCommas } from '../../common/numbers.js';
+import type { Values } from '../../config/option.js';
+import type { displayOptions } from '../options/schedule.js';
+import { costAs } from '../../models/cost.js';
+import type { Cost } from '../graph-group/jobs.js';
+import type { Progress } from './progress.js';
+
+/** What came of one update. */
+export interface Outcome {
+  cost: Cost;
+  gradientNorm: number;
+  /** Of each of its gradients. */
+  staleness: number[];
+  /** Whether it was thrown away because it was not finite. */
+  skipped: boolean;
+}
+
+/** Where training stood when an update was handed out. */
+export interface Position {
+  epoch: number;
+  update: number;
+  /** Sentences of this epoch so far. */
+  sentences: number;
+  labelsTotal: number;
+  /** The size of this update. */
+  batchSentences: number;
+  batchLabels: number;
+  nextRate: number;
+}
+
+/** The numbers of a cost line, which a JSON log has as fields. */
+export interface CostFields {
+  epoch: number;
+  update: number;
+  sentences: number;
+  /** As `cost-type` shows it. */
+  cost: number;
+  labelsTotal: number;
+  seconds: number;
+  wordsPerSecond: number;
+  gradientNorm: number;
+  /** Of the next update. */
+  rate: number;
+  staleness: number;
+  maxStaleness: number;
+}
+
+/** Sums up the updates since the last log line, and words the next one as Marian does. */
+export class Display {
+  private since = performance.now();
+  /** Unlike the sums in `progress`, these cover only the time that this process has measured. */
+  private timed = { words: 0, pushes: 0, staleness: 0, worstStaleness: 0 };
+
+  constructor(
+    private readonly options: Values<typeof displayOptions>,
+    private readonly progress: Progress,
+  ) {}
+
+  startClock(): void {
+    this.since = performance.now();
+    this.timed = { words: 0, pushes: 0, staleness: 0, worstStaleness: 0 };
+  }
+
+  get isEmpty(): boolean {
+    return this.progress['disp-updates'] === 0;
+  }
+
+  add(position: Position, { cost, gradientNorm, staleness }: Outcome): void {
+    const { progress, timed } = this;
+    progress['cost-sum'] += cost.sum;
+    progress['cost-count'] += cost.count;
+    progress['disp-updates']++;
+    progress['disp-samples'] += position.batchSentences;
+    progress['disp-words'] += position.batchLabels;
+    const window = Math.min(this.options['gradient-norm-average-window'], position.update);
+    const [share, norm] = [2 / (window + 1), gradientNorm / cost.labels];
+    for (const [name, value] of [
+      ['gradient-norm', norm],
+      ['log-gradient-norm', Math.log(norm)],
+    ] as const) {
+      if (norm === 0) break;
+      const deviation = value - progress[`${name}-avg`];
+      progress[`${name}-avg`] += share * deviation;
+      progress[`${name}-var`] = (1 - share) * (progress[`${name}-var`] + share * deviation ** 2);
+    }
+
+    timed.words += position.batchLabels;
+    timed.pushes += staleness.length;
+    for (const updates of staleness) timed.staleness += updates;
+    timed.worstStaleness = Math.max(timed.worstStaleness, ...staleness);
+  }
+
+  /** The log line, as a logger's arguments. The sums then start again. */
+  takeLine(position: Position): [CostFields, string] {
+    const { progress, timed } = this;
+    const seconds = (performance.now() - this.since) / 1000;
+    const fields: CostFields = {
+      epoch: position.epoch,
+      update: position.update,
+      sentences: position.sentences,
+      cost: this.cost(),
+      labelsTotal: position.labelsTotal,
+      seconds,
+      wordsPerSecond: timed.words / seconds,
+      gradientNorm: progress['gradient-norm-avg'],
+      rate: position.nextRate,
+      staleness: timed.staleness / (timed.pushes || 1),
+      maxStaleness: timed.worstStaleness,
+    };
+    const parts = [
+      `Ep. ${position.epoch}`,
+      `Up. ${position.update}`,
+      `Sen. ${withCommas(position.sentences)}`,
+      `Cost ${fields.cost.toFixed(8)}${this.formatCounts(position)}`,
+      `Time ${seconds.toFixed(2)}s`,
+      `${fields.wordsPerSecond.toFixed(2)} words/s`,
+      `gNorm ${fields.gradientNorm.toFixed(4)}`,
+      ...(this.options['lr-report'] ? [`L.r. ${scientific(position.nextRate, 4)}`] : []),
+      `Stale ${fields.staleness.toFixed(2)} (max ${fields.maxStaleness})`,
+    ];
+    progress['cost-sum'] = progress['cost-count'] = 0;
+    progress['disp-updates'] = progress['disp-samples'] = progress['disp-words'] = 0;
+    this.startClock();
+    return [fields, parts.join(' : ')];
+  }
+
+  private cost(): number {
+    const { 'cost-sum': sum, 'cost-count': labels, 'disp-samples': sentences } = this.progress;
+    const type = this.options['cost-type'];
+    if (type !== 'ce-sum') return costAs(type, { sum, labels, sentences });
+    return sum / (this.options['disp-label-counts'] ? labels : this.progress['disp-updates']);
+  }
+
+  private formatCounts({ batchLabels, labelsTotal }: Position): string {
+    if (this.options['cost-type'] !== 'ce-sum' || !this.options['disp-label-counts']) return '';
+    const labels = withCommas(this.progress['cost-count']);
+    return ` * ${labels} @ ${withCommas(batchLabels)} after ${withCommas(labelsTotal)}`;
+  }
+}

@@ -1,0 +1,27 @@
+import { durationOf, type Unit } from '../../config/duration.js';
+import type { LearningRateOptions } from '../../optimizers/options.js';
+
+/** How far training has come, in each unit. */
+export type Clock = Record<Unit, number>;
+
+/** The rate as a function of the clock, and of when the warm-up last began in its own unit. */
+export type RateSchedule = (now: Clock, warmupStart?: number) => number;
+
+export function rateSchedule(options: LearningRateOptions): RateSchedule {
+  const warmup = durationOf(options['lr-warmup']);
+  const [decay = durationOf('0'), decayStart = decay] =
+    options['lr-decay-inv-sqrt'].map(durationOf);
+  if (decayStart.amount > 0 && decayStart.unit !== decay.unit) {
+    throw new Error('Both values of "lr-decay-inv-sqrt" must have the same unit');
+  }
+  const [first, peak] = [options['lr-warmup-start-rate'], options['learn-rate']];
+
+  return (now, warmupStart = 0) => {
+    const warmth = warmup.amount
+      ? Math.min(1, (now[warmup.unit] - warmupStart) / warmup.amount)
+      : 1;
+    const decaying = decay.amount ? now[decay.unit] - decayStart.amount : 0;
+    const factor = decaying > 0 ? Math.sqrt(decay.amount / (decay.amount + decaying)) : 1;
+    return (first + (peak - first) * warmth) * factor;
+  };
+}

@@ -1,0 +1,49 @@
+// Where a run's vocabularies are, when the option `vocabs` does not say.
+import { existsSync } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
+import { inContext } from '../../common/errors.js';
+import { readConfigFile } from '../../config/config-file.js';
+import { checkOptions, configOptions } from '../../config/resolve.js';
+import type { CorpusFiles } from '../../data/rows.js';
+import { sideCount } from '../../models/transformer/options.js';
+import { configPath, decoderPath } from '../checkpoint/paths.js';
+import { type TrainingOptions, trainingOptions } from '../options/all.js';
+
+function namedIn(config: string): string[] {
+  const raw = readConfigFile(config);
+  try {
+    const { vocabs = [], 'relative-paths': isRelative } = checkOptions(
+      { ...configOptions, vocabs: trainingOptions.vocabs },
+      raw,
+    );
+    return vocabs.map((path) =>
+      isRelative && !isAbsolute(path) ? join(dirname(config), path) : path,
+    );
+  } catch (error) {
+    throw inContext(config, error);
+  }
+}
+
+/** Every file that `findVocabularies` could choose. */
+export function possibleVocabularies(options: TrainingOptions): string[] {
+  const { model, 'pretrained-model': pretrained, 'train-sets': corpus } = options;
+  const configs = [model, pretrained].filter(Boolean).map(decoderPath).filter(existsSync);
+  return [...configs.flatMap(namedIn), ...corpus.map((file) => `${file}.yml`)];
+}
+
+/** Those that the configs beside a trained `model` name. Else, as in Marian, each lies beside its corpus file. */
+export function findVocabularies(
+  { paths }: CorpusFiles,
+  options: TrainingOptions,
+  model?: string,
+): string[] {
+  const sides = sideCount(options);
+  for (const config of model ? [decoderPath(model), configPath(model)] : []) {
+    const named = existsSync(config) ? namedIn(config) : [];
+    // A language model takes the target's vocabulary of a translation model.
+    if (named.length >= sides && named.every(existsSync)) return named.slice(-sides);
+  }
+  const files =
+    options['train-sets'].length === sides ? options['train-sets'] : [paths[0], paths[0]];
+  return files.slice(0, sides).map((file) => `${file}.yml`);
+}

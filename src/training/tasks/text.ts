@@ -1,0 +1,144 @@
+// A Transformer on text. All that it needs is read and checked here, before training starts.
+import { existsSync } from 'node:fs';
+import { dirname, relative } from 'node:path';
+import type { Logger } from 'pino';
+import { pickOptions, type Resolved } from '../../config/resolve.js';
+import { Corpus, type Opening } from '../../data/corpus.js';
+import { createMissingVocabularies } from '../../data/create-vocabulary.js';
+import { trainingFiles } from '../../data/rows.js';
+import { replaceFile } from '../../io/files.js';
+import { formatYaml } from '../../io/yaml.js';
+import { fitVocabularies, trainedVocabularies } from '../../models/fit-vocabularies.js';
+import { storedArchitecture, writeModelFile } from '../../models/model-file.js';
+import {
+  architectureOptions,
+  checkArchitecture,
+  sideCount,
+} from '../../models/transformer/options.js';
+import { textModelSource } from '../../translation/inference.js';
+import { searchOptions } from '../../translation/options.js';
+import { translateLines } from '../../translation/translate-lines.js';
+import { validationFiles, Validators } from '../../validation/validators.js';
+import { decoderPath } from '../checkpoint/paths.js';
+import type { ModelWriter } from '../checkpoint/write.js';
+import { logHeader } from '../logging/header.js';
+import type { TrainingOptions, trainingOptions } from '../options/all.js';
+import { idleVocabularyOptions } from '../options/idle.js';
+import type { Origin } from '../starting-point.js';
+import { batchOption, fitToDevices } from '../workers/devices.js';
+import { findVocabularies } from './find-vocabularies.js';
+import { type Inheritance, inheritFrom } from './pretrained.js';
+import type { Task } from './task.js';
+
+/** Writes a model, and beside it a config for translating with it. */
+export function transformerWriter(options: TrainingOptions, fingerprints: string[]): ModelWriter {
+  return async (stage, file, tensors) => {
+    const fromModel = (other: string): string => relative(dirname(file), other);
+    const decoder = {
+      'relative-paths': true,
+      models: [fromModel(file)],
+      vocabs: options.vocabs.map(fromModel),
+      ...pickOptions(searchOptions, options),
+    };
+    await replaceFile(stage(decoderPath(file)), formatYaml(decoder));
+    return writeModelFile(stage(file), tensors, options, fingerprints);
+  };
+}
+
+/** An option may contradict a pretrained model, but not a checkpoint. */
+function inheritanceOf(
+  { checkpoint, pretrained }: Origin,
+  { values, given }: Resolved<typeof trainingOptions>,
+): Inheritance {
+  if (pretrained) return inheritFrom(pretrained, values, given);
+  const nothing = { architecture: {}, trained: [], notes: [], warnings: [] };
+  if (!checkpoint) return nothing;
+  const { model } = checkpoint;
+  const architecture = values['ignore-model-config'] ? {} : storedArchitecture(model, given);
+  const sides = sideCount({ ...values, ...architecture });
+  return { ...nothing, architecture, trained: trainedVocabularies(model, architecture, sides) };
+}
+
+/** Trained weights need the vocabulary that they were trained with, so none is made for them. */
+function requireVocabularies(paths: string[], { trained }: Inheritance): void {
+  for (const [side, path] of paths.entries()) {
+    if (!trained[side] || existsSync(path)) continue;
+    throw new Error(
+      `The vocabulary ${path} does not exist, and a new one would not fit ${trained[side].model}. ` +
+        'Give those that it was trained with in the option "vocabs"',
+    );
+  }
+}
+
+export async function textTask(
+  resolved: Resolved<typeof trainingOptions>,
+  origin: Origin,
+  opening: Opening,
+  logger: Logger,
+): Promise<Task> {
+  const { values, given } = resolved;
+  const inheritance = inheritanceOf(origin, resolved);
+  const options = { ...values, ...inheritance.architecture };
+  checkArchitecture(options);
+
+  const files = trainingFiles(options, sideCount(options));
+  const validFiles = validationFiles(
+    options,
+    sideCount(options),
+    files.paths.length < files.columns.length,
+  );
+  if (options.vocabs.length === 0) {
+    const model = origin.checkpoint?.model ?? origin.pretrained;
+    options.vocabs = findVocabularies(files, options, model?.path);
+  }
+  requireVocabularies(options.vocabs, inheritance);
+  const created =
+    options.vocabs.length === sideCount(options)
+      ? await createMissingVocabularies(options.vocabs, files, options, logger, opening.signal)
+      : [];
+  const { vocabularies, rows, warnings } = await fitVocabularies(
+    options,
+    values['dim-vocabs'],
+    inheritance.trained,
+  );
+  options['dim-vocabs'] = rows;
+
+  // The header is long, so what a user should see comes after it.
+  logHeader(options, logger);
+  for (const note of [...inheritance.notes, ...idleVocabularyOptions(options, given, created)])
+    logger.info(note);
+  for (const warning of [...inheritance.warnings, ...warnings]) logger.warn(warning);
+
+  const validators = await Validators.open(validFiles, vocabularies, options, logger);
+  const forHooks = {
+    ...options,
+    'mini-batch': options['valid-mini-batch'],
+    'mini-batch-words': 0,
+    'max-length': options['valid-max-length'],
+    'max-length-crop': true,
+  };
+  return {
+    options,
+    settled: { vocabs: options.vocabs, ...pickOptions(architectureOptions, options) },
+    model: textModelSource(options),
+    data: await Corpus.open(files, vocabularies, options, logger, opening),
+    validators,
+    hookTools: (ask) => ({
+      translate: (lines) =>
+        translateLines(lines, { architecture: options, vocabularies, ask }, forHooks, {
+          logger,
+          inputName: "A hook's input",
+          limitName: 'valid-max-length',
+        }),
+      predict: () => Promise.reject(new Error('Only a custom model predicts: use translate')),
+    }),
+    writeModel: transformerWriter(
+      options,
+      vocabularies.map((vocabulary) => vocabulary.fingerprint()),
+    ),
+    ...(options['mini-batch-fit'] && {
+      fit: (group) => fitToDevices(group, files, options, logger),
+    }),
+    memoryRemedy: `Lower ${batchOption(options)}`,
+  };
+}

@@ -1,0 +1,265 @@
+// The validations of a run: measuring the weights, and what follows from the scores.
+import { existsSync } from 'node:fs';
+import { rename } from 'node:fs/promises';
+import type { Logger } from 'pino';
+import { messageOf } from '../../common/errors.js';
+import { significant } from '../../common/numbers.js';
+import { Turns } from '../../common/turns.js';
+import { durationOf } from '../../config/duration.js';
+import { Bests } from '../../validation/bests.js';
+import type { HookContext, NamedHook } from '../../validation/hooks.js';
+import { type Measurement, measureWith } from '../../validation/measurement.js';
+import { ProcessGroups } from '../../validation/process-groups.js';
+import { runScript } from '../../validation/script.js';
+import { type Candidate, isCost } from '../../validation/validators.js';
+import { bestPath, scriptModelPath } from '../checkpoint/paths.js';
+import type { RunFiles } from '../checkpoint/write.js';
+import type { Emit, ValidationEvent, ValidationFailure } from '../events.js';
+import type { GraphGroup } from '../graph-group/graph-group.js';
+import { epochOfWeights, type Progress } from '../schedule/progress.js';
+import { wasSavedWithOther } from '../checkpoint/saved-inputs.js';
+import { Snapshot } from './background-model.js';
+import type { AskModel, Task } from '../tasks/task.js';
+import { ValidationCutoff } from './cutoff.js';
+
+/** What the parts of a run share. */
+export interface RunContext {
+  task: Task;
+  progress: Progress;
+  group: GraphGroup;
+  files: RunFiles;
+  hooks: NamedHook[];
+  logger: Logger;
+  emit: Emit;
+  signal: AbortSignal;
+}
+
+/** The smoothed weights of one update. */
+interface Examinee {
+  progress: Progress;
+  ask: AskModel;
+  lend<T>(use: (weights: Float32Array) => T | Promise<T>): Promise<T>;
+}
+
+/** A validation that is being measured, or waits to be recorded. */
+interface Open {
+  examinee: Examinee;
+  /** Nothing, if it was cut short. */
+  result: Promise<Measurement[] | undefined>;
+  hasEnded: boolean;
+}
+
+export class Validations {
+  /** The latest score of each metric. */
+  readonly scores: Record<string, ValidationEvent> = {};
+  readonly failures: ValidationFailure[] = [];
+  readonly bests: Bests;
+  readonly metrics: string[];
+  readonly hooks: NamedHook[];
+  private readonly cutoff: ValidationCutoff;
+  private readonly signal: AbortSignal;
+  private readonly scripts = new ProcessGroups();
+  private snapshot?: Snapshot;
+  private open?: Open;
+
+  constructor(private readonly run: RunContext) {
+    const { task, progress } = run;
+    this.hooks = durationOf(task.options['valid-freq']).amount > 0 ? run.hooks : [];
+    this.metrics = [...(task.validators?.metrics ?? []), ...this.hooks.map(({ name }) => name)];
+    const lowerIsBetter = (metric: string): boolean =>
+      isCost(metric) || this.hooks.some((hook) => hook.name === metric && hook.lowerIsBetter);
+    this.bests = new Bests(progress.validators, this.metrics, task.options, lowerIsBetter);
+    this.cutoff = new ValidationCutoff(run.signal);
+    this.signal = this.cutoff.signal;
+    progress.validator = this.metrics[0] ?? '';
+  }
+
+  get isWanted(): boolean {
+    return this.metrics.length > 0;
+  }
+
+  /** Before training: forgets each best value that a new score cannot be compared with. */
+  async forgetOutdatedBests(): Promise<void> {
+    const { task, progress, logger } = this.run;
+    const bases = progress['validation-basis'];
+    for (const metric of this.metrics) {
+      const hook = this.hooks.find(({ name }) => name === metric);
+      const checksum = hook ? Number(hook.lowerIsBetter) : task.validators!.basisOf(metric);
+      const readsCorpus = !hook && metric !== 'valid-script';
+      const isOutdated =
+        this.bests.hasBest(metric) &&
+        (bases[metric]
+          ? bases[metric].checksum !== checksum
+          : readsCorpus && (await wasSavedWithOther('valid-sets', task.options)));
+      bases[metric] = {
+        checksum,
+        since:
+          isOutdated || task.options['valid-reset-all']
+            ? progress.batches
+            : (bases[metric]?.since ?? 0),
+      };
+      if (!isOutdated) continue;
+      const what = hook ? 'its direction' : 'the validation set, or how it is measured,';
+      logger.warn(`The best value of ${metric} starts afresh: ${what} has changed`);
+      this.bests.reset(metric);
+      progress['stalled-max'] = this.bests.stalled;
+    }
+    progress.stalled = this.bests.stalled;
+  }
+
+  get hasEnded(): boolean {
+    return this.open?.hasEnded === true;
+  }
+
+  /** Starts to measure the weights as they are. Unless that is `onSnapshot`, they must stay so until `finish`. */
+  async begin(onSnapshot: boolean): Promise<void> {
+    const { group } = this.run;
+    const snapshot = onSnapshot ? (this.snapshot ??= new Snapshot(group)) : undefined;
+    await snapshot?.take();
+    const turns = new Turns();
+    const examinee: Examinee = {
+      progress: { ...this.run.progress },
+      // A hook may ask many things at once, or go on asking after it has given its score.
+      ask: <Query, Answer>(queries: Query[]) =>
+        turns.take(() => {
+          if (open.hasEnded) throw new Error('The validation has ended');
+          return snapshot
+            ? snapshot.ask<Query, Answer>(queries, this.signal)
+            : group.evaluate<Query, Answer>(queries, this.signal);
+        }),
+      lend: async (use) =>
+        snapshot ? use(snapshot.weights) : group.save(({ smoothed }) => use(smoothed)),
+    };
+    const result = this.measure(examinee).finally(() => {
+      open.hasEnded = true;
+      return turns.settled();
+    });
+    // Its failure is thrown by `finish`.
+    result.catch(() => {});
+    const open: Open = (this.open = { examinee, result, hasEnded: false });
+  }
+
+  /** Waits for the open validation, and returns whether there was one whose scores are now recorded. */
+  async finish(): Promise<boolean> {
+    const { open } = this;
+    this.open = undefined;
+    const measurements = await open?.result;
+    if (!measurements) return false;
+    for (const measurement of measurements) await this.record(measurement, open!.examinee);
+    this.run.progress['validated-at'] = open!.examinee.progress.batches;
+    return true;
+  }
+
+  async close(): Promise<void> {
+    this.cutoff.cut();
+    await Promise.allSettled([this.open?.result]);
+    await Promise.all([this.scripts.end(), this.snapshot?.close()]);
+  }
+
+  /** All are measured before any is recorded, so that a signal leaves the validation wholly undone. */
+  private async measure(examinee: Examinee): Promise<Measurement[] | undefined> {
+    const { task } = this.run;
+    const { batches: U, 'batches-epoch': B, 'labels-total': T } = examinee.progress;
+    const candidate: Candidate = {
+      ask: examinee.ask,
+      counts: { E: epochOfWeights(examinee.progress), U, B, T },
+      saveForScript: () => this.saveAs(scriptModelPath(task.options.model), examinee),
+      runScript: (metric, files) => this.runScript(metric, files),
+    };
+    const measurements: Measurement[] = [];
+    this.cutoff.validationBegins();
+    try {
+      for await (const each of task.validators?.measure(candidate) ?? []) measurements.push(each);
+      for (const hook of this.hooks) measurements.push(await this.runHook(hook, examinee));
+    } catch (error) {
+      if (!this.signal.aborted) throw error;
+    }
+    return this.signal.aborted ? undefined : measurements;
+  }
+
+  private async runScript(metric: string, files: string[]): Promise<Measurement> {
+    const { task, logger } = this.run;
+    const { 'valid-script-path': command, 'valid-script-args': args, tempdir } = task.options;
+    const log = (line: string): void => logger.info(line);
+    let running: Promise<number> | undefined;
+    const score = (signal: AbortSignal): Promise<number> =>
+      (running = runScript(command, [...args, ...files], {
+        groups: this.scripts,
+        tempdir,
+        log,
+        signal,
+      }));
+    const timeout = task.options['valid-timeout'];
+    const measurement = await measureWith(metric, score, this.signal, timeout);
+    // One that was given up has yet to be ended.
+    await Promise.allSettled([running]);
+    return measurement;
+  }
+
+  private async runHook({ name, score }: NamedHook, examinee: Examinee): Promise<Measurement> {
+    const { task } = this.run;
+    const { batches: updates, 'labels-total': labels } = examinee.progress;
+    const context = {
+      weights: await examinee.lend((flat) => this.copiesOf(flat)),
+      progress: { epoch: epochOfWeights(examinee.progress), updates, labels },
+      ...task.hookTools(examinee.ask),
+    };
+    return measureWith(
+      name,
+      (signal) => this.cutoff.callHook(() => score({ ...context, signal })),
+      this.signal,
+      task.options['valid-timeout'],
+    ).finally(() => this.cutoff.hookEnded());
+  }
+
+  private copiesOf(flat: Float32Array): HookContext['weights'] {
+    const { slots } = this.run.group.layout;
+    return Object.fromEntries(
+      slots.map(({ name, shape, begin, end }) => [
+        name,
+        { shape: [...shape], data: flat.slice(begin, end) },
+      ]),
+    );
+  }
+
+  private async record(measurement: Measurement, examinee: Examinee): Promise<void> {
+    const { logger, task, emit } = this.run;
+    const { metric } = measurement;
+    const update = examinee.progress.batches;
+    const epoch = epochOfWeights(examinee.progress);
+    if ('failure' in measurement || Number.isNaN(measurement.value)) {
+      const message = 'failure' in measurement ? messageOf(measurement.failure) : 'it is NaN';
+      const failure = { metric, message, update, epoch };
+      logger.warn(`No value for ${metric}: ${message}`);
+      this.failures.push(failure);
+      return emit('validationFailure', failure);
+    }
+    const { value } = measurement;
+    const keepsBest = task.options['keep-best'];
+    if (keepsBest && !this.bests.hasBest(metric)) await this.setOutdatedBestAside(metric);
+    const { isBest, verdict } = this.bests.record(metric, value);
+    const event = { metric, value, isBest, update, epoch };
+    this.scores[metric] = event;
+    logger.info(
+      event,
+      `[valid] Ep. ${epoch} : Up. ${update} : ${metric} : ${significant(value)} : ${verdict}`,
+    );
+    if (isBest && keepsBest) await this.saveAs(bestPath(task.options.model, metric), examinee);
+    emit('validation', event);
+  }
+
+  /** The best model on an earlier validation set may well be better than the first on this one. */
+  private async setOutdatedBestAside(metric: string): Promise<void> {
+    const { task, progress, logger } = this.run;
+    const { since } = progress['validation-basis'][metric];
+    const best = bestPath(task.options.model, metric);
+    const aside = bestPath(task.options.model, `${metric}.until${since}`);
+    if (since === 0 || !existsSync(best) || existsSync(aside)) return;
+    await rename(best, aside);
+    logger.info(`The earlier best model by ${metric} is now ${aside}`);
+  }
+
+  private saveAs(file: string, examinee: Examinee): Promise<void> {
+    return examinee.lend((weights) => this.run.files.writeModel(file, weights));
+  }
+}

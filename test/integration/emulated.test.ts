@@ -1,0 +1,131 @@
+// The kernels for CPUs other than this one. TEST_EMULATED turns these tests on: they need an x86-64
+// machine with Debian's qemu-user and g++-aarch64-linux-gnu.
+import { execFile, execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { plainKernels, vectorKernels } from '#dist/optimizers/kernels.js';
+import {
+  BINDING,
+  INSTRUCTION_SETS,
+  KERNEL,
+  kernelSources,
+  SOURCE_FOLDER,
+} from '../../scripts/compile.js';
+import { onBackend, registerAddon } from '../support/backends.js';
+import { expectClose } from '../support/compare.js';
+import { evaluate, kernelTable } from '../support/kernel-table.js';
+import { stepCase } from '../support/step-case.js';
+
+const ARM_COMPILER = 'aarch64-linux-gnu-g++';
+const compile = (compiler, ...args) => promisify(execFile)(compiler, args, { cwd: SOURCE_FOLDER });
+const bytesOf = (array) => Buffer.from(array.buffer, array.byteOffset, array.byteLength);
+const doubleOf = (number) => bytesOf(Float64Array.of(number));
+
+/** An addon whose every call starts the program of one-call.cc. */
+function addonOf([program, ...words]) {
+  const call = (name, args) => {
+    const input = args.flatMap((arg) =>
+      ArrayBuffer.isView(arg) ? [doubleOf(arg.length), bytesOf(arg)] : [doubleOf(arg ?? -1)],
+    );
+    const output = execFileSync(program, [...words, name], {
+      input: Buffer.concat(input),
+      maxBuffer: Infinity,
+    });
+    let end = 0;
+    const arrays = args.filter(ArrayBuffer.isView).map(bytesOf);
+    const results = arrays.map((bytes) => [bytes, output.subarray(end, (end += bytes.length))]);
+    // An array may be both an input and the output, so only what the kernel changed is written back.
+    for (const [bytes, result] of results.filter(([before, after]) => !before.equals(after)))
+      result.copy(bytes);
+    return output.readDoubleLE(end);
+  };
+  return new Proxy(
+    {},
+    {
+      get:
+        (_, name) =>
+        (...args) =>
+          call(name, args),
+    },
+  );
+}
+
+// qemu has no AVX-512. Its vector width and tile are tested here, and its three intrinsics are not.
+const WIDE = INSTRUCTION_SETS.avx512.filter((flag) => flag.startsWith('-D'));
+
+describe.skipIf(!process.env.TEST_EMULATED)('with TEST_EMULATED set', () => {
+  describe.for([
+    ['NEON under qemu', 'neon', ARM_COMPILER, INSTRUCTION_SETS.neon, ['qemu-aarch64']],
+    [
+      "AVX-512's 16 lanes on narrower instructions",
+      'wide',
+      'c++',
+      [...WIDE, '-O1', '-Wno-psabi'],
+      [],
+    ],
+  ])('%s', ([, backend, compiler, flags, emulator]) => {
+    let addon;
+    beforeAll(async () => {
+      const folder = mkdtempSync(join(tmpdir(), 'graphgroup-test-'));
+      const [kernels, program] = [join(folder, 'kernels.o'), join(folder, 'one-call')];
+      const main = fileURLToPath(new URL('../support/one-call.cc', import.meta.url));
+      await compile(compiler, ...KERNEL, ...flags, '-c', ...kernelSources(), '-o', kernels);
+      await compile(compiler, '-std=c++17', '-static', '-I.', main, kernels, '-o', program);
+      addon = addonOf([...emulator, program]);
+      registerAddon(backend, addon);
+      return () => rmSync(folder, { recursive: true });
+    }, 300_000);
+
+    test.for(kernelTable)('$name equals its plain definition', async (row) => {
+      const expected = await onBackend('cpu', () => evaluate(row.op.plain, row));
+      const actual = await onBackend(backend, () => evaluate(row.op, row));
+      for (const key of Object.keys(expected)) expectClose(actual[key], expected[key], 2e-5, key);
+    });
+
+    test.for(['adam', 'packedAdam'])('%s equals its plain definition', (rule) => {
+      const [actual, expected] = [vectorKernels(addon), plainKernels].map((kernels) => {
+        const { arrays, settings } = stepCase(rule, 80);
+        const gradientScale = 1 / Math.sqrt(kernels.sumOfSquares(arrays.gradient));
+        kernels.applyStep(arrays, { ...settings, gradientScale });
+        return arrays;
+      });
+      for (const name of Object.keys(expected))
+        expectClose(actual[name], expected[name], 1e-5, name);
+    });
+  });
+
+  test('the binding compiles for Arm', async () => {
+    const { stderr } = await compile(
+      ARM_COMPILER,
+      ...BINDING,
+      '-c',
+      'binding.cc',
+      '-o',
+      '/dev/null',
+    );
+    expect(stderr).toBe('');
+  });
+
+  test.for([
+    ['Nehalem', 'portable'],
+    ['Haswell', 'avx2'],
+  ])('an emulated %s chooses and runs the %s build', async ([cpu, expected]) => {
+    const program = `
+      import { nativeKernels } from '#dist/backends/native/addon.js';
+      const { instructionSet, addon } = nativeKernels();
+      console.log(instructionSet, addon.sumOfSquares(Float32Array.of(3, 4)));`;
+    const { stdout } = await promisify(execFile)('qemu-x86_64', [
+      '-cpu',
+      cpu,
+      process.execPath,
+      '--input-type=module',
+      '-e',
+      program,
+    ]);
+    expect(stdout).toBe(`${expected} 25\n`);
+  });
+});

@@ -1,0 +1,129 @@
+import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { commands, declarationsOf } from '#dist/cli/commands.js';
+import { parseFlags } from '#dist/cli/flags.js';
+import { formatReference } from '#dist/cli/reference.js';
+import { resolveOptions } from '#dist/config/resolve.js';
+import { parseYaml } from '#dist/io/yaml.js';
+import { costLines, expectRefusal, graphgroup } from '../support/cli.js';
+import { projectFile, scratch } from '../support/files.js';
+import { smallRun } from '../support/small-run.js';
+
+describe.for(['train', 'translate', 'score'])('%s', (name) => {
+  const { unsupported } = commands.get(name);
+  const declarations = declarationsOf(commands.get(name));
+  const marians = parseYaml(projectFile(`test/marian-defaults/${name}.yml`));
+  const resolve = (raw) => resolveOptions(declarations, raw, unsupported);
+
+  test("every option of Marian's works, is named in the log, or is refused", () => {
+    const { given, notes } = resolve(marians);
+    for (const option of Object.keys(marians)) {
+      expect(
+        [declarations, unsupported].filter((table) => option in table),
+        option,
+      ).toHaveLength(1);
+      if (unsupported[option]?.verdict === 'ignored') {
+        expect(
+          notes.filter((note) => note.split(':')[0].split(/,? /).includes(option)),
+        ).toHaveLength(1);
+      } else if (unsupported[option]) {
+        const flags = parseFlags([`--${option}`, '7'], declarations, unsupported);
+        expect(() => resolve(flags), option).toThrow(`Option "${option}" is not supported: `);
+      }
+    }
+    expect(given.type).toBe('transformer');
+  });
+
+  test("options are Marian's, with its defaults, unless they are marked", () => {
+    const { given } = resolve(marians);
+    const differing = Object.keys(given).filter(
+      (option) => String(given[option]) !== String(declarations[option].default),
+    );
+    const onPurpose = {
+      train: ['tempdir', 'devices'],
+      translate: ['mini-batch', 'maxi-batch', 'devices'],
+      score: ['devices'],
+    };
+    expect(differing.toSorted()).toEqual(onPurpose[name].toSorted());
+    const others = Object.keys(declarations).filter(
+      (option) => !(option in marians) && option !== 'config',
+    );
+    expect(others).toEqual(Object.keys(declarations).filter((option) => declarations[option].own));
+  });
+});
+
+test('docs/options.md is what the declarations give', () => {
+  expect(projectFile('docs/options.md')).toBe(formatReference());
+});
+
+test('a config with all of its options that Marian saved trains, and each idle one is named once', async () => {
+  const folder = smallRun();
+  folder.write('all.yml', projectFile('test/marian-defaults/train.yml'));
+  const { log } = await graphgroup(folder, 'train -c all.yml small.yml --dropout-rnn 0.1 --fp16');
+  expect(costLines(log)).toHaveLength(6);
+  for (const option of ['no-nccl', 'workspace', 'devices', 'dropout-rnn', 'fp16']) {
+    expect(log.match(new RegExp(`No effect from [^:]*\\b${option}[,:]`, 'g')), option).toHaveLength(
+      1,
+    );
+  }
+});
+
+test.for([
+  ['--type s2s', /"type" must be .* RNNs/],
+  ['--quantize-bits 8', /"quantize-bits" is not supported: weights stay float32/],
+  ['--transformer-decoder-autoreg rnn', /needs "dec-cell" ssru/],
+  ['--quantise-bits 8', /Did you mean "quantize-bits"/],
+  ['--interpolate-env-vars -m ${NOT_SET}.npz', /NOT_SET .* is not set/],
+])('train %s is refused', ([flags, cause]) =>
+  expectRefusal(smallRun(), `train -c small.yml ${flags}`, cause),
+);
+
+describe('--dump-config', () => {
+  const dump = async (folder, flags, env) =>
+    parse((await graphgroup(folder, `train ${flags}`, { env })).stdout);
+
+  test('a preset in a config yields to all configs, and one in a flag overrides them', async () => {
+    const folder = scratch({
+      'a.yml': 'dim-emb: 8\nseed: 5',
+      'b.yml': 'task: transformer-big-prenorm\nenc-depth: 2',
+    });
+    expect(await dump(folder, '-c a.yml b.yml -l 1 --dump-config expand')).toMatchObject({
+      'dim-emb': 8,
+      'transformer-heads': 16,
+      'enc-depth': 2,
+      'learn-rate': 1,
+      'transformer-preprocess': 'n',
+      seed: 5,
+    });
+    expect(await dump(folder, '-c a.yml --task transformer-big --dump-config')).toMatchObject({
+      'dim-emb': 1024,
+    });
+  });
+
+  test('minimal has only what was given, with paths filled in', async () => {
+    const folder = scratch({
+      'a.yml': 'interpolate-env-vars: true\nrelative-paths: true\nvocabs: ["${ROOT}/v", w]',
+    });
+    const options = await dump(
+      folder,
+      '-c a.yml -m ${ROOT}/m.npz --no-shuffle --dump-config minimal',
+      { ROOT: '/a: b' },
+    );
+    expect(options).toEqual({
+      vocabs: ['/a: b/v', folder.at('w')],
+      model: '/a: b/m.npz',
+      'no-shuffle': true,
+      shuffle: 'none',
+    });
+  });
+
+  test('a full dump gives itself again', async () => {
+    const folder = smallRun();
+    const { stdout } = await graphgroup(
+      folder,
+      'train -c small.yml --task transformer-base --dump-config',
+    );
+    folder.write('full.yml', stdout);
+    expect((await graphgroup(folder, 'train -c full.yml --dump-config')).stdout).toBe(stdout);
+  });
+});

@@ -1,0 +1,179 @@
+// graphgroup as its users get it: installed from a git URL, as the README says, and from a tarball.
+import { execFile } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync } from 'node:fs';
+import { rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { linesOf, projectFile } from '../support/files.js';
+import { phrasePairs } from '../support/phrases.js';
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+const TSC = join(ROOT, 'node_modules/.bin/tsc');
+const TSC_FLAGS =
+  '--strict --module nodenext --target es2023 --lib es2023,esnext.disposable --types node --pretty false';
+const TIMEOUT = 600_000;
+
+/** CI runs `npm test`, and train.test.js runs the demo that `npm start` does. */
+const RUN_ELSEWHERE = ['npm start', 'npm test'];
+
+/** Each of the README's blocks. One of JavaScript begins with a comment that names its file. */
+const blocks = [...projectFile('README.md').matchAll(/^ *(```+|~~~+)(.*)\n([^]*?)^ *\1$/gm)].map(
+  ([, , language, code]) => ({
+    code,
+    isShell: language === 'sh',
+    file: language === 'js' ? /^\/\/ (\S+\.mjs)\n/.exec(code)?.[1] : undefined,
+    isRunElsewhere: linesOf(code).every((line) =>
+      RUN_ELSEWHERE.includes(line.replace(/ *#.*/, '')),
+    ),
+  }),
+);
+
+test('every block of the README is one that is run, here or elsewhere', () => {
+  expect(blocks.filter(({ isShell, file }) => !isShell && !file)).toEqual([]);
+  expect(blocks.filter(({ isRunElsewhere }) => isRunElsewhere)).toHaveLength(1);
+  const prose = projectFile('README.md').replace(/^ *(```+|~~~+).*\n[^]*?^ *\1$/gm, '');
+  expect(prose, 'an indented or unclosed block').not.toMatch(/^( {4}|\t|```|~~~)/m);
+
+  const demo = JSON.parse(projectFile('package.json')).scripts.start.replace('node ', '');
+  expect(projectFile('test/train.test.js')).toContain(demo);
+  expect(projectFile('.ci/run')).toMatch(/^export .*TEST_PACKAGE=1[^]*^npm test$/m);
+});
+
+describe.skipIf(!process.env.TEST_PACKAGE)(
+  'with TEST_PACKAGE set, since it needs the npm registry',
+  { timeout: TIMEOUT },
+  () => {
+    let home, clone, tracked;
+
+    /** A user's: without what `npm test` and CI add to the environment. */
+    const environment = () => ({
+      ...Object.fromEntries(
+        Object.entries(process.env).filter(
+          ([name]) => !/^(GRAPHGROUP_|GIT_|NODE_(ENV|PATH)|CUDA_HOME|npm_config_local_)/.test(name),
+        ),
+      ),
+      PATH: process.env.PATH.split(delimiter)
+        .filter((folder) => !folder.endsWith('node_modules/.bin'))
+        .join(delimiter),
+      CXX: join(ROOT, 'test/package/caching-compiler.sh'),
+      OBJECT_CACHE: home,
+      npm_config_prefer_offline: 'true',
+      npm_config_audit: 'false',
+      // If the bin were missing, npx would fetch a package of that name.
+      npm_config_yes: 'false',
+    });
+
+    function attempt(cwd, script) {
+      return new Promise((resolve) =>
+        execFile('bash', ['-ec', script], { cwd, env: environment() }, (error, stdout, stderr) =>
+          resolve({ failed: error !== null, output: stdout + stderr, stdout }),
+        ),
+      );
+    }
+
+    async function shell(cwd, script) {
+      const result = await attempt(cwd, script);
+      expect(result.failed, `${script}\n${result.output}`).toBe(false);
+      return result;
+    }
+
+    function emptyProject(name, files) {
+      const folder = join(home, name);
+      mkdirSync(folder);
+      for (const [file, contents] of Object.entries({ 'package.json': '{}', ...files }))
+        writeFileSync(join(folder, file), contents);
+      return folder;
+    }
+
+    async function expectTypedProgramToWork(project) {
+      cpSync(join(ROOT, 'test/package/program.mts'), join(project, 'program.mts'));
+      const { output } = await attempt(project, `'${TSC}' ${TSC_FLAGS} program.mts`);
+      // Without skipLibCheck, so that graphgroup's declarations are checked. tfjs's have errors of their own.
+      const isOurs = (line) => /^(?!node_modules\/@(tensorflow|webgpu)\/)\S/.test(line);
+      expect(output.split('\n').filter(isOurs)).toEqual([]);
+      expect(JSON.parse((await shell(project, 'node program.mjs')).stdout)).toEqual({
+        result: { updates: 2, metrics: { lines: 2 }, interrupted: false },
+        updates: [1, 2],
+        scores: { lines: 2 },
+        translations: [expect.any(String)],
+        x: 0.5,
+      });
+    }
+
+    // A copy of the working tree, since packing rewrites dist/, which other tests are running.
+    beforeAll(async () => {
+      home = realpathSync(mkdtempSync(join(tmpdir(), 'graphgroup-test-')));
+      clone = join(home, 'graphgroup');
+      const { stdout } = await shell(ROOT, 'git ls-files --cached --others --exclude-standard');
+      tracked = linesOf(stdout).filter((file) => existsSync(join(ROOT, file)));
+      for (const file of tracked) cpSync(join(ROOT, file), join(clone, file));
+      await shell(
+        clone,
+        `git init -q; git add -A
+        git -c user.name=test -c user.email=test -c commit.gpgsign=false commit -qm test`,
+      );
+    });
+    afterAll(() => rmSync(home, { recursive: true }));
+
+    test("the README's blocks install it from a git URL, and use it", async () => {
+      const project = emptyProject('from-git', phrasePairs('train', 'valid', 'test'));
+      let output = '';
+      for (const { code, file } of blocks.filter(({ isRunElsewhere }) => !isRunElsewhere)) {
+        if (file) writeFileSync(join(project, file), code);
+        output += (await shell(project, file ? `node ${file}` : code)).output;
+      }
+      expect(output).toMatch(/native +works/);
+      expect(output).toContain('Backend: native');
+      expect(linesOf(readFileSync(join(project, 'test.out'), 'utf8'))).toHaveLength(4);
+      expect(output).toMatch(/^length \d+$/m);
+      expect(Number(/Tensor\s+\[\[([\d.]+)/.exec(output)[1])).toBeCloseTo(21, 0);
+      await expectTypedProgramToWork(project);
+    });
+
+    describe('from a tarball, without install scripts', () => {
+      const installed = 'node_modules/graphgroup';
+      let project, packed, advice;
+
+      beforeAll(async () => {
+        symlinkSync(join(ROOT, 'node_modules'), join(clone, 'node_modules'));
+        const [{ filename, files }] = JSON.parse((await shell(clone, 'npm pack --json')).stdout);
+        packed = files.map(({ path }) => path);
+        project = emptyProject('from-tarball', phrasePairs('train'));
+        await shell(project, `npm install --ignore-scripts ../graphgroup/${filename}`);
+        const { output } = await shell(project, 'npx graphgroup doctor');
+        advice = /^ +native .*not built.* run: (.*)/m.exec(output)[1];
+      }, TIMEOUT);
+
+      test('it holds the licence and all that is compiled or copied later, and no tests', () => {
+        const needed = tracked.filter((file) => /^(native|configs|examples|docs)\//.test(file));
+        expect(packed).toEqual(expect.arrayContaining(['LICENSE', 'dist/index.d.ts', ...needed]));
+        expect(packed.filter((file) => /^(test|src|build|bench)\//.test(file))).toEqual([]);
+      });
+
+      test('the command that it advises builds it, for the command line and for TypeScript', async () => {
+        await shell(project, advice);
+        const small = '--dim-emb 16 --transformer-dim-ffn 16 --cpu-threads 1 --after 2u';
+        const { output } = await shell(
+          project,
+          `npx graphgroup train -t train.en train.de ${small}`,
+        );
+        expect(output).toContain('Backend: native');
+        expect(existsSync(join(project, 'model.npz'))).toBe(true);
+        await expectTypedProgramToWork(project);
+      });
+
+      test.for(['cuda', 'tensorflow'])(
+        'the setup of %s gets as far as its download',
+        async (backend) => {
+          const script = `PATH= '${process.execPath}' ${installed}/scripts/setup-${backend}.js`;
+          expect(await attempt(project, script)).toMatchObject({
+            failed: true,
+            output: expect.stringMatching(/This needs micromamba, which is not on the path.\n$/),
+          });
+        },
+      );
+    });
+  },
+);

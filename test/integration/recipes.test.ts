@@ -1,0 +1,71 @@
+import { readdirSync, rmSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { readModelFile } from '#dist/models/model-file.js';
+import { graphgroup } from '../support/cli.js';
+import { linesOf, projectFile, scratch } from '../support/files.js';
+import { phraseFiles, phrasePairs } from '../support/phrases.js';
+
+const RECIPES = ['fine-tune', 'language-model', 'multi30k', 'transformer-base', 'transformer-tiny'];
+const ONE_UPDATE = '--after 1u --disp-freq 1u --cpu-threads 1';
+
+function folderWith(data) {
+  const recipes = RECIPES.map((name) => [`${name}.yml`, projectFile(`configs/${name}.yml`)]);
+  return scratch({ ...Object.fromEntries(recipes), ...data });
+}
+
+/** The commands that a recipe's comment gives. */
+function commandsOf(name) {
+  return projectFile(`configs/${name}.yml`).match(/(?<=^# +graphgroup ).*/gm);
+}
+
+async function trainOneUpdate(folder, name, flags = '') {
+  const { log } = await graphgroup(folder, `${commandsOf(name)[0]} ${ONE_UPDATE} ${flags}`);
+  expect(log).toMatch(/Up\. 1 : Sen\. 4 : Cost \d/);
+  return log;
+}
+
+test('every recipe but the demo is run here', () => {
+  const files = readdirSync(new URL('../../configs', import.meta.url));
+  expect(files.toSorted()).toEqual(['demo', ...RECIPES].map((name) => `${name}.yml`));
+});
+
+test('Transformer-Tiny trains, and fine-tuning it moves all but the frozen layers', async () => {
+  const folder = folderWith(phrasePairs('train', 'valid', 'domain', 'domain-valid'));
+  expect(await trainOneUpdate(folder, 'transformer-tiny')).toMatch(/Up\. 1 : bleu : /);
+  rmSync(folder.at('transformer-tiny.yml'));
+  // A warm-up's first update has rate 0.
+  await trainOneUpdate(folder, 'fine-tune', '--lr-warmup 0');
+
+  const { tensors: before } = await readModelFile(folder.at('model.npz'));
+  const { tensors: after } = await readModelFile(folder.at('tuned.npz'));
+  expect([...after.keys()]).toEqual([...before.keys()]);
+  const moved = [...before]
+    .filter(([name, { data }]) => data.some((value, i) => value !== after.get(name).data[i]))
+    .map(([name]) => name);
+  expect(moved.filter((name) => /^encoder_l[12]_/.test(name))).toEqual([]);
+  expect(moved).toEqual(expect.arrayContaining(['Wemb', 'encoder_l3_ffn_W1', 'decoder_l1_ffn_W1']));
+});
+
+test('the Multi30k recipe trains asynchronously, and translates', async () => {
+  const folder = folderWith(phrasePairs('train', 'valid', 'test2016'));
+  expect(await trainOneUpdate(folder, 'multi30k')).toMatch(/Devices: 1, asynchronous/);
+  await graphgroup(folder, commandsOf('multi30k').at(-1));
+  expect(linesOf(folder.read('test2016.out'))).toHaveLength(4);
+});
+
+test('Transformer-base trains, when it is made small and given a CPU', async () => {
+  const folder = folderWith(phrasePairs('train', 'valid'));
+  const small = '--dim-emb 16 --transformer-dim-ffn 32 --workspace 16';
+  const words = '--vocabs vocab.yml vocab.yml --dim-vocabs 0 0';
+  const log = await trainOneUpdate(folder, 'transformer-base', `${small} ${words}`);
+  expect(log).toMatch(/Up\. 1 : bleu : /);
+  const { tensors } = await readModelFile(folder.at('model.npz.best-bleu.npz'));
+  expect([...tensors.keys()]).toContain('decoder_l6_ffn_W1');
+});
+
+test('the language model trains, and scores lines', async () => {
+  const folder = folderWith(phraseFiles('train.txt', 'valid.txt', 'test.txt'));
+  expect(await trainOneUpdate(folder, 'language-model')).toMatch(/Up\. 1 : perplexity : \d/);
+  const { stdout } = await graphgroup(folder, commandsOf('language-model')[1]);
+  expect(linesOf(stdout).map((score) => Number(score) < 0)).toEqual([true, true, true, true]);
+});

@@ -1,0 +1,153 @@
+// The addon under AddressSanitizer and UBSan, where any finding ends the process that runs it.
+// TEST_EMULATED turns these tests on: they need Linux and g++.
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import * as fc from 'fast-check';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { sum } from '#dist/common/numbers.js';
+import { plainKernels } from '#dist/optimizers/kernels.js';
+import { WorkerProcess } from '#dist/threadpool/worker-process.js';
+import { BINDING, INSTRUCTION_SETS, KERNEL, kernelSources, runAll } from '../../scripts/compile.js';
+import { instructionSets, onBackend } from '../support/backends.js';
+import { expectClose } from '../support/compare.js';
+import { projectFile } from '../support/files.js';
+import { evaluate, kernelTable } from '../support/kernel-table.js';
+import { layerTable } from '../support/layer-table.js';
+import { stepCase } from '../support/step-case.js';
+
+// Without optimisation it compiles faster, and no access is optimised away.
+const SANITIZE = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-O0'];
+const MODULE = new URL('../support/sanitized-process.js', import.meta.url);
+const RULES = ['sgd', 'adagrad', 'adam', 'packedAdam'];
+const KERNELS = ['kernels.h', 'layer-kernels.h'].flatMap((name) =>
+  projectFile(`native/${name}`).match(/(?<=\bDO\()\w+/g),
+);
+const ROWS = [...kernelTable, ...layerTable];
+
+async function buildAddon(folder) {
+  const [binding, kernels, addon] = ['b.o', 'k.o', 'addon.node'].map((name) => join(folder, name));
+  const flags = INSTRUCTION_SETS[instructionSets[0]];
+  await runAll('g++', [
+    [...BINDING, ...SANITIZE, '-c', 'binding.cc', '-o', binding],
+    [...KERNEL, ...flags, ...SANITIZE, '-c', ...kernelSources(), '-o', kernels],
+  ]);
+  await runAll('g++', [[...SANITIZE, '-shared', binding, kernels, '-o', addon]]);
+  return addon;
+}
+
+function sanitizerEnvironment() {
+  // The runtime must come first, and finds how to throw only if the C++ library is loaded with it.
+  const libraries = ['libasan.so', 'libstdc++.so'].map((name) =>
+    String(execFileSync('g++', [`-print-file-name=${name}`])).trim(),
+  );
+  return { ...process.env, LD_PRELOAD: libraries.join(' '), ASAN_OPTIONS: 'detect_leaks=0' };
+}
+
+/** Numbers near `value`, and at the edges of the types. */
+function otherThan(value) {
+  const near = [value - 1, value + 1, value * 2, Math.floor(value / 2), value + 16];
+  return fc.oneof(fc.constantFrom(...near), fc.constantFrom(-2, -1, 0, 1, 2 ** 31 - 1, -(2 ** 31)));
+}
+
+function resized(array, length) {
+  return array.constructor.from({ length }, (_, i) => array[i % array.length]);
+}
+
+/** What a careless caller could pass in place of `arg`. */
+function mistakesFor(arg) {
+  if (typeof arg === 'number') return fc.oneof(otherThan(arg), fc.constantFrom(NaN, 0.5, 2 ** 32));
+  const ofArray = [
+    fc.constant(undefined),
+    otherThan(arg.length)
+      .filter((length) => length > 0 && length <= 2 * arg.length + 16)
+      .map((length) => resized(arg, length)),
+  ];
+  if (arg instanceof Float32Array) return fc.oneof(...ofArray);
+  const wrongIndex = fc
+    .nat(arg.length - 1)
+    .chain((i) => otherThan(arg[i]).map((index) => arg.with(i, index)));
+  return fc.oneof(...ofArray, { arbitrary: wrongIndex, weight: 4 });
+}
+
+/** One of the calls, with one argument changed. */
+function spoiled(calls) {
+  const places = calls.flatMap(({ args }) =>
+    [...args.keys()]
+      .filter((i) => typeof args[i] === 'number' || args[i]?.length > 0)
+      .map((i) => ({ args, i })),
+  );
+  return fc
+    .nat(places.length - 1)
+    .map((n) => places[n])
+    .chain(({ args, i }) => mistakesFor(args[i]).map((mistake) => args.with(i, mistake)));
+}
+
+/** The call with an index just past the end of each array, which chance would seldom hit. */
+function pastTheEnds({ args }) {
+  const widths = [1, ...args.filter((arg) => Number.isInteger(arg) && arg > 0)];
+  const ends = args.filter(ArrayBuffer.isView).flatMap((arg) => widths.map((w) => arg.length / w));
+  return args.flatMap((arg, i) =>
+    arg instanceof Int32Array && arg.length > 0
+      ? [...new Set(ends.filter(Number.isInteger))].map((end) => args.with(i, arg.with(0, end)))
+      : [],
+  );
+}
+
+describe.skipIf(!process.env.TEST_EMULATED)('under the sanitizers', () => {
+  let worker;
+  const [results, calls] = [new Map(), []];
+  // The cause of a death holds the sanitizer's report.
+  const run = (task, message) =>
+    worker.run(task, message).catch((error) => {
+      throw new Error(`${error.message}\n${error.cause.cause?.message}`);
+    });
+
+  beforeAll(async () => {
+    const folder = mkdtempSync(join(tmpdir(), 'graphgroup-test-'));
+    try {
+      const addon = await buildAddon(folder);
+      worker = new WorkerProcess('The kernels', MODULE, sanitizerEnvironment());
+      await run('start', addon);
+    } finally {
+      rmSync(folder, { recursive: true });
+    }
+    for (const { name } of ROWS) results.set(name, await run('evaluateRow', name));
+    for (const rule of RULES) results.set(rule, await run('step', stepCase(rule, 80)));
+    calls.push(...(await run('takeCalls')));
+    return () => worker.destroy();
+  }, 300_000);
+
+  test.for(ROWS)('$name equals its plain definition', async (row) => {
+    const expected = await onBackend('cpu', () => evaluate(row.op.plain, row));
+    for (const key of Object.keys(expected))
+      expectClose(results.get(row.name)[key], expected[key], 2e-5, key);
+  });
+
+  test.for(RULES)('%s equals its plain definition', (rule) => {
+    const { arrays, settings } = stepCase(rule, 80);
+    const { squares, after } = results.get(rule);
+    expect(squares / plainKernels.sumOfSquares(arrays.gradient)).toBeCloseTo(1, 6);
+    plainKernels.applyStep(arrays, settings);
+    for (const name of Object.keys(arrays)) expectClose(after[name], arrays[name], 1e-5, name);
+  });
+
+  test.for(KERNELS)('%s with one wrong argument throws, or stays in bounds', async (name) => {
+    const small = calls.filter(
+      (call) => call.name === name && sum(call.args.map((arg) => arg?.length ?? 0)) < 12_000,
+    );
+    expect(small.length, 'valid calls').toBeGreaterThan(0);
+    const isSafe = fc.asyncProperty(spoiled(small), async (args) => {
+      const complaint = await run('attempt', { name, args });
+      return complaint === undefined || complaint.startsWith(`${name}: `);
+    });
+    const examples = small.flatMap(pastTheEnds).map((args) => [args]);
+    await fc.assert(isSafe, {
+      seed: 1,
+      examples,
+      numRuns: examples.length + 200,
+      endOnFailure: true,
+    });
+  });
+});
