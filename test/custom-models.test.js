@@ -27,7 +27,14 @@ describe('variables and a loss', () => {
     need?.(context);
     const options = { optimizer: 'sgd', 'learn-rate': 0.2, after: '25e', ...mode };
     const { trainer, model } = customTrainer('models/line.js', options);
-    expect(await trainer.train()).toEqual({ updates: 100, metrics: {}, interrupted: false });
+    expect(await trainer.train()).toEqual({
+      updates: 100,
+      metrics: {},
+      scores: {},
+      failures: [],
+      reason: 'after',
+      interrupted: false,
+    });
     const line = createLine();
     await loadWeights(line, model);
     expectClose([...line.variables.w.dataSync(), line.variables.b.dataSync()[0]], [2, -3, 1], 1e-3);

@@ -94,7 +94,7 @@ describe.skipIf(!process.env.TEST_PACKAGE)(
       const isOurs = (line) => /^(?!node_modules\/@(tensorflow|webgpu)\/)\S/.test(line);
       expect(output.split('\n').filter(isOurs)).toEqual([]);
       expect(JSON.parse((await shell(project, 'node program.mjs')).stdout)).toEqual({
-        result: { updates: 2, metrics: { lines: 2 }, interrupted: false },
+        result: expect.objectContaining({ updates: 2, metrics: { lines: 2 }, reason: 'after' }),
         updates: [1, 2],
         scores: { lines: 2 },
         translations: [expect.any(String)],

@@ -207,9 +207,9 @@ describe.runIf(process.env.TEST_MPI)('under mpirun', () => {
     const script = fileURLToPath(new URL('support/ranks-program.js', import.meta.url));
     const { stdout } = await onRanks(2, tallyRun(), { script, args: '' });
     const results = [
-      { updates: 30, metrics: { total: -240 }, interrupted: false },
+      expect.objectContaining({ updates: 30, metrics: { total: -240 }, reason: 'after' }),
       expect.stringMatching(/differs from rank 0: its "seed" is 1, not 0$/),
-      { updates: 60, metrics: { total: -480 }, interrupted: false },
+      expect.objectContaining({ updates: 60, metrics: { total: -480 }, reason: 'after' }),
     ];
     expect(
       linesOf(stdout)

@@ -75,6 +75,7 @@ test('a run that is resumed where its warm-up restarts has the same rates', () =
   const whole = new Scheduler(options, freshProgress(), logger);
   for (let update = 0; update < 7; update++) {
     const resumed = new Scheduler(options, { ...whole.progress }, logger);
+    for (const scheduler of [whole, resumed]) scheduler.countBatch({ size: 1 });
     expect(resumed.planUpdate(1).rate).toBe(whole.planUpdate(1).rate);
   }
 });
