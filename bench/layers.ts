@@ -53,7 +53,7 @@ async function fit(backend: 'cpu' | 'tensorflow'): Promise<Outcome> {
     env,
   );
   try {
-    return await worker.run('fit', backend);
+    return await worker.call.fit(backend);
   } finally {
     await worker.destroy();
   }

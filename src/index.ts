@@ -1,4 +1,5 @@
 // The public API. Programs written against it must keep working, so it stays small.
+
 export { loadWeights } from './api/load-weights.js';
 export { Trainer, type TrainerExtras, type TrainerOptions } from './api/trainer.js';
 export { Translator, type TranslatorOptions } from './api/translator.js';
@@ -8,9 +9,9 @@ export type { ParameterGroup } from './optimizers/parameter-groups.js';
 export type {
   CheckpointEvent,
   EpochEvent,
+  TrainingResult,
   UpdateEvent,
   ValidationEvent,
   ValidationFailure,
 } from './training/events.js';
-export type { TrainingResult } from './training/training-loop.js';
 export type { HookContext, ValidationHook } from './validation/hooks.js';

@@ -18,7 +18,7 @@ async function tryBackend(backend: 'cuda' | 'tensorflow', gpu?: Gpu): Promise<st
   const module = new URL('doctor-process.js', import.meta.url);
   const worker = new WorkerProcess<typeof DoctorProcess>('Its process', module, env);
   try {
-    await worker.run('tryKernels', { backend, gpu });
+    await worker.call.tryKernels({ backend, gpu });
     return 'works';
   } catch (error) {
     return backend === 'cuda' ? `${messageOf(error)}. ${CUDA_REMEDY}` : messageOf(error);

@@ -60,6 +60,10 @@ export class World implements Place {
     return this.transfer(floats, (id) => this.addon.receiveFloats(id, rank, floats));
   }
 
+  trade(rank: number, sent: Float32Array, received: Float32Array): Promise<unknown> {
+    return Promise.all([this.receive(rank, received), this.send(rank, sent)]);
+  }
+
   private hear(message: unknown, rank: number): void {
     if (this.listener) this.listener(message, rank);
     else this.unheard.push([message, rank]);

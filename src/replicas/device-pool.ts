@@ -1,47 +1,57 @@
-// The device workers as the main thread sees them: it runs their tasks, and replaces those that fail.
+// The threads that host a model, as the main thread sees them. One that fails is replaced.
 import { setTimeout } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { isOutOfMemory } from '../backends/out-of-memory.js';
 import { inContext, messageOf } from '../common/errors.js';
-import { publish, read, sharedCounter } from '../threadpool/counter.js';
+import { range } from '../common/numbers.js';
+import { type Counter, publish, read, sharedCounter } from '../threadpool/counter.js';
 import { type Mutex, recoverLocks } from '../threadpool/mutex.js';
 import { ThreadPool } from '../threadpool/pool.js';
+import { invoke, type Remote, remoteOf } from '../threadpool/remote.js';
 import { watched } from '../threadpool/watchdog.js';
-import type * as DeviceWorker from '../training/workers/device-worker.js';
-import type { Lifeline } from '../training/shards/shard-client.js';
+import { WorkerLost } from './recovery.js';
+import type * as ReplicaWorker from './replica-worker.js';
 
-type Tasks = typeof DeviceWorker;
-export type DevicePool = ThreadPool<Tasks>;
+type ReplicaTasks = Pick<typeof ReplicaWorker, 'answer' | 'close' | 'identify'>;
 
-/** Threads take a while to load tfjs, so a caller may start them before it has a group for them. */
-export function spawnDeviceWorker(index: number): DevicePool {
-  const module = new URL('../training/workers/device-worker.js', import.meta.url);
-  // The second task is `close`, which must reach a worker that waits for a process that is stuck.
-  return new ThreadPool(`Device worker ${index}`, module, 1, { concurrentTasksPerWorker: 2 });
-}
-
-/** Training stops at this many failures within so many updates. */
-const [MOST_FAILURES, WITHIN_UPDATES] = [3, 100];
+/** No worker is replaced after this many failures within so many updates. */
+const MOST_FAILURES = 3;
+const WITHIN_UPDATES = 100;
 /** How long a worker gets to end its process, and then to end. Only compiled code can hold it up. */
-const [CLOSING_MILLISECONDS, ENDING_MILLISECONDS] = [500, 20_000];
+const CLOSING_MILLISECONDS = 500;
+const ENDING_MILLISECONDS = 20_000;
+const LEAST_LOADING_SECONDS = 120;
 
-const STARTING_SECONDS = 120;
-
-interface Member {
-  pool: DevicePool;
-  lifeline: Lifeline;
-  threadId?: number;
-  /** Why it is gone. */
-  failure?: unknown;
+/** What a worker and the pool tell each other during a task. */
+export interface WorkerSignals {
+  /** Above 0 once another worker has failed, so that what this one waits for may never come. */
+  interrupted: Counter;
+  /** Counts up while this one waits for others, which shows that it is not the one that is stuck. */
+  pulse: Counter;
 }
 
-export interface CrewSetup {
-  /** What each worker is started with. */
-  setups: Omit<DeviceWorker.DeviceSetup, 'lifeline'>[];
-  /** All that a worker may hold. */
-  mutexes: Mutex[];
+export interface PoolSetup<Tasks> {
+  /** It exports the tasks. */
+  module: URL;
+  /** A task that takes longer has failed. 0 is no limit. */
   timeoutSeconds: number;
+  /** Until one of these has succeeded, a failure is the fault of the model or the data, and final. */
+  provingTasks: (keyof Tasks)[];
   logger: Logger;
+}
+
+/** Gives a worker its model. */
+type Loader<Tasks> = (
+  worker: Remote<Tasks>,
+  index: number,
+  signals: WorkerSignals,
+) => Promise<void>;
+
+interface Member<Tasks> {
+  thread: ThreadPool<Tasks>;
+  pulse: Counter;
+  threadId?: number;
+  failure?: { cause: unknown; removed: Promise<void> };
 }
 
 /** Whether `work` ends in time, however it ends. */
@@ -50,127 +60,136 @@ function endsWithin(milliseconds: number, work: Promise<unknown>): Promise<boole
   return Promise.race([ended, setTimeout(milliseconds, false, { ref: false })]);
 }
 
-export class Crew {
-  private readonly recalled = sharedCounter();
-  private readonly members: Member[];
-  /** The update of each recent failure. */
-  private failedAt: number[] = [];
-  /** A failure that another worker would not mend. */
-  private lastStraw?: unknown;
-  private hasWorked = false;
+export class DevicePool<Tasks extends ReplicaTasks> {
+  /** From a failure until `replaceFailed`, every task of these rejects with WorkerLost. */
+  readonly devices: Remote<Tasks>[];
   /** Whether a worker could not be ended. It may hold a lock for ever, and its GPU may not answer. */
-  hasLostControl = false;
+  hasRunawayWorker = false;
+  private readonly members: Member<Tasks>[];
+  private readonly interrupted = sharedCounter();
+  private loader: Loader<Tasks> = async () => {};
+  private mutexes: Mutex[] = [];
+  private failedAt: number[] = [];
+  private isProven = false;
+  /** A failure that another worker would not mend. */
+  private finalFailure?: unknown;
+  private closing?: Promise<unknown>;
 
+  /** The threads start at once, and load their code while the caller reads its files. */
   constructor(
-    private readonly setup: CrewSetup,
-    pools = setup.setups.map((_, index) => spawnDeviceWorker(index)),
+    private readonly setup: PoolSetup<Tasks>,
+    count: number,
   ) {
-    this.members = pools.map((pool) => this.enlist(pool));
-  }
-
-  /** Whether a worker has failed. Until `mend`, no task is run, and waiting workers give up. */
-  get isBroken(): boolean {
-    return read(this.recalled) > 0;
-  }
-
-  async start(): Promise<void> {
-    await Promise.all(this.members.map((_, index) => this.startMember(index)));
-  }
-
-  /** Returns nothing if the worker fails. It has then ended and its locks are free, or else this throws. */
-  async attempt<Name extends keyof Tasks>(
-    index: number,
-    name: Name,
-    message: Parameters<Tasks[Name]>[0],
-  ): Promise<Awaited<ReturnType<Tasks[Name]>> | undefined> {
-    if (this.isBroken) return undefined;
-    const result = await this.guarded(
-      index,
-      this.members[index].pool.run(name, message),
-      this.setup.timeoutSeconds,
+    this.members = range(count).map((index) => this.spawn(index));
+    this.devices = range(count).map((index) =>
+      remoteOf((name, args) => this.run(index, name, args)),
     );
-    this.hasWorked ||= !this.members[index].failure;
-    return result;
+  }
+
+  /** For questions before `load`. If it fails, it is not replaced. */
+  get firstWorker(): Remote<Tasks> {
+    return this.members[0].thread.call;
+  }
+
+  /** Ends all but the first `count` workers. */
+  async keep(count: number): Promise<void> {
+    this.devices.splice(count);
+    await Promise.all(this.members.splice(count).map(({ thread }) => thread.destroy()));
+  }
+
+  /** Runs `loader` on each worker, and later on each replacement. A worker may hold any of `mutexes`. */
+  async load(loader: Loader<Tasks>, mutexes: Mutex[] = []): Promise<void> {
+    this.loader = loader;
+    this.mutexes = mutexes;
+    await Promise.all(this.members.map((_, index) => this.loadMember(index)));
   }
 
   /** Counts a failure at this update, and throws its cause if that keeps happening. */
-  requireMendable(update: number): void {
-    const failed = this.members.find(({ failure }) => failure);
-    this.failedAt = this.failedAt.filter((at) => at > update - WITHIN_UPDATES);
+  requireReplaceable(update: number): void {
+    const cause = this.members.find(({ failure }) => failure)?.failure?.cause;
     // Every rank counts every failure, and the one whose worker it was knows the cause.
-    this.failedAt.push(update);
-    if (failed && this.failedAt.length >= MOST_FAILURES) {
+    this.failedAt = [...this.failedAt.filter((at) => at > update - WITHIN_UPDATES), update];
+    if (cause && this.failedAt.length >= MOST_FAILURES) {
       const context = `Workers have failed ${MOST_FAILURES} times within ${WITHIN_UPDATES} updates`;
-      this.lastStraw ??= inContext(context, failed.failure);
+      this.finalFailure ??= inContext(context, cause);
     }
-    if (this.lastStraw) throw this.lastStraw;
+    if (this.finalFailure) throw this.finalFailure;
   }
 
-  /** Replaces the workers that have failed. No task may be running. If a new one fails too, it stays broken. */
-  async mend(): Promise<void> {
-    const failed = [...this.members.entries()].filter(([, { failure }]) => failure);
-    for (const [index, { failure }] of failed) {
-      this.setup.logger.warn(`${messageOf(failure)}. A new worker takes over`);
-      this.members[index] = this.enlist(spawnDeviceWorker(index));
-    }
-    const { timeoutSeconds } = this.setup;
-    const seconds = timeoutSeconds && Math.max(timeoutSeconds, STARTING_SECONDS);
-    await Promise.all(
-      failed.map(([index]) => this.guarded(index, this.startMember(index), seconds)),
-    );
-    if (!this.members.some(({ failure }) => failure)) publish(this.recalled, 0);
+  /** No task may be running. If a new worker fails too, the pool's tasks go on rejecting. */
+  async replaceFailed(): Promise<void> {
+    const { timeoutSeconds, logger } = this.setup;
+    const seconds = timeoutSeconds && Math.max(timeoutSeconds, LEAST_LOADING_SECONDS);
+    const replacing = this.members.map(async ({ failure }, index) => {
+      if (!failure) return;
+      logger.warn(`${messageOf(failure.cause)}. A new worker takes over`);
+      this.members[index] = this.spawn(index);
+      await this.watch(index, this.loadMember(index), seconds);
+    });
+    await Promise.allSettled(replacing);
+    if (!this.members.some(({ failure }) => failure)) publish(this.interrupted, 0);
   }
 
-  async dismiss(): Promise<void> {
-    // So that no worker is replaced from now on.
-    this.lastStraw ??= new Error('The workers have been stopped');
-    publish(this.recalled, 1);
+  async close(): Promise<void> {
+    this.finalFailure ??= new Error('The workers have been stopped');
+    publish(this.interrupted, 1);
     const living = this.members.filter(({ failure }) => !failure);
-    await Promise.all(living.map(({ pool }) => this.end(pool)));
+    await (this.closing ??= Promise.all(living.map((member) => this.end(member))));
   }
 
-  private enlist(pool: DevicePool): Member {
-    return { pool, lifeline: { recalled: this.recalled, pulse: sharedCounter() } };
+  private spawn(index: number): Member<Tasks> {
+    // A fetch and a job are sent together, and `close` must reach a worker whose process is stuck.
+    const options = { concurrentTasksPerWorker: 3 };
+    const thread = new ThreadPool<Tasks>(`Device worker ${index}`, this.setup.module, 1, options);
+    return { thread, pulse: sharedCounter() };
   }
 
-  private async startMember(index: number): Promise<void> {
+  private async loadMember(index: number): Promise<void> {
     const member = this.members[index];
-    const setup = { ...this.setup.setups[index], lifeline: member.lifeline };
-    member.threadId = await member.pool.run('start', setup);
+    const { call } = member.thread as ThreadPool<ReplicaTasks>;
+    member.threadId = await call.identify();
+    await this.loader(member.thread.call, index, {
+      interrupted: this.interrupted,
+      pulse: member.pulse,
+    });
   }
 
-  private async guarded<T>(
-    index: number,
-    work: Promise<T>,
-    seconds: number,
-  ): Promise<T | undefined> {
+  private async run(index: number, name: string, args: unknown[]): Promise<unknown> {
+    if (read(this.interrupted)) throw new WorkerLost();
+    const work = invoke(this.members[index].thread.call, name, args) as Promise<unknown>;
+    const result = await this.watch(index, work, this.setup.timeoutSeconds);
+    this.isProven ||= this.setup.provingTasks.includes(name as keyof Tasks);
+    if (read(this.interrupted)) throw new WorkerLost();
+    return result;
+  }
+
+  /** If `work` fails or takes too long, this rejects once the worker has ended and its locks are free. */
+  private async watch<T>(index: number, work: Promise<T>, seconds: number): Promise<T> {
+    const member = this.members[index];
     const stuck = (): Error =>
       new Error(`Device worker ${index} is stuck: it has passed worker-timeout, ${seconds} s`);
     try {
-      const { pulse } = this.members[index].lifeline;
-      return await watched(work, seconds, stuck, () => read(pulse));
-    } catch (error) {
-      await this.bury(index, error);
-      return undefined;
+      return await watched(work, seconds, stuck, () => read(member.pulse));
+    } catch (cause) {
+      member.failure ??= { cause, removed: this.remove(member, cause) };
+      await member.failure.removed;
+      throw new WorkerLost();
     }
   }
 
-  private async end(pool: DevicePool): Promise<boolean> {
-    await endsWithin(CLOSING_MILLISECONDS, pool.run('close', undefined));
-    return endsWithin(ENDING_MILLISECONDS, pool.destroy());
-  }
-
-  private async bury(index: number, failure: unknown): Promise<void> {
-    const member = this.members[index];
-    member.failure = failure;
-    publish(this.recalled, 1);
-    // When no task has ever worked, the fault is in the model or the data.
-    if (isOutOfMemory(failure) || !this.hasWorked) this.lastStraw ??= failure;
+  private async remove(member: Member<Tasks>, cause: unknown): Promise<void> {
+    publish(this.interrupted, 1);
+    if (isOutOfMemory(cause) || !this.isProven) this.finalFailure ??= cause;
     // While it may still write, its locks must stay taken.
-    if (!(await this.end(member.pool))) {
-      this.hasLostControl = true;
-      throw (this.lastStraw = inContext('A worker cannot be ended', failure));
+    if (!(await this.end(member))) {
+      this.hasRunawayWorker = true;
+      throw (this.finalFailure = inContext('A worker cannot be ended', cause));
     }
-    if (member.threadId !== undefined) recoverLocks(this.setup.mutexes, member.threadId);
+    if (member.threadId !== undefined) recoverLocks(this.mutexes, member.threadId);
+  }
+
+  private async end({ thread }: Member<Tasks>): Promise<boolean> {
+    await endsWithin(CLOSING_MILLISECONDS, (thread as ThreadPool<ReplicaTasks>).call.close());
+    return endsWithin(ENDING_MILLISECONDS, thread.destroy());
   }
 }

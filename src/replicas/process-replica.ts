@@ -1,4 +1,3 @@
-import { requireLendable } from '../backends/external-floats.js';
 import type { Gpu } from '../backends/gpus.js';
 import { nativeKernels } from '../backends/native/addon.js';
 import type { Floats } from '../backends/native/kernels.js';
@@ -6,24 +5,15 @@ import { tensorflowEnvironment } from '../backends/tensorflow/installation.js';
 import { Layout } from '../models/layout.js';
 import type { ModelSource } from '../models/model.js';
 import { SHARED_DESCRIPTORS, WorkerProcess } from '../threadpool/worker-process.js';
-import type { Job } from '../training/graph-group/jobs.js';
+import { mapFlatArrays } from './mapped-arrays.js';
 import type * as ReplicaProcess from './replica-process.js';
-import type { Computed, FlatArrays, Replica } from './replica.js';
+import type { Computed, Replica, SeededSlice } from './replica.js';
 
 /**
  * tfjs-node numbers its tensors in 32 bits, and frees none once that has wrapped around. So a process is
  * replaced after this many slices and queries, each of which may then make 200,000.
  */
 const MOST_PASSES = 10_000;
-
-/** Each array has a file of its own, since one mapping of both would halve the largest model on Node 20. */
-export function mapFlatArrays(descriptors: number[], size: number): FlatArrays {
-  requireLendable(size, 'The model', 'Use Node 22 or later, or another backend than tensorflow');
-  const [weights, gradients] = descriptors.map((file) =>
-    nativeKernels().addon!.mapSharedFile(file, size),
-  );
-  return { weights, gradients };
-}
 
 /**
  * A replica in a process of its own, which is the only way to give TensorFlow one GPU of several.
@@ -63,16 +53,16 @@ export class ProcessReplica implements Replica {
     this.isStale = true;
   }
 
-  async accumulateGradients(job: Job): Promise<Computed> {
-    return (await this.current(job.length)).run('accumulateGradients', job);
+  async accumulateGradients(job: SeededSlice[]): Promise<Computed> {
+    return (await this.current(job.length)).call.accumulateGradients(job);
   }
 
   async peakBytes(slice: unknown): Promise<number> {
-    return (await this.current(1)).run('peakBytes', slice);
+    return (await this.current(1)).call.peakBytes(slice);
   }
 
   async answer(query: unknown): Promise<unknown> {
-    return (await this.current(1)).run('answer', query);
+    return (await this.current(1)).call.answer(query);
   }
 
   async close(): Promise<void> {
@@ -83,15 +73,13 @@ export class ProcessReplica implements Replica {
   private async current(passes: number): Promise<WorkerProcess<typeof ReplicaProcess>> {
     if (!this.process || this.passes >= this.mostPasses) {
       await this.close();
-      const [module, env] = [
-        new URL('replica-process.js', import.meta.url),
-        tensorflowEnvironment(this.gpu),
-      ];
+      const module = new URL('replica-process.js', import.meta.url);
+      const env = tensorflowEnvironment(this.gpu);
       this.process = new WorkerProcess('Its TensorFlow process', module, env, this.descriptors);
       this.passes = 0;
-      await this.process.run('start', this.model);
+      await this.process.call.start(this.model);
     }
-    if (this.isStale) await this.process.run('weightsChanged', undefined);
+    if (this.isStale) await this.process.call.weightsChanged();
     this.isStale = false;
     this.passes += passes;
     return this.process;

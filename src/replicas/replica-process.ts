@@ -1,16 +1,15 @@
 // The tasks of a process that holds a replica for a device thread: see ProcessReplica.
-import { activateBackend, registerStockGradients } from '../backends/activate.js';
+import { activateBackend } from '../backends/activate.js';
 import { Layout } from '../models/layout.js';
 import type { ModelSource } from '../models/model.js';
 import { SHARED_DESCRIPTORS } from '../threadpool/worker-process.js';
-import type { Job } from '../training/graph-group/jobs.js';
-import { mapFlatArrays } from './process-replica.js';
+import { mapFlatArrays } from './mapped-arrays.js';
+import type { SeededSlice } from './replica.js';
 import { ThreadReplica } from './thread-replica.js';
 
 let replica: ThreadReplica;
 
 export async function start(model: ModelSource): Promise<void> {
-  registerStockGradients();
   await activateBackend({ backend: 'tensorflow' });
   replica = await ThreadReplica.create(
     model,
@@ -19,6 +18,6 @@ export async function start(model: ModelSource): Promise<void> {
 }
 
 export const weightsChanged: ThreadReplica['weightsChanged'] = () => replica.weightsChanged();
-export const accumulateGradients = (job: Job) => replica.accumulateGradients(job);
+export const accumulateGradients = (job: SeededSlice[]) => replica.accumulateGradients(job);
 export const peakBytes: ThreadReplica['peakBytes'] = (slice) => replica.peakBytes(slice);
 export const answer: ThreadReplica['answer'] = (query) => replica.answer(query);

@@ -1,19 +1,45 @@
-import { activateBackend, type Compute, registerStockGradients } from '../backends/activate.js';
+// The tasks of a thread that hosts a replica, be it for training, validation or translation.
+import { threadId } from 'node:worker_threads';
+import { activateBackend, type Compute, takeNotices } from '../backends/activate.js';
 import type { Stopwatch } from '../common/stopwatch.js';
 import type { ModelSource } from '../models/model.js';
-import { ThreadReplica } from './thread-replica.js';
+import { pinThread } from '../system/cores.js';
 import { ProcessReplica } from './process-replica.js';
-import type { Replica } from './replica.js';
+import type { Answered, Replica } from './replica.js';
+import { ThreadReplica } from './thread-replica.js';
 
-// At import, which a thread gets done while the main one reads the corpus.
-registerStockGradients();
-
-/** This thread's one replica. `stopwatch` times its kernels. */
-export async function createReplica(
-  setup: Compute & { model: ModelSource },
-  stopwatch?: Stopwatch,
-): Promise<Replica> {
-  if (setup.backend === 'tensorflow') return ProcessReplica.create(setup.model, setup.gpu);
-  await activateBackend(setup, stopwatch);
-  return ThreadReplica.create(setup.model);
+export interface ReplicaSetup extends Compute {
+  model: ModelSource;
+  /** The cores that the thread may run on. With none, it may use all. */
+  cores: number[];
 }
+
+let replica: Replica | undefined;
+
+/** The first call makes the thread's one replica. `stopwatch` times its kernels. */
+export async function hostReplica(setup: ReplicaSetup, stopwatch?: Stopwatch): Promise<Replica> {
+  if (replica) return replica;
+  pinThread(setup.cores);
+  if (setup.backend === 'tensorflow')
+    return (replica = await ProcessReplica.create(setup.model, setup.gpu));
+  await activateBackend(setup, stopwatch);
+  return (replica = await ThreadReplica.create(setup.model));
+}
+
+export async function load(setup: ReplicaSetup, weights?: Float32Array): Promise<void> {
+  const loaded = await hostReplica(setup);
+  if (!weights) return;
+  loaded.weights.set(weights);
+  loaded.weightsChanged();
+}
+
+export async function answer(query: unknown): Promise<Answered> {
+  return { answer: await replica!.answer(query), notices: takeNotices() };
+}
+
+export async function close(): Promise<void> {
+  await replica?.close?.();
+}
+
+/** What a mutex records of its owner. */
+export const identify = (): number => threadId;

@@ -1,6 +1,30 @@
 import type { Stream } from '../backends/cuda/streams.js';
 import type { Floats } from '../backends/native/kernels.js';
-import type { Cost, Job } from '../training/graph-group/jobs.js';
+import { sum } from '../common/numbers.js';
+
+/** A part of a batch, with the seed of its dropout. */
+export interface SeededSlice {
+  slice: unknown;
+  seed: number;
+}
+
+/** The value of a `Loss`, or of several added up. */
+export interface Cost {
+  sum: number;
+  count: number;
+  labels: number;
+}
+
+export function totalCost(costs: Cost[]): Cost {
+  const total = (key: keyof Cost): number => sum(costs.map((cost) => cost[key]));
+  return { sum: total('sum'), count: total('count'), labels: total('labels') };
+}
+
+export interface Answered {
+  answer: unknown;
+  /** What the backend has had to say for the log. */
+  notices: string[];
+}
 
 export interface FlatArrays {
   readonly weights: Floats;
@@ -21,7 +45,7 @@ export interface Replica extends FlatArrays {
   /** Must follow every write to `weights`. */
   weightsChanged(): void;
   /** Adds the gradients of the job's slices to `gradients`, one slice after another. */
-  accumulateGradients(job: Job): Computed | Promise<Computed>;
+  accumulateGradients(job: SeededSlice[]): Computed | Promise<Computed>;
   /** The most memory that tensors take, beyond the weights, while the slice's gradient is computed. */
   peakBytes(slice: unknown): Promise<number>;
   /** The model's answer, or a promise of it. */

@@ -1,4 +1,4 @@
-import { cpu, tf, tidyValues } from '../backends/tf.js';
+import { registerStockGradients } from '../backends/activate.js';
 import { cuda } from '../backends/cuda/addon.js';
 import { CudaBackend } from '../backends/cuda/backend.js';
 import type { Stream } from '../backends/cuda/streams.js';
@@ -6,22 +6,44 @@ import { alignedFloats } from '../backends/native/addon.js';
 import { NativeBackend } from '../backends/native/backend.js';
 import { FusedTape } from '../backends/native/fused-tape.js';
 import type { Floats } from '../backends/native/kernels.js';
+import { cpu, tf, tidyValues } from '../backends/tf.js';
 import { Layout, type Slot } from '../models/layout.js';
 import type { Loss, Model, ModelSource, Weights } from '../models/model.js';
 import { viewTensors } from '../models/tensors.js';
 import { flatKernels } from '../optimizers/kernels.js';
-import { type Job, totalCost } from '../training/graph-group/jobs.js';
-import type { Computed, FlatArrays, Replica } from './replica.js';
+import {
+  type Computed,
+  type FlatArrays,
+  type Replica,
+  type SeededSlice,
+  totalCost,
+} from './replica.js';
+
+function flatArray(size: number): Floats {
+  const backend = tf.backend();
+  return backend instanceof NativeBackend && size > 0
+    ? backend.flatArray(size)
+    : alignedFloats(size);
+}
+
+/** Puts a model's own variables in the place of ours, with our values. */
+function adoptVariables(
+  own: Record<string, tf.Variable>,
+  variables: Record<string, tf.Variable>,
+): void {
+  for (const [name, ours] of Object.entries(variables)) {
+    const theirs: tf.Variable | undefined = own[name];
+    if (!theirs)
+      throw new Error(`The model has no variable ${name} here. Make it the same each time`);
+    theirs.assign(ours);
+    variables[name] = Object.assign(theirs, { trainable: ours.trainable });
+    ours.dispose();
+  }
+}
 
 /** A replica on this thread's tfjs backend. */
 export class ThreadReplica implements Replica {
-  readonly weights: Floats;
-  readonly gradients: Floats;
   readonly stream?: Stream;
-  private model!: Model;
-  private readonly variables: Record<string, tf.Variable> = {};
-  /** The variables' values as they were fetched. */
-  private views: Weights;
   private readonly accumulators: Weights;
   /** Whether the loss has turned out to need tfjs's tape. */
   private hasStockOps = false;
@@ -31,42 +53,38 @@ export class ThreadReplica implements Replica {
     arrays?: FlatArrays,
   ): Promise<ThreadReplica> {
     const { createModel } = await import(module);
-    const replica = new ThreadReplica(new Layout(parameters), arrays);
-    replica.adopt(await createModel(options, replica.variables));
-    return replica;
+    const layout = new Layout(parameters);
+    const { weights, gradients } = arrays ?? {
+      weights: flatArray(layout.size),
+      gradients: flatArray(layout.size),
+    };
+    const views = viewTensors(layout, weights);
+    const variables = Object.fromEntries(
+      layout.slots.map(({ name, frozen, isState }) => [
+        name,
+        tf.variable(views[name], !frozen && !isState),
+      ]),
+    );
+    const model: Model = await createModel(options, variables);
+    if (model.variables) adoptVariables(model.variables, variables);
+    return new ThreadReplica(model, layout, weights, gradients, variables, views);
   }
 
   private constructor(
+    private readonly model: Model,
     private readonly layout: Layout,
-    arrays?: FlatArrays,
+    readonly weights: Floats,
+    readonly gradients: Floats,
+    private readonly variables: Record<string, tf.Variable>,
+    /** The variables' values as they were fetched. */
+    private views: Weights,
   ) {
     const backend = tf.backend();
-    const flat = (): Floats =>
-      backend instanceof NativeBackend
-        ? backend.flatArray(layout.size)
-        : alignedFloats(layout.size);
-    this.weights = arrays?.weights ?? flat();
-    this.gradients = arrays?.gradients ?? flat();
-    this.accumulators = viewTensors(layout, this.gradients);
+    this.accumulators = viewTensors(layout, gradients);
     if (backend instanceof CudaBackend) this.stream = backend.stream;
-    this.views = viewTensors(layout, this.weights);
-    for (const { name, frozen, isState } of layout.slots) {
-      this.variables[name] = tf.variable(this.views[name], !frozen && !isState);
-      if (this.variables[name].trainable && backend instanceof NativeBackend)
-        backend.bindAccumulator(this.views[name], this.accumulators[name]);
-    }
-  }
-
-  private adopt(model: Model): void {
-    this.model = model;
-    if (!model.variables) return;
-    for (const [name, ours] of Object.entries(this.variables)) {
-      const theirs: tf.Variable | undefined = model.variables[name];
-      if (!theirs)
-        throw new Error(`The model has no variable ${name} here. Make it the same each time`);
-      theirs.assign(ours);
-      this.variables[name] = Object.assign(theirs, { trainable: ours.trainable });
-      ours.dispose();
+    for (const [name, { trainable }] of Object.entries(variables)) {
+      if (trainable && backend instanceof NativeBackend)
+        backend.bindAccumulator(views[name], this.accumulators[name]);
     }
   }
 
@@ -84,7 +102,7 @@ export class ThreadReplica implements Replica {
     return answer;
   }
 
-  accumulateGradients(job: Job): Computed {
+  accumulateGradients(job: SeededSlice[]): Computed {
     const costs = tidyValues(() => {
       const losses = job.map(({ slice, seed }) => {
         let loss!: Loss;
@@ -103,8 +121,7 @@ export class ThreadReplica implements Replica {
 
   async peakBytes(slice: unknown): Promise<number> {
     const backend = tf.backend();
-    const run = (): void =>
-      void this.accumulateGradients([{ slice, seed: 0, batch: 0, lines: [] }]);
+    const run = (): void => void this.accumulateGradients([{ slice, seed: 0 }]);
     const before = tf.memory().numBytes;
     const bytes =
       backend instanceof NativeBackend
@@ -128,6 +145,8 @@ export class ThreadReplica implements Replica {
       if (loss) return loss;
       this.hasStockOps = true;
     }
+    // Only now, since their module takes time and memory that fused ops alone do not need.
+    registerStockGradients();
     const { value, grads } = tf.variableGrads(computeLoss, Object.values(this.variables));
     this.collect(grads);
     return value;
@@ -156,7 +175,8 @@ export class ThreadReplica implements Replica {
   /** What the loss has assigned to state goes to the shards as a change, in the place of a gradient. */
   private collectState(labels: number): void {
     for (const slot of this.layout.slots.filter(({ isState }) => isState)) {
-      const [variable, fetched] = [this.variables[slot.name], this.views[slot.name]];
+      const variable = this.variables[slot.name];
+      const fetched = this.views[slot.name];
       if (variable.dataId === fetched.dataId) continue;
       if (!slot.frozen) tf.tidy(() => this.addTo(slot, tf.sub(variable, fetched), labels));
       variable.assign(fetched);
@@ -164,7 +184,8 @@ export class ThreadReplica implements Replica {
   }
 
   private addTo({ begin, end }: Slot, tensor: tf.Tensor, factor: number): void {
-    const [backend, total] = [tf.backend(), this.gradients.subarray(begin, end)];
+    const backend = tf.backend();
+    const total = this.gradients.subarray(begin, end);
     if (backend instanceof NativeBackend)
       return backend.addon.combine(total, 1, backend.floats(tensor), factor, total);
     const values = tensor.dataSync<'float32'>();

@@ -2,14 +2,16 @@
 // drop its error, and then fail in `import` with one that names no cause.
 import { workerData } from 'node:worker_threads';
 import { restoreLongArrays, type WithLongArrays } from './long-arrays.js';
-import type { Call } from './process-host.js';
+import { invoke } from './remote.js';
 
 restoreLongArrays(workerData);
-const tasks: Promise<Record<string, (message: unknown) => unknown>> = import(process.argv[2]);
+const tasks: Promise<object> = import(process.argv[2]);
 // An idle thread sleeps, so the module must be loaded before it is one. Each call reports a failure.
 await Promise.allSettled([tasks]);
 
-export default async function run(call: WithLongArrays<Call>): Promise<unknown> {
+export default async function run(
+  call: WithLongArrays<{ name: string; args: unknown[] }>,
+): Promise<unknown> {
   restoreLongArrays(call);
-  return (await tasks)[call.name](call.message);
+  return invoke(await tasks, call.name, call.args);
 }

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { inContext } from '../common/errors.js';
-import type { Tasks, Worker } from './pool.js';
-import type { Call, Reply } from './process-host.js';
+import { unlessAborted } from '../common/signals.js';
+import { connect, invoke, type Remote, remoteOf, type Worker } from './remote.js';
 
 /** The descriptors that the process has for the two files that it is given. */
 export const SHARED_DESCRIPTORS = [4, 5];
@@ -9,16 +9,15 @@ export const SHARED_DESCRIPTORS = [4, 5];
 /** Where Node, V8, TensorFlow or the loader says why a process dies. */
 const FATAL_LINE = /^(\w*Error\b|FATAL |(\S+ \S+: )?F\d* |.*error while loading).*/m;
 
-/** A process that runs the exported functions of one module, one call at a time. It ends with its parent. */
-export class WorkerProcess<Module extends Tasks<Module>> implements Worker<Module> {
+/** A process that runs the exported functions of one module. It ends with its parent. */
+export class WorkerProcess<Module extends object> implements Worker<Module> {
+  readonly call: Remote<Module>;
   private readonly child: ChildProcess;
   private readonly ended: Promise<Error>;
-  private settle?: (reply: Reply) => void;
-  private death?: Error;
 
   constructor(
     /** What errors call this process. */
-    private readonly label: string,
+    label: string,
     module: URL,
     env: NodeJS.ProcessEnv,
     sharedFiles: number[] = [],
@@ -32,7 +31,6 @@ export class WorkerProcess<Module extends Tasks<Module>> implements Worker<Modul
     // Libraries are talkative there, so it is shown only if the process dies.
     let lastWords = '';
     this.child.stderr!.on('data', (data) => (lastWords = `${lastWords}${data}`.slice(-8000)));
-    this.child.on('message', (reply: Reply) => this.settle?.(reply));
     this.ended = new Promise<Error>((resolve) => {
       this.child.on('error', resolve).on('close', (status, signal) => {
         const said = signal === 'SIGKILL' ? '' : (FATAL_LINE.exec(lastWords)?.[0] ?? '');
@@ -43,25 +41,19 @@ export class WorkerProcess<Module extends Tasks<Module>> implements Worker<Modul
         );
       });
     });
-    void this.ended.then((error) => {
-      this.death = error;
-      this.settle?.({ error });
-    });
-  }
-
-  async run<Name extends keyof Module & string>(
-    name: Name,
-    message: Parameters<Module[Name]>[0],
-  ): Promise<Awaited<ReturnType<Module[Name]>>> {
-    const reply: Reply = this.death
-      ? { error: this.death }
-      : await new Promise((resolve) => {
-          this.settle = resolve;
-          // If this fails the process has ended, and that says why.
-          this.child.send({ name, message } satisfies Call, () => {});
-        });
-    if ('error' in reply) throw inContext(`${this.label} failed`, reply.error);
-    return reply.result as Awaited<ReturnType<Module[Name]>>;
+    const connection = connect<Module>(
+      {},
+      // If this fails the process has ended, and that says why.
+      (message) => this.child.send(message as object, () => {}),
+      (listener) => this.child.on('message', listener),
+    );
+    const alive = new AbortController();
+    void this.ended.then((error) => alive.abort(error));
+    this.call = remoteOf((name, args) =>
+      unlessAborted(invoke(connection, name, args), alive.signal).catch((error: unknown) => {
+        throw inContext(`${label} failed`, error);
+      }),
+    );
   }
 
   async destroy(): Promise<void> {

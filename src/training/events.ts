@@ -47,6 +47,21 @@ export interface CheckpointEvent {
   update: number;
 }
 
+export interface TrainingResult {
+  /** Updates in the model, those before a resume included. */
+  updates: number;
+  /** The latest value of each validation metric. */
+  metrics: Record<string, number>;
+  /** The same scores, each with the update and the epoch that it belongs to. */
+  scores: Record<string, ValidationEvent>;
+  /** Each time that a metric gave no score. */
+  failures: ValidationFailure[];
+  /** Why training ended. */
+  reason: 'after' | 'early-stopping' | 'end-of-data' | 'signal';
+  /** Whether the signal ended training. The run can be resumed. */
+  interrupted: boolean;
+}
+
 export interface TrainerEvents {
   update: [UpdateEvent];
   epoch: [EpochEvent];

@@ -1,32 +1,18 @@
+import { withMemoryAdvice } from '../backends/out-of-memory.js';
 import { messageOf } from '../common/errors.js';
 import { withCommas } from '../common/numbers.js';
 import type { Fit } from '../data/batching.js';
-import type { NpyArray } from '../io/npz.js';
 import { flatKernels } from '../optimizers/kernels.js';
-import { Coverage, TRAINED_AHEAD } from './schedule/coverage.js';
-import type { ValidationEvent, ValidationFailure } from './events.js';
-import type { GroupState } from './graph-group/graph-group.js';
-import { formatProfile, Phase } from './logging/profile.js';
 import { wasSavedWithOther } from './checkpoint/saved-inputs.js';
+import type { TrainedState } from './checkpoint/write.js';
+import type { TrainingResult } from './events.js';
+import { formatProfile, Phase } from './logging/profile.js';
+import { TRAINED_AHEAD } from './schedule/coverage.js';
 import { Divergence, type Ending, Scheduler } from './schedule/scheduler.js';
-import { type RunContext, Validations } from './validation/runner.js';
+import type { Task } from './tasks/task.js';
+import { type ValidationContext, ValidationRunner } from './validation/runner.js';
 
-export interface TrainingResult {
-  /** Updates in the model, those before a resume included. */
-  updates: number;
-  /** The latest value of each validation metric. */
-  metrics: Record<string, number>;
-  /** The same scores, each with the update and the epoch that it belongs to. */
-  scores: Record<string, ValidationEvent>;
-  /** Each time that a metric gave no score. */
-  failures: ValidationFailure[];
-  /** Why training ended. */
-  reason: Ending['reason'];
-  /** Whether the signal ended training. The run can be resumed. */
-  interrupted: boolean;
-}
-
-/** Of a run that was stopped before it could start. @internal */
+/** Of a run that was stopped before it could start. */
 export function stoppedResult(updates: number): TrainingResult {
   return { updates, metrics: {}, scores: {}, failures: [], reason: 'signal', interrupted: true };
 }
@@ -37,41 +23,39 @@ const END_OF_DATA: Ending = {
   message: 'Stopping: the data has ended, and cannot be read again',
 };
 
-/** The training loop. @internal */
-export class Run {
+/** If `work` runs out of memory, the error says what to lower. */
+export function withTrainingAdvice<T>({ memoryRemedy }: Task, work: () => Promise<T>): Promise<T> {
+  const remedy = `${memoryRemedy}, and raise optimizer-delay to keep the size of an update`;
+  return withMemoryAdvice('training', remedy, work);
+}
+
+export interface RunContext extends ValidationContext {
+  scheduler: Scheduler;
+  /** Sizes the batches, with `mini-batch-fit`. */
+  fit?: Fit;
+}
+
+/** The training loop: it feeds batches to the graph group, and saves and validates when that is due. */
+export class TrainingRun {
   private readonly scheduler: Scheduler;
-  private readonly validations: Validations;
+  private readonly validations: ValidationRunner;
   /** The update of the checkpoint on disk. */
   private savedAt: number;
   /** Stays set if saving fails, which trying again would not mend. */
   private isSaving = false;
-  private fit?: Fit;
   /** The time of validating and saving, which a profile leaves out. */
   private pausedMilliseconds = 0;
 
-  /** `trainedAhead` is the checkpoint's array of that name. */
-  constructor(
-    private readonly context: RunContext,
-    trainedAhead?: NpyArray,
-  ) {
-    const { task, progress, group, logger, emit } = context;
-    this.validations = new Validations(context);
-    this.savedAt = progress.batches;
-    this.scheduler = new Scheduler(
-      task.options,
-      progress,
-      logger,
-      emit,
-      new Coverage(trainedAhead),
-    );
-    this.scheduler.epochSize = task.data.size;
-    group.setScheduler(this.scheduler);
+  constructor(private readonly context: RunContext) {
+    this.scheduler = context.scheduler;
+    this.validations = new ValidationRunner(context);
+    this.savedAt = context.progress.batches;
   }
 
   /** Whatever goes wrong, what has been trained is saved if it can be. */
   async toEnd(): Promise<TrainingResult> {
     try {
-      return this.resultOf(await this.train());
+      return this.resultOf(await withTrainingAdvice(this.context.task, () => this.train()));
     } catch (error) {
       if (!this.isSaving && !(error instanceof Divergence)) await this.salvage();
       throw error;
@@ -98,7 +82,6 @@ export class Run {
   private async train(): Promise<Ending> {
     const { scheduler } = this;
     const { task, progress, group, logger, signal } = this.context;
-    this.fit = await task.fit?.(group);
     await this.checkPosition();
     if (progress.samples === 0) progress.position = task.data.startPosition();
     await this.validations.forgetOutdatedBests();
@@ -106,7 +89,8 @@ export class Run {
     // The metrics may have been taken out since.
     progress['validation-due'] &&= this.validations.isWanted;
     if (progress['validation-due']) await this.validate(false);
-    const [began, before] = [performance.now(), { ...progress }];
+    const began = performance.now();
+    const before = { ...progress };
     while (this.keepGoing()) {
       await this.trainEpoch();
       if (task.data.isStream) break;
@@ -122,10 +106,10 @@ export class Run {
     // Running a finished job again changes nothing.
     const hasMoved = progress.batches > before.batches || progress.epochs > before.epochs;
     const validates = hasMoved && !interrupted && (await this.oweValidation());
-    if (!(await group.isSound())) throw scheduler.divergence();
+    if (!(await group.hasFiniteWeights())) throw scheduler.divergence();
     logger.info(ending.message);
     if (!interrupted) logger.info('Training finished');
-    if (hasMoved) await group.save((state) => this.save(state, scheduler.saving.hasElapsed()));
+    if (hasMoved) await this.save(await group.currentState(), scheduler.saving.hasElapsed());
     if (validates) await this.validate(false);
     return ending;
   }
@@ -158,20 +142,14 @@ export class Run {
   }
 
   private async trainEpoch(): Promise<void> {
-    const { task, progress, group, signal } = this.context;
+    const { task, progress, group, setup, fit, signal } = this.context;
     const { seed, epochs: epoch, samples: skip, position } = progress;
+    const onRestart = (): void => this.scheduler.restartEpoch();
+    const pass = { seed, epoch, skip, position, fit, onRestart, signal };
     try {
       let asked = performance.now();
-      for await (const batch of task.data.batches({
-        seed,
-        epoch,
-        skip,
-        position,
-        fit: this.fit,
-        onRestart: () => this.scheduler.restartEpoch(),
-        signal,
-      })) {
-        group.stopwatch.add(Phase.data, (performance.now() - asked) / 1000);
+      for await (const batch of task.data.batches(pass)) {
+        setup.stopwatch.add(Phase.data, (performance.now() - asked) / 1000);
         await group.update(batch);
         await this.doWhatIsDue();
         if (!this.keepGoing()) return;
@@ -179,7 +157,7 @@ export class Run {
       }
     } catch (error) {
       // The signal has ended a wait for the corpus.
-      if (signal.aborted && error === signal.reason) return group.putBack();
+      if (signal.aborted && error === signal.reason) return group.dropWaitingBatches();
       throw error;
     }
     this.scheduler.increaseEpoch(task.data.isStream, task.data.startPosition());
@@ -193,16 +171,17 @@ export class Run {
     if (!group.isBetweenUpdates) return;
     if (this.validations.hasEnded) await this.finishValidation();
     if (!scheduler.keepGoing()) return;
-    const [isTime, saves] = [scheduler.validating.hasElapsed(), scheduler.saving.hasElapsed()];
+    const isTime = scheduler.validating.hasElapsed();
+    const saves = scheduler.saving.hasElapsed();
     const validates = isTime && (await this.oweValidation());
     if (!validates && !saves) return;
     await group.drain();
     const began = performance.now();
-    if (await group.isSound()) {
+    if (await group.hasFiniteWeights()) {
       // Saving comes first, as in Marian: a validation script may read the model, or go wrong.
       // A hook runs in this process and can end it, so there is always a save before one.
       if (saves || this.validations.hooks.length > 0)
-        await group.save((state) => this.save(state, saves));
+        await this.save(await group.currentState(), saves);
       if (validates) await this.validate(task.options['valid-async']);
     } else {
       logger.warn('Not validating or saving: the weights give no finite cost');
@@ -235,13 +214,13 @@ export class Run {
 
   private logProfile(milliseconds: number, updates: number): void {
     if (updates === 0) return;
-    const { group, logger } = this.context;
+    const { group, setup, logger } = this.context;
     const seconds = ((milliseconds - this.pausedMilliseconds) / 1000) * group.devices;
-    for (const line of formatProfile(group.stopwatch.take(), seconds, updates))
+    for (const line of formatProfile(setup.stopwatch.take(), seconds, updates))
       logger.info(`[profile] ${line}`);
   }
 
-  private async save(state: GroupState, keepsIteration: boolean): Promise<void> {
+  private async save(state: TrainedState, keepsIteration: boolean): Promise<void> {
     const { task, files, logger, emit } = this.context;
     const { model } = task.options;
     const progress = this.scheduler.progressToSave();
@@ -254,7 +233,8 @@ export class Run {
     // First, since a run that resumes the checkpoint would not make it.
     if (keepsIteration) await files.keepIteration(state, progress);
     await files.writeCheckpoint(model, state, progress);
-    [this.isSaving, this.savedAt] = [false, progress.batches];
+    this.isSaving = false;
+    this.savedAt = progress.batches;
     emit('checkpoint', { model, update: progress.batches });
   }
 
@@ -262,9 +242,8 @@ export class Run {
     const { progress, group, logger } = this.context;
     if (progress.batches === this.savedAt) return;
     try {
-      await group.salvage(async (state) => {
-        if (progress.batches > this.savedAt) await this.save(state, false);
-      });
+      const state = await group.salvage();
+      if (progress.batches > this.savedAt) await this.save(state, false);
     } catch (error) {
       logger.warn(`Could not save: ${messageOf(error)}`);
     }

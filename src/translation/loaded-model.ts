@@ -2,9 +2,6 @@ import type { Logger } from 'pino';
 import { chooseHardware, type Hardware } from '../backends/choose.js';
 import { alignedFloats } from '../backends/native/addon.js';
 import { withMemoryAdvice } from '../backends/out-of-memory.js';
-import { tensorflowEnvironment } from '../backends/tensorflow/installation.js';
-import { onlyOnce } from '../common/logger.js';
-import { range } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
 import { defaultsOf, pickOptions } from '../config/resolve.js';
 import type { Vocabulary } from '../data/vocabulary.js';
@@ -20,11 +17,10 @@ import {
   sideCount,
 } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
+import { AnsweringPool } from '../replicas/answering-pool.js';
 import { placeThreads, usableCores } from '../system/cores.js';
-import { mapOnWorkers, spawnDevices, type Worker } from '../threadpool/pool.js';
-import { WorkerProcess } from '../threadpool/worker-process.js';
+import type { TrainedModel } from './ensemble.js';
 import { devicesThatFit } from './host-memory.js';
-import type * as InferenceWorker from './inference-worker.js';
 import type { Ask } from './inference.js';
 import type { loadingOptions, prenormOptions } from './options.js';
 
@@ -32,14 +28,14 @@ type Options = Values<typeof loadingOptions> &
   Architecture &
   Partial<Values<typeof prenormOptions>>;
 
-const WORKER_MODULE = new URL('inference-worker.js', import.meta.url);
+const ENSEMBLE_MODULE = new URL('ensemble.js', import.meta.url).href;
 
 async function loadModel(
   modelPath: string,
   values: Options,
   given: Partial<Architecture>,
   logger: Logger,
-): Promise<InferenceWorker.SharedModel & { vocabularies: Vocabulary[] }> {
+): Promise<TrainedModel & { vocabularies: Vocabulary[] }> {
   const file = await readModelFile(modelPath);
   const stored = values['ignore-model-config'] ? {} : storedArchitecture(file, given);
   const architecture = { ...pickOptions(architectureOptions, values), ...stored };
@@ -83,38 +79,26 @@ export interface LoadedModel {
   ask: Ask;
 }
 
-/** Threads or processes that run trained models. They start at once, to be ready when the files are read. */
+/** Devices that run trained models. They start at once, to be ready when the files are read. */
 export class InferencePool {
   private readonly hardware: Hardware;
-  private readonly workers: Worker<typeof InferenceWorker>[];
+  private readonly pool: AnsweringPool;
 
   constructor(
     private readonly values: Options,
     private readonly logger: Logger,
   ) {
-    const { backend, gpus } = (this.hardware = chooseHardware(values, logger));
-    const devices = gpus.length || values['cpu-threads'] || usableCores();
-    this.workers =
-      backend === 'tensorflow'
-        ? range(devices).map(
-            (i) =>
-              new WorkerProcess(
-                `Device worker ${i}`,
-                WORKER_MODULE,
-                tensorflowEnvironment(gpus[i]),
-              ),
-          )
-        : spawnDevices(WORKER_MODULE, devices);
+    this.hardware = chooseHardware(values, logger);
+    const devices = this.hardware.gpus.length || values['cpu-threads'] || usableCores();
+    this.pool = new AnsweringPool(devices, 0, logger);
   }
 
   /** Several models are an ensemble. */
   async load(paths: string[], given: Partial<Architecture>): Promise<LoadedModel> {
-    const { values, logger, workers } = this;
-    const { backend, precision, gpus } = this.hardware;
-    const wanted = { devices: workers.length, cpuThreads: values['cpu-threads'] };
-    const devices = devicesThatFit(paths, this.hardware, wanted);
-    await Promise.all(workers.splice(devices).map((worker) => worker.destroy()));
-    const cores = placeThreads(values['cpu-affinity'], workers.length, 0).devices;
+    const { values, logger, hardware, pool } = this;
+    const wanted = { devices: pool.devices.length, cpuThreads: values['cpu-threads'] };
+    await pool.keep(devicesThatFit(paths, hardware, wanted));
+    const cores = placeThreads(values['cpu-affinity'], pool.devices.length, 0).devices;
     const loaded: Awaited<ReturnType<typeof loadModel>>[] = [];
     for (const each of paths) loaded.push(await loadModel(each, values, given, logger));
     const [{ options: architecture, vocabularies }] = loaded;
@@ -128,25 +112,17 @@ export class InferencePool {
         );
     }
 
-    const models = loaded.map(({ options, weights }) => ({ options, weights }));
-    await Promise.all(
-      workers.map((worker, i) =>
-        worker.run('start', { backend, precision, gpu: gpus[i], models, cores: cores[i] }),
-      ),
+    const members = loaded.map(({ options, weights }) => ({ options, weights }));
+    const model = { module: ENSEMBLE_MODULE, options: members, parameters: [] };
+    await pool.load((worker, i) =>
+      worker.load({ ...hardware, gpu: hardware.gpus[i], model, cores: cores[i] }),
     );
-    const notify = onlyOnce(logger);
     const ask: Ask = (queries) =>
-      withMemoryAdvice('running the model', 'Lower mini-batch', () =>
-        mapOnWorkers(workers, queries, async (worker, query) => {
-          const { answer, notices } = await worker.run('answer', query);
-          notices.forEach(notify);
-          return answer;
-        }),
-      );
+      withMemoryAdvice('running the model', 'Lower mini-batch', () => pool.ask(queries));
     return { architecture, vocabularies, ask };
   }
 
-  async close(): Promise<void> {
-    await Promise.all(this.workers.map((worker) => worker.destroy()));
+  close(): Promise<void> {
+    return this.pool.close();
   }
 }

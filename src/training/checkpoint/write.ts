@@ -11,7 +11,6 @@ import type { checkpointOptions } from '../options/checkpoint.js';
 import type { Layout } from '../../models/layout.js';
 import { upgradeOptimizerArrays } from '../../models/transformer/legacy-output.js';
 import { configPath, iterationPath, optimizerPath, progressPath } from './paths.js';
-import type { GroupState } from '../graph-group/graph-group.js';
 import { formatProgressFile, readProgressFile } from './progress-file.js';
 import type { Progress } from '../schedule/progress.js';
 import type { Checkpoint } from './read.js';
@@ -21,6 +20,14 @@ type Options = Values<typeof checkpointOptions>;
 /** Writes a model, and any file that goes with it, at the paths that `stage` gives for them. */
 export type ModelWriter = (stage: Stage, file: string, tensors: NamedArrays) => Promise<Checksum>;
 
+/** All that training needs to go on from where it was. */
+export interface TrainedState {
+  weights: Float32Array;
+  /** The weights for validation and use: their moving average, where one is kept. */
+  smoothed: Float32Array;
+  optimizer: NamedArrays;
+}
+
 const MASTER = 'master_parameters';
 const AVERAGE = 'exp_smoothing';
 
@@ -29,7 +36,7 @@ export function stateOf(
   { model, optimizer }: Checkpoint,
   layout: Layout,
   warn: (message: string) => void,
-): GroupState {
+): TrainedState {
   const smoothed = layout.fromArrays(model.tensors, model.path);
   const file = optimizerPath(model.path);
   for (const [name, { data }] of optimizer) {
@@ -80,7 +87,7 @@ export class RunFiles {
   }
 
   /** Writes all that resuming needs, or nothing. */
-  async writeCheckpoint(model: string, state: GroupState, progress: Progress): Promise<void> {
+  async writeCheckpoint(model: string, state: TrainedState, progress: Progress): Promise<void> {
     const master = { shape: [1, state.weights.length], data: state.weights };
     const arrays = new Map([...state.optimizer, [MASTER, master]]);
     await this.save(model, async (stage) => {
@@ -101,7 +108,7 @@ export class RunFiles {
   }
 
   /** Keeps the model under the number of its update, unless the options say not to. */
-  async keepIteration(state: GroupState, progress: Progress): Promise<void> {
+  async keepIteration(state: TrainedState, progress: Progress): Promise<void> {
     const { model, overwrite, 'overwrite-checkpoint': modelOnly } = this.options;
     if (overwrite) return;
     const file = iterationPath(model, progress.batches);

@@ -1,182 +1,159 @@
-// The asynchronous algorithm. docs/algorithm.md says why it learns where plain asynchronous Adam fails.
+// The asynchronous algorithm: a loop for each device, and one for the optimizer. All run on the main
+// thread, and only wait there: the arithmetic is done by the runtime's workers.
 //
-// The static methods run on the devices' threads: fetch, compute, push. The rest runs on the main
-// thread: it hands out jobs and tickets, and has the optimizer apply each update once it is full.
+// Marian's AsyncGraphGroup steps the optimizer at every push. Here pushes are summed into updates, devices
+// fetch weights that look ahead, and staleness is bounded. docs/algorithm.md says why.
+import { Condition } from '../../common/condition.js';
 import { sum } from '../../common/numbers.js';
-import type { Device } from '../shards/shard-client.js';
-import { GraphGroup, type GraphGroupSetup, type OpenUpdate } from './graph-group.js';
-import type { Cost, Job, Push } from './jobs.js';
-
-/** A gradient that a device holds. */
-export interface Gradient {
-  /** The updates in the weights that it was computed on. */
-  version: number;
-  cost: Cost;
-}
+import { allEnded, withRecovery, WorkerLost } from '../../replicas/recovery.js';
+import type { Cost } from '../../replicas/replica.js';
+import { GraphGroup, type GraphGroupParts, type OpenUpdate } from './graph-group.js';
+import type { Job } from './jobs.js';
+import type { Device } from './runtime.js';
+import type { AsyncSettings } from './settings.js';
+import { type Ticket, Tickets } from './tickets.js';
 
 export class AsyncGraphGroup extends GraphGroup {
-  /** Each shard is whole, but the optimizer may be halfway through them. Returns the oldest version. */
-  static fetchParams(device: Device): number {
-    return Math.min(...device.shards.map((shard) => device.fetchShard(shard)));
-  }
-
-  static async computeGradients(device: Device, job: Job): Promise<Gradient> {
-    const version = AsyncGraphGroup.fetchParams(device);
-    return { version, cost: await device.computeGradients(job) };
-  }
-
-  static pushGradients(device: Device, update: number): void {
-    for (const shard of device.shards) device.pushShard(shard, update);
-  }
-
-  readonly jobsPerUpdate: number;
-  readonly maxStaleness: number;
-  protected readonly lookahead: number;
-  /** Whether the device that closed an update waits for the new weights. */
-  private readonly waitsForUpdate: boolean;
-  /** The most jobs that start on weights which lack the update before theirs. */
-  private readonly mostAhead: number;
-  /** Jobs that no device has taken. */
+  private readonly tickets: Tickets;
+  /** Updates that are not yet in the weights, oldest first. */
+  private readonly open: OpenUpdate[] = [];
+  /** Their jobs that no device has taken. */
   private readonly queue: Job[] = [];
-  private readonly busy = new Set<number>();
-  /** Oldest first, each with the number of its tickets that are gone. */
-  private readonly open: (OpenUpdate & { tickets: number })[] = [];
-  private applied = 0;
-  /** Whether an update is being applied, or the group is starting over. */
-  private isTending = false;
+  /** Their other jobs. */
+  private readonly taken = new Set<Job>();
+  /** Is notified of every change to the fields here. */
+  private readonly changed = new Condition();
+  /** What has ended one loop, and so ends the others. */
+  private interruption?: unknown;
+  /** What has ended the group. */
   private failure?: unknown;
-  private waiting: (() => void)[] = [];
 
-  constructor(setup: GraphGroupSetup) {
-    super(setup);
-    const { options, gpus, leader } = setup;
-    const { devices } = this;
-    // Where an update takes long, the device that closed it needs one more job to work on meanwhile.
-    const overlaps = leader || (devices === 1 && gpus.length > 0 && options['optimizer-offload']);
-    // With this many jobs, gradients are on average about half an update late.
-    const usualJobs = Math.max(1, 2 * (devices - 1)) + (overlaps ? 1 : 0);
-    this.jobsPerUpdate = options['async-accumulate'] || usualJobs;
-    this.mostAhead = Math.max(devices, this.jobsPerUpdate / 2);
-    const usualBound = Math.max(4, Math.ceil((2 * devices) / this.jobsPerUpdate));
-    this.maxStaleness = options['max-staleness'] < 0 ? usualBound : options['max-staleness'];
-    // On a CPU the optimizer needs its core. A lone GPU with one job an update would only ever be late.
-    this.waitsForUpdate = !leader && (gpus.length === 0 || devices * this.jobsPerUpdate === 1);
-    const canBeLate = (devices > 1 || !this.waitsForUpdate) && this.maxStaleness > 0;
-    this.lookahead = canBeLate ? options['async-lookahead'] : 0;
+  constructor(
+    parts: GraphGroupParts,
+    override readonly settings: AsyncSettings,
+  ) {
+    super(parts, settings);
+    this.tickets = new Tickets(settings.maxStaleness);
+    withRecovery(
+      () => this.runLoops(),
+      () => this.startOver(),
+    ).catch((error: unknown) => this.fail(error));
   }
 
-  describe(): string {
-    const { jobsPerUpdate: jobs, lookahead, maxStaleness } = this;
-    return `asynchronous, ${jobs} jobs an update, look-ahead ${lookahead}, staleness at most ${maxStaleness}`;
-  }
-
+  /** Queues an update's jobs, and resolves when the devices are about to need more. */
   protected async execute(update: OpenUpdate, jobs: Job[]): Promise<void> {
-    this.open.push({ ...update, tickets: 0 });
+    this.open.push(update);
+    this.tickets.addUpdate(jobs.length);
     this.queue.push(...jobs);
-    this.advance();
-    await this.until(() => this.queue.length < this.devices);
+    this.changed.notify();
+    await this.untilOrFailure(() => this.queue.length < this.runtime.devices.length);
   }
 
   async drain(): Promise<void> {
-    await this.until(() => this.open.length === 0);
+    await this.untilOrFailure(() => this.open.length === 0);
   }
 
-  /** Starts whatever can start now. Called whenever a job or an update has finished. */
-  private advance(): void {
-    for (const wake of this.waiting.splice(0)) wake();
-    if (this.failure) return;
-    if (this.machinery.isBroken) {
-      if (this.busy.size === 0) this.tend(() => this.startOver());
-    } else {
-      if (this.open.length > 0 && isFull(this.open[0])) this.tend(() => this.applyOldest());
-      for (let device = 0; device < this.devices; device++) {
-        if (!this.busy.has(device) && this.hasWork()) this.inBackground(this.runJob(device));
-      }
+  private async runDevice(device: Device): Promise<void> {
+    for (;;) {
+      const job = await this.until(() => this.takeJob());
+      // Both calls go out at once, so that the device does not wait between them.
+      const [version, cost] = await allEnded([device.fetchParams(), device.computeGradients(job)]);
+      const ticket = this.tickets.take(version);
+      if (ticket) await this.pushGradients(device, ticket, { job, cost });
+      else this.putBack(job);
+    }
+  }
+
+  private async pushGradients(
+    device: Device,
+    { update, staleness }: Ticket,
+    gradient: { job: Job; cost: Cost },
+  ): Promise<void> {
+    // There are two accumulators, so this update's is free once the one before last is applied.
+    await this.until(() => this.tickets.applied >= update - 1);
+    this.reports.receive(await device.pushGradients(update));
+    const open = this.open[update - this.tickets.applied];
+    open.pushes.push({ ...gradient, staleness });
+    this.changed.notify();
+    if (isFull(open) && this.settings.waitsForUpdate)
+      await this.until(() => this.tickets.applied > update);
+  }
+
+  private async runOptimizer(): Promise<void> {
+    for (;;) {
+      await this.until(() => this.open.length > 0 && isFull(this.open[0]));
+      await this.applyUpdate(this.open[0]);
+      for (const { job } of this.open.shift()!.pushes) this.taken.delete(job);
+      this.tickets.markOldestApplied();
+      this.changed.notify();
     }
   }
 
   /** While the optimizer or the network is behind, more jobs would only make more gradients late. */
-  private hasWork(): boolean {
-    if (this.queue.length === 0) return false;
-    const ahead = sum(this.open.slice(1).map(({ jobs }) => jobs)) - this.queue.length;
-    return ahead < this.mostAhead && this.filling.index <= this.applied + this.maxStaleness;
+  private takeJob(): Job | undefined {
+    const startedAhead = sum(this.open.slice(1).map(({ jobs }) => jobs)) - this.queue.length;
+    const mayStart = startedAhead < this.settings.mostJobsAhead && this.tickets.isWorthStarting;
+    const job = mayStart ? this.queue.shift() : undefined;
+    if (!job) return undefined;
+    this.taken.add(job);
+    this.changed.notify();
+    return job;
   }
 
-  /**
-   * The update that the next ticket is for. Tickets fill updates in order, each with as many as it had
-   * jobs, whichever job's data the gradient came from. So no update waits for a slow device.
-   */
-  private get filling(): OpenUpdate & { tickets: number } {
-    return this.open.find(({ tickets, jobs }) => tickets < jobs)!;
+  /** A job whose gradient was too stale goes second in line, so that the slow device takes another. */
+  private putBack(job: Job): void {
+    this.taken.delete(job);
+    this.queue.splice(1, 0, job);
+    this.changed.notify();
   }
 
-  private async runJob(device: number): Promise<void> {
-    this.busy.add(device);
-    const job = this.queue.shift()!;
-    const gradient = await this.machinery.attempt(device, 'computeGradients', job);
-    const push = gradient && (await this.push(device, gradient));
-    if (!push) {
-      // Second in line, so that the device that was too slow for it takes another.
-      this.queue.splice(1, 0, job);
-    } else {
-      const update = this.open[push.update - this.applied];
-      update.pushes.push({ ...push, job });
-      if (isFull(update) && this.waitsForUpdate) {
-        this.advance();
-        await this.untilApplied(update.index + 1);
-      }
-    }
-    this.busy.delete(device);
+  // The rest is about failures.
+
+  /** The loops end only by an error, and then all together. */
+  private runLoops(): Promise<void[]> {
+    this.interruption = undefined;
+    const loops = [
+      ...this.runtime.devices.map((each) => this.runDevice(each)),
+      this.runOptimizer(),
+    ];
+    return allEnded(loops.map((loop) => loop.catch((error: unknown) => this.interrupt(error))));
   }
 
-  /** Returns nothing if the gradient's weights have grown too old, or a worker has failed. */
-  private async push(device: number, { version, cost }: Gradient): Promise<Push | undefined> {
-    const { filling } = this;
-    const [update, staleness] = [filling.index, filling.index - version];
-    if (staleness > this.maxStaleness) return undefined;
-    filling.tickets++;
-    // The accumulator last held update - 2.
-    await this.untilApplied(update - 1);
-    const report = await this.machinery.attempt(device, 'pushGradients', update);
-    if (!report) return undefined;
-    this.reports.receive(report);
-    return { update, staleness, cost };
+  private interrupt(error: unknown): never {
+    this.interruption ??= error;
+    if (!(error instanceof WorkerLost)) this.fail(error);
+    this.changed.notify();
+    throw error;
   }
 
-  private async applyOldest(): Promise<void> {
-    await this.applyUpdate(this.open[0]);
-    this.open.shift();
-    this.applied++;
+  private fail(error: unknown): void {
+    this.failure ??= error;
+    this.changed.notify();
   }
 
   /** After a worker has failed, every job that is not in the weights goes back in the queue. */
   private async startOver(): Promise<void> {
-    const pushes = this.open.flatMap((update) => update.pushes.splice(0));
-    this.queue.unshift(...pushes.map(({ job }) => job));
-    for (const update of this.open) update.tickets = 0;
+    this.queue.unshift(...this.taken);
+    this.taken.clear();
+    for (const update of this.open) update.pushes = [];
+    this.tickets.revoke();
     await this.recover();
   }
 
-  /** Starts work on the shards, unless some is going on. */
-  private tend(work: () => Promise<void>): void {
-    if (this.isTending) return;
-    this.isTending = true;
-    this.inBackground(work().then(() => void (this.isTending = false)));
+  /** A wait inside a loop. */
+  private until<T>(poll: () => T | false | undefined): Promise<T> {
+    return this.changed.until(() => {
+      if (this.interruption) throw this.interruption;
+      return poll();
+    });
   }
 
-  private inBackground(work: Promise<void>): void {
-    void work.catch((error: unknown) => (this.failure ??= error)).then(() => this.advance());
-  }
-
-  private untilApplied(updates: number): Promise<void> {
-    return this.until(() => this.applied >= updates || this.machinery.isBroken);
-  }
-
-  /** Resolves when `condition` holds, and rejects as soon as any thread has failed. */
-  private async until(condition: () => boolean): Promise<void> {
-    while (!this.failure && !condition())
-      await new Promise<void>((wake) => this.waiting.push(wake));
-    if (this.failure) throw this.failure;
+  /** A wait of the group's caller, which lasts through the replacing of a worker. */
+  private untilOrFailure(condition: () => boolean): Promise<unknown> {
+    return this.changed.until(() => {
+      if (this.failure) throw this.failure;
+      return condition();
+    });
   }
 }
 

@@ -1,33 +1,20 @@
-import { sum } from '../../common/numbers.js';
 import { deriveSeed } from '../../common/random.js';
 import type { Batch } from '../../data/batch.js';
+import type { Cost, SeededSlice } from '../../replicas/replica.js';
+import type { SliceOrigin } from '../schedule/coverage.js';
 
 /** What one device computes between a fetch and a push. */
-export type Job = { slice: unknown; seed: number; batch: number; lines: number[] }[];
+export type Job = (SeededSlice & SliceOrigin)[];
 
-/** The value of a `Loss`, or of several added up. */
-export interface Cost {
-  sum: number;
-  count: number;
-  labels: number;
-}
-
-export function totalCost(costs: Cost[]): Cost {
-  const total = (key: keyof Cost): number => sum(costs.map((cost) => cost[key]));
-  return { sum: total('sum'), count: total('count'), labels: total('labels') };
-}
-
-/** What a device reports of a gradient that it has pushed. */
+/** A gradient that is in an update's accumulator. */
 export interface Push {
-  /** The update that it went into, counted from the start of the group. */
-  update: number;
-  /** The updates between the weights that it was computed on and that one. */
-  staleness: number;
+  job: Job;
   cost: Cost;
+  staleness: number;
 }
 
 /** The corpus lines of the jobs whose cost is not finite. If only a gradient was not, those of all. */
-export function suspectLines(pushes: { job: Job; cost: Cost }[]): number[] {
+export function suspectLines(pushes: Push[]): number[] {
   const infinite = pushes.filter(({ cost }) => !Number.isFinite(cost.sum));
   const jobs = (infinite.length > 0 ? infinite : pushes).map(({ job }) => job);
   return jobs

@@ -1,24 +1,33 @@
 import type { Logger } from 'pino';
 import { onlyOnce } from '../../common/logger.js';
 import { sum } from '../../common/numbers.js';
-import type { Stopwatch } from '../../common/stopwatch.js';
-import type { JobReport } from '../workers/device-worker.js';
+import type { Stopwatch, Tallies } from '../../common/stopwatch.js';
 import { Phase } from './profile.js';
 
 /** Jobs after which one can tell whether they are large enough to be efficient. */
 const JOBS_TO_JUDGE = 200;
 
+export interface JobReport {
+  /** Where the job's time went, waits left out. */
+  times: Tallies;
+  /** Tensors alive after the job. */
+  tensors: number;
+  /** For the log. */
+  notices: string[];
+}
+
 /** Takes in what devices report of their jobs, and logs what the user should know. */
 export class JobReports {
   latest?: JobReport;
-  private readonly notify: (message: string) => void;
+  /** Logs a backend's notice, once. */
+  readonly notify: (message: string) => void;
   private jobs = 0;
   /** The share of fetching and pushing in each job's time, summed. */
   private movingShares = 0;
 
   constructor(
     private readonly logger: Logger,
-    private readonly stopwatch: Stopwatch,
+    readonly stopwatch: Stopwatch,
   ) {
     this.notify = onlyOnce(logger);
   }

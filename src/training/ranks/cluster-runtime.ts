@@ -1,118 +1,96 @@
-// The machines of all ranks, which the leader's graph group drives as if they were one.
 import { range, sum } from '../../common/numbers.js';
-import type { Stopwatch } from '../../common/stopwatch.js';
 import { Turns } from '../../common/turns.js';
-import type { OptimizerArrays } from '../../optimizers/optimizer.js';
-import type { Crew, DevicePool } from '../../replicas/device-pool.js';
-import type { TrainingOptions } from '../options/all.js';
+import { allEnded, WorkerLost } from '../../replicas/recovery.js';
+import { type Remote, remoteOf } from '../../threadpool/remote.js';
+import type { Device, Runtime } from '../graph-group/runtime.js';
 import type { SharedParameters } from '../shards/shards.js';
-import type { Machinery, MachineSetup } from '../workers/local-runtime.js';
+import type { RuntimeSetup } from '../workers/local-devices.js';
 import type { Step } from '../workers/optimizer-worker.js';
+import type { Follower } from './follower.js';
 import type { Leader } from './leader.js';
-import { type Collective, RankMachine } from './rank-runtime.js';
+import { RankRuntime, scatter } from './rank-runtime.js';
 
-/** As `Promise.all`, but it waits for all even if one fails. */
-async function allEnded<T>(promises: Promise<T>[]): Promise<T[]> {
-  await Promise.allSettled(promises);
-  return Promise.all(promises);
-}
+/** What all ranks must do together, and in the same order. */
+type Collective = Omit<Runtime, 'shared' | 'devices' | 'close'>;
 
-export class Cluster implements Machinery {
+/** The runtimes of all ranks, which the leader's graph group drives as if they were one. */
+export class ClusterRuntime implements Runtime {
   readonly shared: SharedParameters;
-  readonly devices: number;
-  private readonly local: RankMachine;
-  /** The rank of each device, and its number there. */
-  private readonly places: [rank: number, device: number][];
-  private hasBrokenFollower = false;
+  readonly devices: Device[];
+  private readonly ranks: Collective[];
   /** A validation hook may evaluate and save at once, and their transfers must not mix. */
   private readonly turns = new Turns();
   /** The steps that need not be taken again before the next update. */
-  private readonly done = new Set<Collective['name']>();
+  private readonly done = new Set<keyof Collective>();
 
-  constructor(
+  /** Deals out the state that the leader's arrays hold. `init` must follow. */
+  static async create(leader: Leader, setup: RuntimeSetup): Promise<ClusterRuntime> {
+    await leader.together(() => [
+      scatter(leader.world, setup.shared),
+      ...leader.followers.map((each) => each.scatter()),
+    ]);
+    return new ClusterRuntime(leader, new RankRuntime(leader.world, setup));
+  }
+
+  private constructor(
     private readonly leader: Leader,
-    private readonly setup: MachineSetup,
-    optimizer: OptimizerArrays,
-    stopwatch: Stopwatch,
+    private readonly local: RankRuntime,
   ) {
-    this.local = new RankMachine(leader.world, leader.shareOf(0), setup, optimizer, stopwatch);
-    this.shared = this.local.shared;
-    this.places = leader.devices.flatMap((count, rank) =>
-      range(count).map((device): [number, number] => [rank, device]),
+    const { followers, followerDevices } = leader;
+    const theirs = followers.flatMap((each, i) =>
+      range(followerDevices[i]).map((device) => remoteDevice(each, device)),
     );
-    this.devices = this.places.length;
+    this.shared = local.shared;
+    this.devices = [...local.devices, ...theirs];
+    this.ranks = [local, ...followers.map((each) => remoteOf<Collective>(each.callRuntime))];
   }
 
-  get isBroken(): boolean {
-    return this.hasBrokenFollower || this.local.isBroken;
+  async init(): Promise<void> {
+    await allEnded([this.local.init(), ...this.leader.followers.map((each) => each.init())]);
   }
 
-  get hasWorkers(): boolean {
-    return this.local.hasWorkers;
+  async reduceGradient(update: number): Promise<number> {
+    return sum(await this.together((rank) => rank.reduceGradient(update)));
   }
 
-  async start(pools?: DevicePool[]): Promise<void> {
-    const { options, model } = this.setup;
-    await allEnded(this.leader.callAll('build', options as TrainingOptions, model.parameters));
-    await this.together({ name: 'scatter' });
-    await allEnded([this.local.start(pools), ...this.leader.callAll('start')]);
-  }
-
-  readonly attempt: Crew['attempt'] = async (index, name, message) => {
-    if (this.isBroken) return undefined;
-    const [rank, device] = this.places[index];
-    if (rank === 0) return (await this.local.attempt(device, name, message)) as never;
-    const { result, isBroken } = await this.leader.call(rank, 'attempt', device, name, message);
-    this.hasBrokenFollower ||= isBroken;
-    return result as never;
-  };
-
-  async sumOfSquares(update: number): Promise<number> {
-    return sum((await this.together({ name: 'sumOfSquares', update })) as number[]);
-  }
-
-  async apply(step: Step): Promise<void> {
+  async applyStep(step: Step): Promise<void> {
     this.done.clear();
-    await this.together({ name: 'apply', step });
+    await this.together((rank) => rank.applyStep(step));
   }
 
   async recover(update: number): Promise<void> {
-    const [, ...areBroken] = await allEnded<boolean | void>([
-      this.local.recover(update),
-      ...this.leader.callAll('recover', update),
-    ]);
-    this.hasBrokenFollower = areBroken.includes(true);
+    await allEnded(this.ranks.map((rank) => rank.recover(update)));
   }
 
-  collect(): Promise<void> {
-    return this.onceAnUpdate('collect');
+  gatherState(): Promise<void> {
+    return this.onceAnUpdate('gatherState');
   }
 
-  prepareEvaluation(): Promise<void> {
-    return this.onceAnUpdate('prepareEvaluation');
+  spreadSmoothed(): Promise<void> {
+    return this.onceAnUpdate('spreadSmoothed');
   }
 
   /** The followers stop when the leader dismisses them. */
-  stop(): Promise<void> {
-    return this.local.stop();
+  close(): Promise<void> {
+    return this.local.close();
   }
 
-  private onceAnUpdate(name: 'collect' | 'prepareEvaluation'): Promise<void> {
+  private onceAnUpdate(name: 'gatherState' | 'spreadSmoothed'): Promise<void> {
     return this.turns.take(async () => {
-      if (!this.done.has(name)) await this.together({ name });
+      if (!this.done.has(name)) await this.together((rank) => rank[name]());
       this.done.add(name);
     });
   }
 
-  /** Returns each rank's result. If one fails, the others may wait for it for ever. */
-  private async together(step: Collective): Promise<(number | void)[]> {
-    const { leader } = this;
-    if (leader.world.failure) throw leader.world.failure;
-    try {
-      const theirs = leader.callAll('takePart', step);
-      return await leader.unlessLost(Promise.all([this.local.takePart(step), ...theirs]));
-    } catch (error) {
-      throw (leader.world.failure ??= error);
-    }
+  private together<T>(step: (rank: Collective) => Promise<T>): Promise<T[]> {
+    return this.leader.together(() => this.ranks.map(step));
   }
+}
+
+function remoteDevice(follower: Remote<Follower>, device: number): Device {
+  return remoteOf(async (name, args) => {
+    const answer = await follower.callDevice(device, name, args);
+    if (answer === 'lost') throw new WorkerLost();
+    return answer.result;
+  });
 }

@@ -1,25 +1,22 @@
-// Every rank but the first. It lends its machine to the leader, whose calls are the public methods.
+import { EventEmitter, once } from 'node:events';
 import { hostname } from 'node:os';
 import { type Logger, pino } from 'pino';
-import { chooseHardware, type Hardware } from '../../backends/choose.js';
-import { range } from '../../common/numbers.js';
-import { Stopwatch } from '../../common/stopwatch.js';
-import { Layout } from '../../models/layout.js';
+import { chooseHardware } from '../../backends/choose.js';
 import type { ParameterSpec } from '../../models/model.js';
-import { Calls } from '../../mpi/calls.js';
 import type { World } from '../../mpi/world.js';
-import { Optimizer } from '../../optimizers/optimizer.js';
+import { WorkerLost } from '../../replicas/recovery.js';
 import { allowedCores } from '../../system/cores.js';
+import { connect, type Connection, invoke } from '../../threadpool/remote.js';
 import { watched } from '../../threadpool/watchdog.js';
 import { textModelSource } from '../../translation/inference.js';
-import { type Crew, type DevicePool, spawnDeviceWorker } from '../../replicas/device-pool.js';
-import { customModelSource } from '../tasks/custom.js';
-import { deviceCount, type Share } from '../workers/devices.js';
-import { devicesThatFit } from '../workers/host-memory.js';
+import type { TrainingResult } from '../events.js';
+import type { CoreShare } from '../graph-group/settings.js';
 import type { TrainingOptions } from '../options/all.js';
-import type { TrainingResult } from '../training-loop.js';
+import { customModelSource } from '../tasks/custom.js';
+import { type Equipment, LocalDevices, type RuntimeSetup } from '../workers/local-devices.js';
+import { withLoadingAdvice } from '../workers/local-runtime.js';
 import { type Brief, briefOf, MACHINE_OPTIONS } from './agreement.js';
-import { type Collective, RankMachine } from './rank-runtime.js';
+import { RankRuntime, scatter } from './rank-runtime.js';
 
 export interface Introduction {
   host: string;
@@ -27,17 +24,13 @@ export interface Introduction {
   brief: Brief;
 }
 
-export interface Equipment extends Hardware {
-  devices: number;
-}
-
 /** What a follower may tell the leader at any time. */
 export interface Notes {
-  warn(rank: number, message: string): void;
-  stop(rank: number): void;
+  warn(message: string): void;
+  stop(): void;
 }
 
-export type Outcome = { result: TrainingResult } | { error: string };
+export type RunEnd = { result: TrainingResult } | { error: string };
 
 /** The leader's failure, as a follower learns of it. The leader has reported it. */
 export class RelayedError extends Error {}
@@ -46,139 +39,119 @@ export async function introductionOf(options: TrainingOptions): Promise<Introduc
   return { host: hostname(), cores: allowedCores(), brief: await briefOf(options) };
 }
 
+/** Every rank but the first. It lends its devices to the leader, which calls the methods in their order here. */
 export class Follower {
-  readonly #calls: Calls<Notes>;
-  readonly #world: World;
-  readonly #options: TrainingOptions;
-  readonly #logger: Logger;
-  readonly #working = new AbortController();
-  #share!: Share;
-  #equipment!: Equipment;
-  #workers: DevicePool[] = [];
-  #machine?: RankMachine;
-  #finish!: (outcome: Outcome) => void;
+  private readonly leader: Connection<Notes>;
+  private readonly logger: Logger;
+  private readonly working = new AbortController();
+  private readonly ending = new EventEmitter<{ end: [RunEnd] }>();
+  // Each of these is made by one of the leader's calls.
+  private local?: LocalDevices;
+  private setup?: RuntimeSetup;
+  private runtime?: RankRuntime;
 
-  private constructor(world: World, options: TrainingOptions) {
-    this.#world = world;
-    this.#options = options;
-    this.#calls = new Calls(world, this);
-    const write = (json: string): void =>
-      this.#calls.tell(0, 'warn', world.rank, JSON.parse(json).msg);
-    this.#logger = pino({ level: 'warn' }, { write });
+  constructor(
+    private readonly world: World,
+    private readonly options: TrainingOptions,
+  ) {
+    this.leader = connect(
+      this,
+      (message) => world.post(0, message),
+      (listener) => world.listen(listener),
+    );
+    const write = (json: string): void => void this.leader.warn.asEvent(JSON.parse(json).msg);
+    this.logger = pino({ level: 'warn' }, { write });
   }
 
   /** Serves the leader until its run has ended, and ends as that did. */
-  static async follow(
-    world: World,
-    options: TrainingOptions,
-    signal: AbortSignal,
-  ): Promise<TrainingResult> {
-    const follower = new Follower(world, options);
-    const finished = new Promise<Outcome>((resolve) => (follower.#finish = resolve));
-    follower.#calls.serve();
-    const askToStop = (): void => follower.#calls.tell(0, 'stop', world.rank);
+  async follow(signal: AbortSignal): Promise<TrainingResult> {
+    const askToStop = (): void => void this.leader.stop.asEvent();
     if (signal.aborted) askToStop();
-    signal.addEventListener('abort', askToStop, { signal: follower.#working.signal });
-    const outcome = await follower
-      .#unlessLeaderIsLost(finished)
-      .finally(() => follower.#calls.close());
-    if ('error' in outcome) throw new RelayedError(outcome.error);
-    return outcome.result;
+    signal.addEventListener('abort', askToStop, { signal: this.working.signal });
+    const ended = once(this.ending, 'end') as Promise<[RunEnd]>;
+    const [end] = await this.unlessLeaderIsLost(ended).finally(() => this.world.stopListening());
+    if ('error' in end) throw new RelayedError(end.error);
+    return end.result;
+  }
+
+  introduce(): Promise<Introduction> {
+    return introductionOf(this.options);
+  }
+
+  ping(): void {}
+
+  equip(share: CoreShare): Equipment {
+    const { options, logger } = this;
+    this.local = new LocalDevices(options, chooseHardware(options, logger), logger, share);
+    return this.local.equipment;
+  }
+
+  /**
+   * `settled` are the leader's options, with what its checkpoint and vocabularies have added.
+   * Returns the number of devices that memory can hold.
+   */
+  async allocate(settled: TrainingOptions, parameters: ParameterSpec[]): Promise<number> {
+    const own = MACHINE_OPTIONS.map((name) => [name, this.options[name]]);
+    const options: TrainingOptions = { ...settled, ...Object.fromEntries(own) };
+    const module = this.options['model-module'];
+    const source = module ? customModelSource(module, options.seed) : textModelSource(options);
+    this.setup = await this.local!.allocate(options, { ...source, parameters }, this.world);
+    return this.setup.pool.devices.length;
+  }
+
+  scatter(): Promise<void> {
+    return scatter(this.world, this.setup!.shared);
+  }
+
+  init(): Promise<void> {
+    return withLoadingAdvice(this.setup!, () => {
+      this.runtime = new RankRuntime(this.world, this.setup!);
+      return this.runtime.init();
+    });
+  }
+
+  callRuntime(name: string, args: unknown[]): unknown {
+    return invoke(this.runtime!, name, args);
+  }
+
+  /** An error loses its class on the way to the leader, so a lost worker is an answer. */
+  async callDevice(
+    index: number,
+    name: string,
+    args: unknown[],
+  ): Promise<{ result: unknown } | 'lost'> {
+    try {
+      return { result: await invoke(this.runtime!.devices[index], name, args) };
+    } catch (error) {
+      if (error instanceof WorkerLost) return 'lost';
+      throw error;
+    }
+  }
+
+  /** From now on it sends no note, which the leader would take for one of its next run. */
+  async stop(): Promise<void> {
+    this.working.abort();
+    await (this.runtime ?? this.local?.pool)?.close();
+  }
+
+  end(end: RunEnd): void {
+    this.ending.emit('end', end);
   }
 
   /** No launcher ends a job whose leader is frozen. One that is only busy still has a heartbeat. */
-  async #unlessLeaderIsLost<T>(work: Promise<T>): Promise<T> {
-    const seconds = this.#options['worker-timeout'];
+  private async unlessLeaderIsLost<T>(work: Promise<T>): Promise<T> {
+    const seconds = this.options['worker-timeout'];
     const silent = (): Error =>
       new Error(
         `Rank 0 has given no sign of life within worker-timeout, ${seconds} s: it is frozen or cut off. ` +
           'Start the run again to resume its last checkpoint',
       );
     try {
-      return await watched(work, seconds, silent, () => this.#world.heartbeats);
+      return await watched(work, seconds, silent, () => this.world.heartbeats);
     } catch (error) {
-      this.#world.failure ??= error;
+      this.world.failure ??= error;
       await this.stop();
       throw error;
     }
-  }
-
-  /** `settled` are the leader's options, with what its checkpoint and vocabularies have added. */
-  #withOwnOptions(settled: TrainingOptions): TrainingOptions {
-    const own = MACHINE_OPTIONS.map((name) => [name, this.#options[name]]);
-    return { ...settled, ...Object.fromEntries(own) };
-  }
-
-  introduce(): Promise<Introduction> {
-    return introductionOf(this.#options);
-  }
-
-  equip(share: Share): Equipment {
-    const hardware = chooseHardware(this.#options, this.#logger);
-    const devices = deviceCount(this.#options, hardware.gpus, share);
-    this.#share = share;
-    this.#workers = range(devices).map(spawnDeviceWorker);
-    return (this.#equipment = { ...hardware, devices });
-  }
-
-  /** Returns the number of devices that it keeps. */
-  async fitToMemory(settled: TrainingOptions, parameters: ParameterSpec[]): Promise<number> {
-    const options = this.#withOwnOptions(settled);
-    const workload = { ...this.#equipment, options, parameters, place: this.#world };
-    const devices = devicesThatFit(workload, this.#equipment.devices, this.#share.ranksOnCores);
-    this.#equipment.devices = devices;
-    await Promise.all(this.#workers.splice(devices).map((worker) => worker.destroy()));
-    return devices;
-  }
-
-  build(settled: TrainingOptions, parameters: ParameterSpec[]): void {
-    const options = this.#withOwnOptions(settled);
-    const module = this.#options['model-module'];
-    const model = {
-      ...(module ? customModelSource(module, options.seed) : textModelSource(options)),
-      parameters,
-    };
-    this.#machine = new RankMachine(
-      this.#world,
-      this.#share,
-      { ...this.#equipment, options, model, logger: this.#logger },
-      new Optimizer(options, new Layout(parameters)).arrays,
-      new Stopwatch(),
-    );
-  }
-
-  start(): Promise<void> {
-    return this.#machine!.start(this.#workers);
-  }
-
-  async attempt(
-    ...task: Parameters<Crew['attempt']>
-  ): Promise<{ result: unknown; isBroken: boolean }> {
-    const result = await this.#machine!.attempt(...task);
-    return { result, isBroken: this.#machine!.isBroken };
-  }
-
-  takePart(step: Collective): Promise<number | void> {
-    return this.#machine!.takePart(step);
-  }
-
-  /** Returns whether a new worker has failed too. */
-  async recover(update: number): Promise<boolean> {
-    await this.#machine!.recover(update);
-    return this.#machine!.isBroken;
-  }
-
-  ping(): void {}
-
-  /** From now on it sends no note, which the leader would take for one of its next run. */
-  async stop(): Promise<void> {
-    this.#working.abort();
-    await this.#machine?.stop();
-    if (!this.#machine?.hasWorkers)
-      await Promise.all(this.#workers.map((worker) => worker.destroy()));
-  }
-
-  end(outcome: Outcome): void {
-    this.#finish(outcome);
   }
 }

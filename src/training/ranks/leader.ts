@@ -5,20 +5,27 @@ import type { Logger } from 'pino';
 import { inContext, messageOf } from '../../common/errors.js';
 import { unlessAborted } from '../../common/signals.js';
 import type { ParameterSpec } from '../../models/model.js';
-import { Calls } from '../../mpi/calls.js';
 import type { World } from '../../mpi/world.js';
+import { allEnded } from '../../replicas/recovery.js';
+import {
+  connect,
+  type Connection,
+  invoke,
+  type Remote,
+  remoteOf,
+} from '../../threadpool/remote.js';
 import { watched } from '../../threadpool/watchdog.js';
-import type { Share } from '../workers/devices.js';
+import type { TrainingResult } from '../events.js';
+import type { CoreShare } from '../graph-group/settings.js';
 import type { TrainingOptions } from '../options/all.js';
-import type { TrainingResult } from '../training-loop.js';
+import type { Equipment } from '../workers/local-devices.js';
 import { differenceOf } from './agreement.js';
 import {
-  type Equipment,
   type Follower,
   type Introduction,
   introductionOf,
   type Notes,
-  type Outcome,
+  type RunEnd,
 } from './follower.js';
 
 const PING_MILLISECONDS = 1000;
@@ -28,79 +35,67 @@ function counted(count: number, noun: string): string {
 }
 
 export class Leader {
-  /** Those of each rank, after `fitToMemory`. */
-  devices: number[] = [];
-  private readonly calls: Calls<Follower>;
+  /** Ranks 1 and up. A call's error names its rank, and it is given up if any rank stops answering. */
+  readonly followers: Remote<Follower>[];
+  /** How many devices each follower has, after `allocate`. */
+  followerDevices: number[] = [];
+  private readonly connections: Connection<Follower>[];
   private ranks: Introduction[] = [];
   private readonly stopping = new AbortController();
   /** Aborted when a rank no longer answers. */
   private readonly contact = new AbortController();
   private readonly watching = new AbortController();
 
-  private constructor(
+  constructor(
     readonly world: World,
     private readonly options: TrainingOptions,
     private readonly logger: Logger,
   ) {
     setMaxListeners(0, this.contact.signal, this.watching.signal);
-    this.calls = new Calls(world, {
-      warn: (rank, message) => logger.warn(`${this.nameOf(rank)}: ${message}`),
-      stop: (rank) => {
-        if (!this.stopping.signal.aborted)
-          logger.info(`${this.nameOf(rank)} has been told to stop`);
-        this.stopping.abort();
-      },
-    } satisfies Notes);
+    const listeners = new Map<number, (message: unknown) => void>();
+    this.connections = world.others.map((rank) =>
+      connect(
+        this.notesOf(rank),
+        (message) => world.post(rank, message),
+        (listener) => listeners.set(rank, listener),
+      ),
+    );
+    this.followers = world.others.map((rank) =>
+      remoteOf((name, args) => this.call(rank, name, args)),
+    );
+    world.listen((message, rank) => listeners.get(rank)!(message));
   }
 
   /** Runs `train` if all ranks agree on what that means. Its signal is aborted when any rank's is. */
-  static async lead(
-    world: World,
-    { options, logger, signal }: { options: TrainingOptions; logger: Logger; signal: AbortSignal },
-    train: (leader: Leader, signal: AbortSignal) => Promise<TrainingResult>,
+  async lead(
+    signal: AbortSignal,
+    train: (signal: AbortSignal) => Promise<TrainingResult>,
   ): Promise<TrainingResult> {
-    const leader = new Leader(world, options, logger);
-    leader.calls.serve();
-    const stop = (): void => leader.stopping.abort();
+    const stop = (): void => this.stopping.abort();
     if (signal.aborted) stop();
-    signal.addEventListener('abort', stop);
+    signal.addEventListener('abort', stop, { signal: this.watching.signal });
     try {
-      await leader.meet();
-      const result = await train(leader, leader.stopping.signal);
-      await leader.dismiss({ result });
+      await this.meet();
+      const result = await train(this.stopping.signal);
+      await this.dismiss({ result });
       return result;
     } catch (error) {
-      await leader.dismiss({ error: messageOf(error) });
+      await this.dismiss({ error: messageOf(error) });
       throw error;
-    } finally {
-      signal.removeEventListener('abort', stop);
     }
   }
 
-  async call<Name extends keyof Follower>(
-    rank: number,
-    name: Name,
-    ...args: Parameters<Follower[Name]>
-  ): Promise<Awaited<ReturnType<Follower[Name]>>> {
-    const answer = this.calls.call(rank, name, ...args).catch((error: unknown) => {
-      throw inContext(this.nameOf(rank), error);
-    });
-    return this.unlessLost(answer);
+  /** A step in which ranks trade arrays. If one fails, the others may wait for it for ever. */
+  async together<T>(begin: () => Promise<T>[]): Promise<T[]> {
+    if (this.world.failure) throw this.world.failure;
+    try {
+      return await unlessAborted(Promise.all(begin()), this.contact.signal);
+    } catch (error) {
+      throw (this.world.failure ??= error);
+    }
   }
 
-  callAll<Name extends keyof Follower>(
-    name: Name,
-    ...args: Parameters<Follower[Name]>
-  ): Promise<Awaited<ReturnType<Follower[Name]>>>[] {
-    return this.world.others.map((rank) => this.call(rank, name, ...args));
-  }
-
-  /** `work`, which is given up if a rank stops answering. */
-  unlessLost<T>(work: Promise<T>): Promise<T> {
-    return unlessAborted(work, this.contact.signal);
-  }
-
-  shareOf(rank: number): Share {
+  shareOf(rank: number): CoreShare {
     const { host, cores } = this.ranks[rank];
     const beside = this.ranks.filter(
       (other) => other.host === host && String(other.cores) === String(cores),
@@ -114,10 +109,11 @@ export class Leader {
 
   /** Has the followers choose their devices. */
   async equip(own: Equipment): Promise<void> {
-    const theirs = this.world.others.map((rank) => this.call(rank, 'equip', this.shareOf(rank)));
+    const theirs = this.followers.map((each, i) => each.equip(this.shareOf(i + 1)));
     const all = [own, ...(await Promise.all(theirs))];
     for (const [rank, { backend, devices, gpus }] of all.entries()) {
-      const [name, { length: cores }] = [this.nameOf(rank), this.ranks[rank].cores];
+      const name = this.nameOf(rank);
+      const cores = this.ranks[rank].cores.length;
       if (backend !== own.backend || (gpus.length === 0) !== (own.gpus.length === 0))
         throw new Error(
           `${name} would compute on another kind of backend than rank 0: ${backend}, with ${counted(gpus.length, 'GPU')}`,
@@ -132,13 +128,31 @@ export class Leader {
     }
   }
 
-  /** Once the model is known: has each follower keep the devices that its memory can hold. */
-  async fitToMemory(
-    own: number,
-    options: TrainingOptions,
-    parameters: ParameterSpec[],
-  ): Promise<void> {
-    this.devices = [own, ...(await Promise.all(this.callAll('fitToMemory', options, parameters)))];
+  /** Once the model is known: has each follower keep the devices that its memory can hold, and counts them. */
+  async allocate(options: TrainingOptions, parameters: ParameterSpec[]): Promise<number[]> {
+    this.followerDevices = await allEnded(
+      this.followers.map((each) => each.allocate(options, parameters)),
+    );
+    return this.followerDevices;
+  }
+
+  private call(rank: number, name: string, args: unknown[]): Promise<unknown> {
+    const answer = invoke(this.connections[rank - 1], name, args) as Promise<unknown>;
+    const named = answer.catch((error: unknown) =>
+      Promise.reject(inContext(this.nameOf(rank), error)),
+    );
+    return unlessAborted(named, this.contact.signal);
+  }
+
+  private notesOf(rank: number): Notes {
+    return {
+      warn: (message) => this.logger.warn(`${this.nameOf(rank)}: ${message}`),
+      stop: () => {
+        if (!this.stopping.signal.aborted)
+          this.logger.info(`${this.nameOf(rank)} has been told to stop`);
+        this.stopping.abort();
+      },
+    };
   }
 
   private nameOf(rank: number): string {
@@ -147,7 +161,8 @@ export class Leader {
 
   private async meet(): Promise<void> {
     if (this.world.failure) throw inContext('The ranks cannot train again', this.world.failure);
-    this.ranks = await Promise.all([introductionOf(this.options), ...this.callAll('introduce')]);
+    const theirs = this.followers.map((each) => each.introduce());
+    this.ranks = await Promise.all([introductionOf(this.options), ...theirs]);
     for (const rank of this.world.others) {
       const difference = differenceOf(this.ranks[rank].brief, this.ranks[0].brief);
       if (difference) throw new Error(`${this.nameOf(rank)} differs from rank 0: ${difference}`);
@@ -163,7 +178,7 @@ export class Leader {
       new Error(`${this.nameOf(rank)} has not answered within worker-timeout, ${seconds} s`);
     try {
       for (;;) {
-        await watched(unlessAborted(this.calls.call(rank, 'ping'), signal), seconds, silent);
+        await watched(unlessAborted(this.connections[rank - 1].ping(), signal), seconds, silent);
         await setTimeout(PING_MILLISECONDS, undefined, { signal });
       }
     } catch (error) {
@@ -173,15 +188,15 @@ export class Leader {
     }
   }
 
-  private async dismiss(outcome: Outcome): Promise<void> {
+  private async dismiss(end: RunEnd): Promise<void> {
     this.watching.abort();
-    const answers = Promise.allSettled(this.callAll('stop'));
+    const answers = Promise.allSettled(this.followers.map((each) => each.stop()));
     const silent = (): Error => new Error('A rank has not answered at the end of training');
     await watched(answers, this.options['worker-timeout'], silent).catch((error: unknown) => {
       this.world.failure ??= error;
     });
     // Only now, since the launcher kills all ranks once one has exited with a failure.
-    for (const rank of this.world.others) this.calls.tell(rank, 'end', outcome);
-    this.calls.close();
+    await Promise.all(this.connections.map((each) => each.end.asEvent(end)));
+    this.world.stopListening();
   }
 }

@@ -1,116 +1,92 @@
-// One rank's machine. It owns a range of the weights, and trades gradients and snapshots with the others.
-import type { Range } from '../../common/ranges.js';
-import type { Stopwatch } from '../../common/stopwatch.js';
+// One rank's runtime. It owns a range of the weights, and trades gradients and snapshots with the others.
 import type { World } from '../../mpi/world.js';
-import type { OptimizerArrays } from '../../optimizers/optimizer.js';
 import { Phase } from '../logging/profile.js';
 import {
   accumulatorOf,
   lastingArrays,
   partOf,
+  type SharedParameters,
   smoothedOf,
-  splitAmongRanks,
 } from '../shards/shards.js';
-import { affinityOf, type Share } from '../workers/devices.js';
-import { Machine, type MachineSetup } from '../workers/local-runtime.js';
+import type { RuntimeSetup } from '../workers/local-devices.js';
+import { LocalRuntime } from '../workers/local-runtime.js';
 import type { Step } from '../workers/optimizer-worker.js';
 
-/** What all ranks must do together, and in the same order. */
-export type Collective =
-  | { name: 'scatter' | 'collect' | 'prepareEvaluation' }
-  | { name: 'sumOfSquares'; update: number }
-  | { name: 'apply'; step: Step };
+/** Before the runtimes are made: deals out the state, which is in the first rank's arrays. */
+export async function scatter(world: World, shared: SharedParameters): Promise<void> {
+  for (const array of lastingArrays(shared)) {
+    await (world.rank > 0
+      ? world.receive(0, partOf(array, shared.owned))
+      : withOthers(world, (rank) => world.send(rank, partOf(array, shared.rankRanges[rank]))));
+  }
+  await allGather(world, shared, shared.weights);
+}
 
-export class RankMachine extends Machine {
-  /** What each rank owns. */
-  private readonly ranges: Range[];
+/** Sends the owned range of `from` to all, and receives theirs into `to`. */
+function allGather(
+  world: World,
+  shared: SharedParameters,
+  from: Float32Array,
+  to = from,
+): Promise<unknown> {
+  const own = partOf(from, shared.owned);
+  return withOthers(world, (rank) => world.trade(rank, own, partOf(to, shared.rankRanges[rank])));
+}
 
+function withOthers(
+  world: World,
+  transfer: (rank: number, i: number) => Promise<unknown>,
+): Promise<unknown> {
+  return Promise.all(world.others.map(transfer));
+}
+
+export class RankRuntime extends LocalRuntime {
   constructor(
     private readonly world: World,
-    share: Share,
-    setup: MachineSetup,
-    optimizer: OptimizerArrays,
-    stopwatch: Stopwatch,
+    setup: RuntimeSetup,
   ) {
-    const cores = affinityOf(setup.options['cpu-affinity'], share);
-    const options = { ...setup.options, 'cpu-affinity': cores };
-    super({ ...setup, options }, optimizer, stopwatch, world);
-    this.ranges = splitAmongRanks(this.shared.weights.length, world.size);
-  }
-
-  takePart(collective: Collective): Promise<number | void> {
-    if (collective.name === 'sumOfSquares') return this.sumOfSquares(collective.update);
-    return collective.name === 'apply' ? this.apply(collective.step) : this[collective.name]();
-  }
-
-  /** Before `start`: deals out the state, which is in the first rank's arrays. */
-  async scatter(): Promise<void> {
-    const { world, shared } = this;
-    for (const array of lastingArrays(shared)) {
-      await (world.rank > 0
-        ? world.receive(0, partOf(array, shared.owned))
-        : this.withOthers((rank) => world.send(rank, partOf(array, this.ranges[rank]))));
-    }
-    await this.allGather(shared.weights);
+    super(setup);
   }
 
   /** A reduce-scatter, and then the sum of squares of the owned range. */
-  override async sumOfSquares(update: number): Promise<number> {
-    const { shared } = this;
+  override async reduceGradient(update: number): Promise<number> {
+    const { world, shared } = this;
     const gradient = accumulatorOf(shared, update);
-    if (this.gpuShards) await this.optimizerPool!.run('stageGradient', update);
-    await this.timed(() =>
-      this.withOthers((rank, i) =>
-        this.trade(rank, partOf(gradient, this.ranges[rank]), shared.inboxes[i]),
+    if (this.gpuShards) await this.optimizerPool.run('stageGradient', update);
+    await this.setup.stopwatch.timeUntil(Phase.exchange, () =>
+      withOthers(world, (rank, i) =>
+        world.trade(rank, partOf(gradient, shared.rankRanges[rank]), shared.inboxes[i]),
       ),
     );
-    await this.optimizerPool!.run('addInboxes', update);
-    return super.sumOfSquares(update);
+    await this.optimizerPool.run('addInboxes', update);
+    return super.reduceGradient(update);
   }
 
-  override async apply(step: Step): Promise<void> {
-    const { shared } = this;
-    await super.apply(step);
-    if (this.gpuShards) await this.optimizerPool!.run('stageSnapshot', undefined);
+  override async applyStep(step: Step): Promise<void> {
+    const { world, shared } = this;
+    await super.applyStep(step);
+    if (this.gpuShards) await this.optimizerPool.run('stageSnapshot', undefined);
     // Not straight into the snapshot, which devices are fetching.
-    await this.timed(() => this.allGather(shared.snapshot, accumulatorOf(shared, step.update)));
-    await this.optimizerPool!.run('adoptSnapshot', step.update);
+    await this.setup.stopwatch.timeUntil(Phase.exchange, () =>
+      allGather(world, shared, shared.snapshot, accumulatorOf(shared, step.update)),
+    );
+    await this.optimizerPool.run('adoptSnapshot', step.update);
   }
 
   /** Only the first rank's arrays are made whole. */
-  override async collect(): Promise<void> {
+  override async gatherState(): Promise<void> {
     const { world, shared } = this;
-    await super.collect();
+    await super.gatherState();
     for (const array of lastingArrays(shared)) {
       await (world.rank > 0
         ? world.send(0, partOf(array, shared.owned))
-        : this.withOthers((rank) => world.receive(rank, partOf(array, this.ranges[rank]))));
+        : withOthers(world, (rank) => world.receive(rank, partOf(array, shared.rankRanges[rank]))));
     }
   }
 
-  override async prepareEvaluation(): Promise<void> {
-    await super.collect();
-    await this.allGather(smoothedOf(this.shared));
+  override async spreadSmoothed(): Promise<void> {
+    await super.gatherState();
+    await allGather(this.world, this.shared, smoothedOf(this.shared));
     this.gpuShards?.uploadSmoothed();
-  }
-
-  /** Sends the owned range of `from` to all, and receives theirs into `to`. */
-  private allGather(from: Float32Array, to = from): Promise<unknown> {
-    const own = partOf(from, this.shared.owned);
-    return this.withOthers((rank) => this.trade(rank, own, partOf(to, this.ranges[rank])));
-  }
-
-  private trade(rank: number, sent: Float32Array, received: Float32Array): Promise<unknown> {
-    return Promise.all([this.world.receive(rank, received), this.world.send(rank, sent)]);
-  }
-
-  private withOthers(transfer: (rank: number, i: number) => Promise<unknown>): Promise<unknown> {
-    return Promise.all(this.world.others.map(transfer));
-  }
-
-  private async timed(exchange: () => Promise<unknown>): Promise<void> {
-    const began = performance.now();
-    await exchange();
-    this.stopwatch.add(Phase.exchange, (performance.now() - began) / 1000);
   }
 }

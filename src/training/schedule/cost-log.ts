@@ -1,12 +1,12 @@
 import { scientific, withCommas } from '../../common/numbers.js';
 import type { Values } from '../../config/option.js';
-import type { displayOptions } from '../options/schedule.js';
 import { costAs } from '../../models/cost.js';
-import type { Cost } from '../graph-group/jobs.js';
+import type { Cost } from '../../replicas/replica.js';
+import type { displayOptions } from '../options/schedule.js';
 import type { Progress } from './progress.js';
 
 /** What came of one update. */
-export interface Outcome {
+export interface UpdateResult {
   cost: Cost;
   gradientNorm: number;
   /** Of each of its gradients. */
@@ -16,7 +16,7 @@ export interface Outcome {
 }
 
 /** Where training stood when an update was handed out. */
-export interface Position {
+export interface UpdateCounts {
   epoch: number;
   update: number;
   /** Sentences of this epoch so far. */
@@ -46,7 +46,7 @@ export interface CostFields {
 }
 
 /** Sums up the updates since the last log line, and words the next one as Marian does. */
-export class Display {
+export class CostLog {
   private since = performance.now();
   /** Unlike the sums in `progress`, these cover only the time that this process has measured. */
   private timed = { words: 0, pushes: 0, staleness: 0, worstStaleness: 0 };
@@ -65,14 +65,14 @@ export class Display {
     return this.progress['disp-updates'] === 0;
   }
 
-  add(position: Position, { cost, gradientNorm, staleness }: Outcome): void {
+  add(counts: UpdateCounts, { cost, gradientNorm, staleness }: UpdateResult): void {
     const { progress, timed } = this;
     progress['cost-sum'] += cost.sum;
     progress['cost-count'] += cost.count;
     progress['disp-updates']++;
-    progress['disp-samples'] += position.batchSentences;
-    progress['disp-words'] += position.batchLabels;
-    const window = Math.min(this.options['gradient-norm-average-window'], position.update);
+    progress['disp-samples'] += counts.batchSentences;
+    progress['disp-words'] += counts.batchLabels;
+    const window = Math.min(this.options['gradient-norm-average-window'], counts.update);
     const [share, norm] = [2 / (window + 1), gradientNorm / cost.labels];
     for (const [name, value] of [
       ['gradient-norm', norm],
@@ -84,38 +84,38 @@ export class Display {
       progress[`${name}-var`] = (1 - share) * (progress[`${name}-var`] + share * deviation ** 2);
     }
 
-    timed.words += position.batchLabels;
+    timed.words += counts.batchLabels;
     timed.pushes += staleness.length;
     for (const updates of staleness) timed.staleness += updates;
     timed.worstStaleness = Math.max(timed.worstStaleness, ...staleness);
   }
 
   /** The log line, as a logger's arguments. The sums then start again. */
-  takeLine(position: Position): [CostFields, string] {
+  takeLine(counts: UpdateCounts): [CostFields, string] {
     const { progress, timed } = this;
     const seconds = (performance.now() - this.since) / 1000;
     const fields: CostFields = {
-      epoch: position.epoch,
-      update: position.update,
-      sentences: position.sentences,
+      epoch: counts.epoch,
+      update: counts.update,
+      sentences: counts.sentences,
       cost: this.cost(),
-      labelsTotal: position.labelsTotal,
+      labelsTotal: counts.labelsTotal,
       seconds,
       wordsPerSecond: timed.words / seconds,
       gradientNorm: progress['gradient-norm-avg'],
-      rate: position.nextRate,
+      rate: counts.nextRate,
       staleness: timed.staleness / (timed.pushes || 1),
       maxStaleness: timed.worstStaleness,
     };
     const parts = [
-      `Ep. ${position.epoch}`,
-      `Up. ${position.update}`,
-      `Sen. ${withCommas(position.sentences)}`,
-      `Cost ${fields.cost.toFixed(8)}${this.formatCounts(position)}`,
+      `Ep. ${counts.epoch}`,
+      `Up. ${counts.update}`,
+      `Sen. ${withCommas(counts.sentences)}`,
+      `Cost ${fields.cost.toFixed(8)}${this.formatCounts(counts)}`,
       `Time ${seconds.toFixed(2)}s`,
       `${fields.wordsPerSecond.toFixed(2)} words/s`,
       `gNorm ${fields.gradientNorm.toFixed(4)}`,
-      ...(this.options['lr-report'] ? [`L.r. ${scientific(position.nextRate, 4)}`] : []),
+      ...(this.options['lr-report'] ? [`L.r. ${scientific(counts.nextRate, 4)}`] : []),
       `Stale ${fields.staleness.toFixed(2)} (max ${fields.maxStaleness})`,
     ];
     progress['cost-sum'] = progress['cost-count'] = 0;
@@ -131,7 +131,7 @@ export class Display {
     return sum / (this.options['disp-label-counts'] ? labels : this.progress['disp-updates']);
   }
 
-  private formatCounts({ batchLabels, labelsTotal }: Position): string {
+  private formatCounts({ batchLabels, labelsTotal }: UpdateCounts): string {
     if (this.options['cost-type'] !== 'ce-sum' || !this.options['disp-label-counts']) return '';
     const labels = withCommas(this.progress['cost-count']);
     return ` * ${labels} @ ${withCommas(batchLabels)} after ${withCommas(labelsTotal)}`;

@@ -3,10 +3,15 @@
 // before the first batch that is not wholly trained, and a list of the examples after it that are.
 import type { Batch } from '../../data/batch.js';
 import type { NpyArray } from '../../io/npz.js';
-import type { Job } from '../graph-group/jobs.js';
 
 /** The name of that list in the optimizer file. It has a row for each example: its epoch and its line. */
 export const TRAINED_AHEAD = 'trained_ahead';
+
+/** The number of a slice's batch, and the lines of its examples. */
+export interface SliceOrigin {
+  batch: number;
+  lines: number[];
+}
 
 interface OpenBatch<Bookmark> {
   epoch: number;
@@ -40,8 +45,8 @@ export class Coverage<Bookmark> {
     this.open.set(this.batches++, { epoch, size, trained: [], before });
   }
 
-  markTrained(jobs: Job[]): void {
-    for (const { batch, lines } of jobs.flat()) {
+  markTrained(slices: SliceOrigin[]): void {
+    for (const { batch, lines } of slices) {
       const open = this.open.get(batch)!;
       open.trained = open.trained.concat(lines);
       if (open.trained.length === open.size) open.before = undefined;

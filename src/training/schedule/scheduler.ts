@@ -4,9 +4,9 @@ import { deriveSeed } from '../../common/random.js';
 import { type Duration, durationOf } from '../../config/duration.js';
 import type { Values } from '../../config/option.js';
 import type { Batch } from '../../data/batch.js';
-import type { Emit } from '../events.js';
+import type { Emit, TrainingResult } from '../events.js';
 import type { schedulerOptions } from '../options/schedule.js';
-import { Display, type Outcome, type Position } from './cost-log.js';
+import { CostLog, type UpdateCounts, type UpdateResult } from './cost-log.js';
 import { Coverage } from './coverage.js';
 import { rateSchedule, type RateSchedule } from './learning-rate.js';
 import { Period } from './period.js';
@@ -27,7 +27,7 @@ export interface PlannedUpdate {
 
 /** Why a run has ended, and how the log says so. */
 export interface Ending {
-  reason: 'after' | 'early-stopping' | 'end-of-data' | 'signal';
+  reason: TrainingResult['reason'];
   message: string;
 }
 
@@ -55,7 +55,7 @@ function listLines(lines: number[]): string {
 
 /**
  * Counts training and decides what is due. It counts an update when its jobs are handed out, so
- * decisions fall on whole updates and do not depend on timing. The log waits for each outcome.
+ * decisions fall on whole updates and do not depend on timing. The log waits for each result.
  */
 export class Scheduler {
   /** The examples in an epoch, once that is known. */
@@ -64,17 +64,17 @@ export class Scheduler {
   readonly validating: Period;
   private readonly displaying: Period;
   private readonly warming: Period;
-  private readonly display: Display;
+  private readonly costLog: CostLog;
   private readonly schedule: RateSchedule;
   private readonly limits: (Duration & { option: string })[];
   /** Updates that are not yet in the weights, each with what is to be logged after it. */
   private readonly pending: {
     before: Bookmark;
     rate: number;
-    position: Position;
+    counts: UpdateCounts;
     actions: (() => void)[];
   }[] = [];
-  private latest?: Position;
+  private latest?: UpdateCounts;
   /** The batches counted since the last update was planned. */
   private gathered = { epoch: 0, sentences: 0, batchSentences: 0 };
   private beforeGathered?: Bookmark;
@@ -92,7 +92,7 @@ export class Scheduler {
     this.saving = new Period(options['save-freq'], progress);
     this.validating = new Period(options['valid-freq'], progress);
     this.displaying = new Period(options['disp-freq'], progress);
-    this.display = new Display(options, progress);
+    this.costLog = new CostLog(options, progress);
     this.schedule = rateSchedule(options);
     this.warming = new Period(options['lr-warmup-cycle'] ? options['lr-warmup'] : '0', progress);
     this.limits = [
@@ -110,7 +110,7 @@ export class Scheduler {
 
   started(): void {
     this.logger.info('Training started');
-    this.display.startClock();
+    this.costLog.startClock();
   }
 
   keepGoing(): boolean {
@@ -184,7 +184,7 @@ export class Scheduler {
     this.pending.push({
       before: this.beforeGathered!,
       rate: plan.rate,
-      position: this.latest,
+      counts: this.latest,
       actions: [],
     });
     this.beforeGathered = undefined;
@@ -194,24 +194,24 @@ export class Scheduler {
     return plan;
   }
 
-  /** Takes the outcome of the oldest planned update, and if it was skipped the corpus lines to blame. */
-  report(outcome: Outcome, lines: number[] = []): void {
-    const { position, rate, actions } = this.pending.shift()!;
-    this.skippedInARow = outcome.skipped ? this.skippedInARow + 1 : 0;
-    if (outcome.skipped)
-      this.logger.warn(`Skipped update ${position.update}: it is not finite${listLines(lines)}`);
-    else this.display.add(position, outcome);
-    const { cost, gradientNorm, staleness, skipped } = outcome;
+  /** Takes the result of the oldest planned update, and if it was skipped the corpus lines to blame. */
+  report(result: UpdateResult, lines: number[] = []): void {
+    const { counts, rate, actions } = this.pending.shift()!;
+    this.skippedInARow = result.skipped ? this.skippedInARow + 1 : 0;
+    if (result.skipped)
+      this.logger.warn(`Skipped update ${counts.update}: it is not finite${listLines(lines)}`);
+    else this.costLog.add(counts, result);
+    const { cost, gradientNorm, staleness, skipped } = result;
     this.emit('update', {
-      update: position.update,
-      epoch: position.epoch,
+      update: counts.update,
+      epoch: counts.epoch,
       cost: cost.sum / cost.count,
       labels: cost.labels,
       rate,
       gradientNorm: gradientNorm / cost.labels,
       staleness: sum(staleness) / staleness.length,
       skipped,
-      done: this.shareDone(position),
+      done: this.shareDone(counts),
     });
     if (this.skippedInARow === MOST_SKIPPED) {
       throw this.divergence();
@@ -274,7 +274,8 @@ export class Scheduler {
     const ended = { epoch: progress.epochs++, examples: progress.samples };
     this.epochSize = progress.samples;
     progress.samples = progress['batches-epoch'] = 0;
-    [progress.position, this.positionOf] = [position, undefined];
+    progress.position = position;
+    this.positionOf = undefined;
     if (this.displaying.hasElapsed()) this.logCost();
     const next = !isLast && this.keepGoing() && `Starting epoch ${progress.epochs}`;
     this.inOrder(() => {
@@ -286,7 +287,7 @@ export class Scheduler {
   }
 
   /** By the limit that is nearest. */
-  private shareDone({ update, labelsTotal, epoch, sentences }: Position): number | undefined {
+  private shareDone({ update, labelsTotal, epoch, sentences }: UpdateCounts): number | undefined {
     const ofEpoch = Math.min(1, sentences / (this.epochSize ?? Number.NaN));
     const done = { u: update, t: labelsTotal, e: epoch - 1 + ofEpoch };
     const shares = this.limits
@@ -328,9 +329,9 @@ export class Scheduler {
   }
 
   private logCost(): void {
-    const position = this.latest;
+    const counts = this.latest;
     this.inOrder(() => {
-      if (position && !this.display.isEmpty) this.logger.info(...this.display.takeLine(position));
+      if (counts && !this.costLog.isEmpty) this.logger.info(...this.costLog.takeLine(counts));
     });
   }
 

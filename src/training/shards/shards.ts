@@ -42,6 +42,7 @@ export interface SharedParameters extends State<Float32Array> {
   shards: Shard[];
   /** The range that this process's optimizer updates. */
   owned: Range;
+  rankRanges: Range[];
   /** One for each other rank, which receives that rank's gradient for the owned range. */
   inboxes: Float32Array[];
 }
@@ -92,6 +93,7 @@ export function createSharedParameters(
       })),
     ),
     owned,
+    rankRanges: ranges,
     inboxes: range(place.size - 1).map(() => flat(owned.end - owned.begin)),
     weights: flat(),
     snapshot: flat(),

@@ -1,6 +1,6 @@
 // How values get between a replica and the shards, for each place that the two can be in.
 //
-// A replica has finished its last job or query whenever a route is used, so a shard's stream never waits for one.
+// A replica has finished its last job or query whenever a transfer is used, so a shard's stream never waits for one.
 import { cuda, type Mark } from '../../backends/cuda/addon.js';
 import { GpuArray } from '../../backends/cuda/gpu-array.js';
 import type { Stream } from '../../backends/cuda/streams.js';
@@ -11,21 +11,21 @@ import type { Replica } from '../../replicas/replica.js';
 import { partOf, type Shard } from './shards.js';
 
 /** What is left to do once the shard's mutex is free, on the replica's own stream. */
-type Rest = (() => void) | void;
+type AfterUnlock = (() => void) | void;
 
-export interface Route {
+export interface Transfer {
   /** Under the shard's mutex: copies its array `from` into the replica's weights. */
-  fetch(shard: Shard, from: Floats, kernels: FlatKernels<Floats>): Rest;
+  fetch(shard: Shard, from: Floats, kernels: FlatKernels<Floats>): AfterUnlock;
   /** Before the mutex is taken for a push. A job pushes every shard, going round from any of them. */
   prepare?(shard: Shard): void;
   /** Under the mutex: adds the replica's gradient to `accumulator`, and leaves it zeros. */
-  push(shard: Shard, accumulator: Floats, kernels: FlatKernels<Floats>): Rest;
+  push(shard: Shard, accumulator: Floats, kernels: FlatKernels<Floats>): AfterUnlock;
   /** The job will not push its other shards after all. */
   abandonPush?(): void;
 }
 
 /** Both are in host memory. */
-function hostRoute(replica: Replica): Route {
+function hostTransfer(replica: Replica): Transfer {
   return {
     fetch(shard, from, kernels) {
       kernels.copy(partOf(replica.weights, shard), from);
@@ -37,8 +37,8 @@ function hostRoute(replica: Replica): Route {
 }
 
 /** Both are on GPUs. The shard's stream does the copying and the replica's waits for it, but no thread does. */
-function peerRoute({ weights, gradients }: Replica, { gpu }: Stream): Route {
-  function afterThis(then?: () => void): Rest {
+function peerTransfer({ weights, gradients }: Replica, { gpu }: Stream): Transfer {
+  function afterThis(then?: () => void): AfterUnlock {
     const done = cuda().mark();
     return () => {
       cuda().follow(done);
@@ -51,7 +51,8 @@ function peerRoute({ weights, gradients }: Replica, { gpu }: Stream): Route {
       return afterThis();
     },
     push(shard, accumulator, kernels) {
-      const [{ stream, inbox }, gradient] = [shard.home!, partOf(gradients, shard)];
+      const { stream, inbox } = shard.home!;
+      const gradient = partOf(gradients, shard);
       if (stream.gpu === gpu) {
         kernels.addAndClear(accumulator, gradient);
         return afterThis();
@@ -69,7 +70,7 @@ function peerRoute({ weights, gradients }: Replica, { gpu }: Stream): Route {
  * The replica is on a GPU and the shards are on the host. Values pass through pinned arrays, so that
  * no mutex is held while the GPU copies, and one shard crosses the bus while the host works on another.
  */
-function offloadRoute({ weights, gradients }: Replica, shards: Shard[]): Route {
+function offloadTransfer({ weights, gradients }: Replica, shards: Shard[]): Transfer {
   const pinned = new Map(
     shards.map((shard) => {
       const length = shard.end - shard.begin;
@@ -103,7 +104,7 @@ function offloadRoute({ weights, gradients }: Replica, shards: Shard[]): Route {
   };
 }
 
-export function routeBetween(replica: Replica, shards: Shard[]): Route {
-  if (!replica.stream) return hostRoute(replica);
-  return shards[0].home ? peerRoute(replica, replica.stream) : offloadRoute(replica, shards);
+export function transferBetween(replica: Replica, shards: Shard[]): Transfer {
+  if (!replica.stream) return hostTransfer(replica);
+  return shards[0].home ? peerTransfer(replica, replica.stream) : offloadTransfer(replica, shards);
 }

@@ -5,20 +5,20 @@ import { silenceAdvice } from '../../backends/native/backend.js';
 import { tf } from '../../backends/tf.js';
 import { VERSION } from '../../common/version.js';
 import type { Resolved } from '../../config/resolve.js';
-import { TensorData, type TrainingData } from '../../models/custom/tensor-data.js';
 import { importFile } from '../../io/modules.js';
 import { writeNpz } from '../../io/npz.js';
 import type { ModuleOptions, Prediction } from '../../models/custom/custom-model.js';
 import { checkBatch } from '../../models/custom/layers-batch.js';
+import { TensorData, type TrainingData } from '../../models/custom/tensor-data.js';
 import { tensorsOf, type Tree, treeOf } from '../../models/custom/tensor-trees.js';
 import type { Tensors } from '../../models/custom/user-model.js';
 import { optionsArray } from '../../models/model-file.js';
 import type { ModelSource } from '../../models/model.js';
 import { savedOptimizerOptions } from '../checkpoint/carry-over.js';
-import { settleOptimizer } from './compiled-optimizer.js';
-import type { DevicePool } from '../../replicas/device-pool.js';
-import { textOptions, type TrainingOptions, type trainingOptions } from '../options/all.js';
 import type { Checkpoint } from '../checkpoint/read.js';
+import { textOptions, type TrainingOptions, type trainingOptions } from '../options/all.js';
+import type { TrainingPool } from '../workers/local-devices.js';
+import { settleOptimizer } from './compiled-optimizer.js';
 import type { Task } from './task.js';
 
 /** So that the rate means what it does in `model.fit`, and the log shows the mean loss. */
@@ -33,12 +33,12 @@ export function customModelSource(path: string, seed: number): Omit<ModelSource,
   return { module, options: { path: resolve(path), seed } satisfies ModuleOptions };
 }
 
-/** A model that `model-module` exports. `worker` makes it, so that this thread need not. */
+/** A model that `model-module` exports. A worker makes it, so that this thread need not. */
 export async function customTask(
   { values, given }: Resolved<typeof trainingOptions>,
   checkpoint: Checkpoint | undefined,
   { data, seed }: { data?: TrainingData; seed: number },
-  worker: DevicePool,
+  pool: TrainingPool,
   logger: Logger,
 ): Promise<Task> {
   const path = values['model-module'];
@@ -51,7 +51,7 @@ export async function customTask(
     throw new Error(
       `There is nothing to train on: give the trainer "data", or export that from ${path}`,
     );
-  const { variables, layers } = await worker.run('describeCustomModel', {
+  const { variables, layers } = await pool.firstWorker.describeCustomModel({
     path: resolve(path),
     seed,
   });

@@ -3,12 +3,21 @@ import type { Batch } from '../../data/batch.js';
 import type { Fit } from '../../data/batching.js';
 import type { Pass } from '../../data/corpus.js';
 import type { NamedArrays } from '../../io/npz.js';
+import type { ModelFile } from '../../models/model-file.js';
 import type { ModelSource } from '../../models/model.js';
 import type { HookContext } from '../../validation/hooks.js';
 import type { Validators } from '../../validation/validators.js';
+import type { Checkpoint } from '../checkpoint/read.js';
 import type { ModelWriter } from '../checkpoint/write.js';
 import type { GraphGroup } from '../graph-group/graph-group.js';
 import type { TrainingOptions } from '../options/all.js';
+import type { RuntimeSetup } from '../workers/local-devices.js';
+
+/** The file that a run's weights come from. There is at most one. */
+export interface Origin {
+  checkpoint?: Checkpoint;
+  pretrained?: ModelFile;
+}
 
 export interface BatchSource {
   /** Whether there is only one epoch to be had. */
@@ -38,7 +47,7 @@ export interface Task {
   hookTools(ask: AskModel): Pick<HookContext, 'translate' | 'predict'>;
   writeModel: ModelWriter;
   /** Sizes the batches by the devices' memory, if the options ask for that. */
-  fit?(group: GraphGroup): Promise<Fit>;
+  fit?(group: GraphGroup, setup: RuntimeSetup): Promise<Fit>;
   /** What to do when a GPU has too little memory for a job. */
   memoryRemedy: string;
 }

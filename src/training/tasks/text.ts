@@ -24,11 +24,10 @@ import type { ModelWriter } from '../checkpoint/write.js';
 import { logHeader } from '../logging/header.js';
 import type { TrainingOptions, trainingOptions } from '../options/all.js';
 import { idleVocabularyOptions } from '../options/idle.js';
-import type { Origin } from '../starting-point.js';
-import { batchOption, fitToDevices } from '../workers/devices.js';
 import { findVocabularies } from './find-vocabularies.js';
+import { batchOption, fitToDevices } from './mini-batch-fit.js';
 import { type Inheritance, inheritFrom } from './pretrained.js';
-import type { Task } from './task.js';
+import type { Origin, Task } from './task.js';
 
 /** Writes a model, and beside it a config for translating with it. */
 export function transformerWriter(options: TrainingOptions, fingerprints: string[]): ModelWriter {
@@ -137,7 +136,7 @@ export async function textTask(
       vocabularies.map((vocabulary) => vocabulary.fingerprint()),
     ),
     ...(options['mini-batch-fit'] && {
-      fit: (group) => fitToDevices(group, files, options, logger),
+      fit: (group, setup) => fitToDevices(group, setup, files, logger),
     }),
     memoryRemedy: `Lower ${batchOption(options)}`,
   };

@@ -1,57 +1,45 @@
+import type { Logger } from 'pino';
 import { alignedFloats } from '../../backends/native/addon.js';
-import { ThreadPool } from '../../threadpool/pool.js';
-import type { GraphGroup } from '../graph-group/graph-group.js';
-import type * as SnapshotWorker from '../snapshot-worker.js';
+import { AnsweringPool } from '../../replicas/answering-pool.js';
+import type { RuntimeSetup } from '../workers/local-devices.js';
 
 /** A copy of the smoothed weights with a worker of its own, which shares the first GPU if there is one. */
-export class Snapshot {
+export class BackgroundModel {
   readonly weights: Float32Array;
-  private pool?: ThreadPool<typeof SnapshotWorker>;
+  private pool?: AnsweringPool;
   private loaded?: Promise<void>;
 
-  constructor(private readonly group: GraphGroup) {
-    this.weights = alignedFloats(group.layout.size, SharedArrayBuffer);
+  constructor(
+    private readonly setup: RuntimeSetup,
+    private readonly logger: Logger,
+  ) {
+    this.weights = alignedFloats(setup.layout.size, SharedArrayBuffer);
   }
 
-  /** No question may be open. */
-  async take(): Promise<void> {
-    await this.group.save(({ smoothed }) => this.weights.set(smoothed));
+  /** No query may be open. */
+  setWeights(weights: Float32Array): void {
+    this.weights.set(weights);
     this.loaded = undefined;
   }
 
-  async ask<Query, Answer>(queries: Query[], signal: AbortSignal): Promise<Answer[]> {
-    const { backend, precision, gpus, model } = this.group.setup;
+  async evaluate<Query, Answer>(queries: Query[], signal: AbortSignal): Promise<Answer[]> {
+    const { hardware, model, options } = this.setup;
     signal.throwIfAborted();
-    const pool = (this.pool ??= new ThreadPool(
-      'The validating worker',
-      new URL('../snapshot-worker.js', import.meta.url),
-      1,
-    ));
-    const answers: Answer[] = [];
+    const pool = (this.pool ??= new AnsweringPool(1, options['worker-timeout'], this.logger));
+    const replica = { ...hardware, gpu: hardware.gpus[0], model, cores: [] };
     try {
-      await (this.loaded ??= pool.run('load', {
-        backend,
-        precision,
-        gpu: gpus[0],
-        model,
-        weights: this.weights,
-      }));
-      for (const query of queries) {
-        signal.throwIfAborted();
-        answers.push((await pool.run('answer', query)) as Answer);
-      }
+      await (this.loaded ??= pool.load((worker) => worker.load(replica, this.weights)));
+      return await pool.ask<Query, Answer>(queries, signal);
     } catch (error) {
-      // The next question gets a new worker.
+      // The query may have been a hook's, whose failure does not end the run.
       await this.close();
       throw error;
     }
-    return answers;
   }
 
   async close(): Promise<void> {
     const { pool } = this;
     this.pool = this.loaded = undefined;
-    await Promise.allSettled([pool?.run('close', undefined)]);
-    await pool?.destroy();
+    await pool?.close();
   }
 }

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import type { Logger } from 'pino';
+import { withMemoryAdvice } from '../../backends/out-of-memory.js';
 import { messageOf } from '../../common/errors.js';
 import { significant } from '../../common/numbers.js';
 import { Turns } from '../../common/turns.js';
@@ -13,20 +14,21 @@ import { ProcessGroups } from '../../validation/process-groups.js';
 import { runScript } from '../../validation/script.js';
 import { type Candidate, isCost } from '../../validation/validators.js';
 import { bestPath, scriptModelPath } from '../checkpoint/paths.js';
+import { wasSavedWithOther } from '../checkpoint/saved-inputs.js';
 import type { RunFiles } from '../checkpoint/write.js';
 import type { Emit, ValidationEvent, ValidationFailure } from '../events.js';
 import type { GraphGroup } from '../graph-group/graph-group.js';
 import { epochOfWeights, type Progress } from '../schedule/progress.js';
-import { wasSavedWithOther } from '../checkpoint/saved-inputs.js';
-import { Snapshot } from './background-model.js';
 import type { AskModel, Task } from '../tasks/task.js';
+import type { RuntimeSetup } from '../workers/local-devices.js';
+import { BackgroundModel } from './background-model.js';
 import { ValidationCutoff } from './cutoff.js';
 
-/** What the parts of a run share. */
-export interface RunContext {
+export interface ValidationContext {
   task: Task;
   progress: Progress;
   group: GraphGroup;
+  setup: RuntimeSetup;
   files: RunFiles;
   hooks: NamedHook[];
   logger: Logger;
@@ -35,21 +37,22 @@ export interface RunContext {
 }
 
 /** The smoothed weights of one update. */
-interface Examinee {
+interface ModelAtUpdate {
   progress: Progress;
   ask: AskModel;
-  lend<T>(use: (weights: Float32Array) => T | Promise<T>): Promise<T>;
+  /** To be read only, and only until the validation is finished. */
+  weights(): Promise<Float32Array>;
 }
 
 /** A validation that is being measured, or waits to be recorded. */
-interface Open {
-  examinee: Examinee;
+interface OpenValidation {
+  model: ModelAtUpdate;
   /** Nothing, if it was cut short. */
   result: Promise<Measurement[] | undefined>;
   hasEnded: boolean;
 }
 
-export class Validations {
+export class ValidationRunner {
   /** The latest score of each metric. */
   readonly scores: Record<string, ValidationEvent> = {};
   readonly failures: ValidationFailure[] = [];
@@ -59,10 +62,10 @@ export class Validations {
   private readonly cutoff: ValidationCutoff;
   private readonly signal: AbortSignal;
   private readonly scripts = new ProcessGroups();
-  private snapshot?: Snapshot;
-  private open?: Open;
+  private background?: BackgroundModel;
+  private open?: OpenValidation;
 
-  constructor(private readonly run: RunContext) {
+  constructor(private readonly run: ValidationContext) {
     const { task, progress } = run;
     this.hooks = durationOf(task.options['valid-freq']).amount > 0 ? run.hooks : [];
     this.metrics = [...(task.validators?.metrics ?? []), ...this.hooks.map(({ name }) => name)];
@@ -111,32 +114,38 @@ export class Validations {
     return this.open?.hasEnded === true;
   }
 
-  /** Starts to measure the weights as they are. Unless that is `onSnapshot`, they must stay so until `finish`. */
-  async begin(onSnapshot: boolean): Promise<void> {
-    const { group } = this.run;
-    const snapshot = onSnapshot ? (this.snapshot ??= new Snapshot(group)) : undefined;
-    await snapshot?.take();
+  /** Starts to measure the weights as they are. Unless that is `inBackground`, they must stay so until `finish`. */
+  async begin(inBackground: boolean): Promise<void> {
+    const { group, setup, logger } = this.run;
+    const background = inBackground
+      ? (this.background ??= new BackgroundModel(setup, logger))
+      : undefined;
+    const smoothed = async (): Promise<Float32Array> => (await group.currentState()).smoothed;
+    background?.setWeights(await smoothed());
     const turns = new Turns();
-    const examinee: Examinee = {
+    const model: ModelAtUpdate = {
       progress: { ...this.run.progress },
       // A hook may ask many things at once, or go on asking after it has given its score.
       ask: <Query, Answer>(queries: Query[]) =>
-        turns.take(() => {
+        turns.take(async () => {
           if (open.hasEnded) throw new Error('The validation has ended');
-          return snapshot
-            ? snapshot.ask<Query, Answer>(queries, this.signal)
-            : group.evaluate<Query, Answer>(queries, this.signal);
+          const answers = await withMemoryAdvice(
+            'validating',
+            'Lower valid-mini-batch or beam-size',
+            () => (background ?? group).evaluate<Query, Answer>(queries, this.signal),
+          );
+          this.signal.throwIfAborted();
+          return answers;
         }),
-      lend: async (use) =>
-        snapshot ? use(snapshot.weights) : group.save(({ smoothed }) => use(smoothed)),
+      weights: async () => background?.weights ?? smoothed(),
     };
-    const result = this.measure(examinee).finally(() => {
+    const result = this.measure(model).finally(() => {
       open.hasEnded = true;
       return turns.settled();
     });
     // Its failure is thrown by `finish`.
     result.catch(() => {});
-    const open: Open = (this.open = { examinee, result, hasEnded: false });
+    const open: OpenValidation = (this.open = { model, result, hasEnded: false });
   }
 
   /** Waits for the open validation, and returns whether there was one whose scores are now recorded. */
@@ -145,32 +154,32 @@ export class Validations {
     this.open = undefined;
     const measurements = await open?.result;
     if (!measurements) return false;
-    for (const measurement of measurements) await this.record(measurement, open!.examinee);
-    this.run.progress['validated-at'] = open!.examinee.progress.batches;
+    for (const measurement of measurements) await this.record(measurement, open!.model);
+    this.run.progress['validated-at'] = open!.model.progress.batches;
     return true;
   }
 
   async close(): Promise<void> {
     this.cutoff.cut();
     await Promise.allSettled([this.open?.result]);
-    await Promise.all([this.scripts.end(), this.snapshot?.close()]);
+    await Promise.all([this.scripts.end(), this.background?.close()]);
   }
 
   /** All are measured before any is recorded, so that a signal leaves the validation wholly undone. */
-  private async measure(examinee: Examinee): Promise<Measurement[] | undefined> {
+  private async measure(model: ModelAtUpdate): Promise<Measurement[] | undefined> {
     const { task } = this.run;
-    const { batches: U, 'batches-epoch': B, 'labels-total': T } = examinee.progress;
+    const { batches: U, 'batches-epoch': B, 'labels-total': T } = model.progress;
     const candidate: Candidate = {
-      ask: examinee.ask,
-      counts: { E: epochOfWeights(examinee.progress), U, B, T },
-      saveForScript: () => this.saveAs(scriptModelPath(task.options.model), examinee),
+      ask: model.ask,
+      counts: { E: epochOfWeights(model.progress), U, B, T },
+      saveForScript: () => this.saveAs(scriptModelPath(task.options.model), model),
       runScript: (metric, files) => this.runScript(metric, files),
     };
     const measurements: Measurement[] = [];
     this.cutoff.validationBegins();
     try {
       for await (const each of task.validators?.measure(candidate) ?? []) measurements.push(each);
-      for (const hook of this.hooks) measurements.push(await this.runHook(hook, examinee));
+      for (const hook of this.hooks) measurements.push(await this.runHook(hook, model));
     } catch (error) {
       if (!this.signal.aborted) throw error;
     }
@@ -196,13 +205,13 @@ export class Validations {
     return measurement;
   }
 
-  private async runHook({ name, score }: NamedHook, examinee: Examinee): Promise<Measurement> {
+  private async runHook({ name, score }: NamedHook, model: ModelAtUpdate): Promise<Measurement> {
     const { task } = this.run;
-    const { batches: updates, 'labels-total': labels } = examinee.progress;
+    const { batches: updates, 'labels-total': labels } = model.progress;
     const context = {
-      weights: await examinee.lend((flat) => this.copiesOf(flat)),
-      progress: { epoch: epochOfWeights(examinee.progress), updates, labels },
-      ...task.hookTools(examinee.ask),
+      weights: this.copiesOf(await model.weights()),
+      progress: { epoch: epochOfWeights(model.progress), updates, labels },
+      ...task.hookTools(model.ask),
     };
     return measureWith(
       name,
@@ -222,11 +231,11 @@ export class Validations {
     );
   }
 
-  private async record(measurement: Measurement, examinee: Examinee): Promise<void> {
+  private async record(measurement: Measurement, model: ModelAtUpdate): Promise<void> {
     const { logger, task, emit } = this.run;
     const { metric } = measurement;
-    const update = examinee.progress.batches;
-    const epoch = epochOfWeights(examinee.progress);
+    const update = model.progress.batches;
+    const epoch = epochOfWeights(model.progress);
     if ('failure' in measurement || Number.isNaN(measurement.value)) {
       const message = 'failure' in measurement ? messageOf(measurement.failure) : 'it is NaN';
       const failure = { metric, message, update, epoch };
@@ -244,7 +253,7 @@ export class Validations {
       event,
       `[valid] Ep. ${epoch} : Up. ${update} : ${metric} : ${significant(value)} : ${verdict}`,
     );
-    if (isBest && keepsBest) await this.saveAs(bestPath(task.options.model, metric), examinee);
+    if (isBest && keepsBest) await this.saveAs(bestPath(task.options.model, metric), model);
     emit('validation', event);
   }
 
@@ -259,7 +268,7 @@ export class Validations {
     logger.info(`The earlier best model by ${metric} is now ${aside}`);
   }
 
-  private saveAs(file: string, examinee: Examinee): Promise<void> {
-    return examinee.lend((weights) => this.run.files.writeModel(file, weights));
+  private async saveAs(file: string, model: ModelAtUpdate): Promise<void> {
+    await this.run.files.writeModel(file, await model.weights());
   }
 }

@@ -1,108 +1,67 @@
-// The tasks that a device's thread runs.
-import { threadId } from 'node:worker_threads';
-import { activateBackend, type Compute, takeNotices } from '../../backends/activate.js';
+// The tasks of a thread that trains: those of DeviceTasks, and what it takes to start.
+export { close, identify } from '../../replicas/replica-worker.js';
+import { activateBackend, takeNotices } from '../../backends/activate.js';
 import { cuda } from '../../backends/cuda/addon.js';
-import { Stopwatch, type Tallies } from '../../common/stopwatch.js';
+import { Stopwatch } from '../../common/stopwatch.js';
 import { describeModel, type ModuleOptions } from '../../models/custom/custom-model.js';
-import type { ModelSource } from '../../models/model.js';
-import { createReplica } from '../../replicas/replica-worker.js';
-import { pinThread } from '../../system/cores.js';
-import { AsyncGraphGroup, type Gradient } from '../graph-group/async-graph-group.js';
-import type { Cost, Job } from '../graph-group/jobs.js';
-import { SyncGraphGroup, type SyncTask } from '../graph-group/sync-graph-group.js';
-import { Device, type Lifeline } from '../shards/shard-client.js';
-import type { SharedParameters } from '../shards/shards.js';
+import * as hosting from '../../replicas/replica-worker.js';
+import type { Answered, Cost, SeededSlice } from '../../replicas/replica.js';
+import type { JobReport } from '../logging/job-reports.js';
+import { type ClientSetup, ShardClient } from '../shards/shard-client.js';
 
-export interface DeviceSetup extends Compute {
-  index: number;
-  devices: number;
-  model: ModelSource;
-  shared: SharedParameters;
-  lifeline: Lifeline;
-  cores: number[];
+export interface DeviceSetup extends hosting.ReplicaSetup, ClientSetup {
   /** Whether each kernel is timed. */
   profile: boolean;
 }
 
-export interface JobReport {
-  /** Where the job's time went, waits left out. */
-  times: Tallies;
-  /** Tensors alive after the job. */
-  tensors: number;
-  /** For the log. */
-  notices: string[];
-}
-
-let device: Device;
+let client: ShardClient;
+let tensorsAlive = 0;
 const stopwatch = new Stopwatch();
 
-/** What a user's model is made of, before the thread is started. */
+/** What a user's model is made of. It is asked before `start`. */
 export async function describeCustomModel(module: ModuleOptions): ReturnType<typeof describeModel> {
   await activateBackend({ backend: 'cpu' });
   return describeModel(module);
 }
 
-/** Returns the thread's id, which is what a mutex records. */
-export async function start(setup: DeviceSetup): Promise<number> {
-  pinThread(setup.cores);
-  device = new Device(
-    await createReplica(setup, setup.profile ? stopwatch : undefined),
-    setup.shared,
-    setup,
-    stopwatch,
-  );
-  return threadId;
+export async function start(setup: DeviceSetup): Promise<void> {
+  const replica = await hosting.hostReplica(setup, setup.profile ? stopwatch : undefined);
+  client = new ShardClient(replica, setup, stopwatch);
 }
 
 function report(): JobReport {
-  return { times: stopwatch.take(), tensors: device.tensors, notices: takeNotices() };
+  return { times: stopwatch.take(), tensors: tensorsAlive, notices: takeNotices() };
 }
 
-/** The device holds the gradient until it is pushed. Its next job throws it away otherwise. */
-export function computeGradients(job: Job): Promise<Gradient> {
-  return AsyncGraphGroup.computeGradients(device, job);
+/** Only training is profiled, so the times of other work are thrown away. */
+function unprofiled<T>(work: Promise<T>): Promise<T> {
+  return work.finally(() => stopwatch.take());
+}
+
+export async function computeGradients(job: SeededSlice[]): Promise<Cost> {
+  const { cost, tensors } = await client.computeGradients(job);
+  tensorsAlive = tensors;
+  return cost;
 }
 
 export function pushGradients(update: number): JobReport {
-  AsyncGraphGroup.pushGradients(device, update);
+  client.pushGradients(update);
   return report();
 }
 
-/** Returns nothing if the worker was recalled, so that the job must be run again. */
-export async function runSyncJob(
-  task: SyncTask,
-): Promise<(JobReport & { cost: Cost }) | undefined> {
-  const cost = await SyncGraphGroup.runOnDevice(device, task);
-  return cost && { ...report(), cost };
+export function pushGradientsInTurn(update: number): JobReport {
+  client.pushGradientsInTurn(update);
+  return report();
 }
 
-/** Whether the job's cost is finite on the weights as they are. Nothing is pushed. */
-export async function hasFiniteCost(job: Job): Promise<boolean> {
-  const { cost } = await computeGradients(job);
-  stopwatch.take();
-  return Number.isFinite(cost.sum);
+export function costOf(job: SeededSlice[]): Promise<Cost> {
+  client.fetchParams();
+  return unprofiled(computeGradients(job));
 }
 
-export function fetchForEvaluation(): void {
-  device.fetchForEvaluation();
-}
-
-export function peakBytes(slice: unknown): Promise<number> {
-  return device.replica.peakBytes(slice).finally(() => stopwatch.take());
-}
-
-/** Of the device's GPU, on the cuda backend. */
-export function freeBytes(): number {
-  return cuda().freeBytes();
-}
-
-export async function answer(query: unknown): Promise<unknown> {
-  const result = await device.replica.answer(query);
-  // Only training is profiled.
-  stopwatch.take();
-  return result;
-}
-
-export async function close(): Promise<void> {
-  await device?.replica.close?.();
-}
+export const fetchParams = (): number => client.fetchParams();
+export const fetchSmoothed = (): void => client.fetchSmoothed();
+export const answer = (query: unknown): Promise<Answered> => unprofiled(hosting.answer(query));
+export const peakBytes = (slice: unknown): Promise<number> =>
+  unprofiled(client.replica.peakBytes(slice));
+export const freeBytes = (): number => cuda().freeBytes();

@@ -3,6 +3,7 @@ import { partsWithin, type Range } from '../../common/ranges.js';
 import type { Stopwatch } from '../../common/stopwatch.js';
 import { publish, sharedCounter } from '../../threadpool/counter.js';
 import { ThreadPool } from '../../threadpool/pool.js';
+import { invoke } from '../../threadpool/remote.js';
 import { Phase } from '../logging/profile.js';
 import type { SharedParameters } from '../shards/shards.js';
 import type * as OptimizerWorker from './optimizer-worker.js';
@@ -71,7 +72,10 @@ export class OptimizerPool {
     message: Parameters<Tasks[Name]>[0],
   ): Promise<void> {
     publish(this.setup.nextPart, 0);
-    this.stopwatch.add(Phase.optimizer, sum(await this.pool.runOnAll(name, message)));
+    const seconds = await this.pool.onAll(
+      (thread) => invoke(thread, name, [message]) as Promise<number>,
+    );
+    this.stopwatch.add(Phase.optimizer, sum(seconds));
   }
 
   async destroy(): Promise<void> {
