@@ -11,7 +11,7 @@ import { outputLoss } from '#dist/backends/ops/output.js';
 import { fallbacks, instructionSets, onBackend } from '../support/backends.js';
 import { randomFloats, randomTensor } from '../support/backends.js';
 import { expectClose } from '../support/compare.js';
-import { evaluate, kernelTable } from '../support/kernel-table.js';
+import { evaluate, kernelTable } from '../fixtures/kernel-table.js';
 
 test('the native kernels are built', () => {
   expect(instructionSets).toContain('portable');

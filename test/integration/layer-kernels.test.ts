@@ -4,8 +4,8 @@ import { loadAddon } from '#dist/backends/native/addon.js';
 import { fallbacks, instructionSets, onBackend } from '../support/backends.js';
 import { randomFloats, randomTensor } from '../support/backends.js';
 import { expectClose } from '../support/compare.js';
-import { evaluate } from '../support/kernel-table.js';
-import { layerTable, opNamed } from '../support/layer-table.js';
+import { evaluate } from '../fixtures/kernel-table.js';
+import { layerTable, opNamed } from '../fixtures/layer-table.js';
 import { layersModels, trainingStep } from '../support/layers-models.js';
 
 /** Runs `action` on each build, where it must leave no tensor and need no JavaScript kernel. */

@@ -12,7 +12,7 @@ import { asVariablesModel } from '#dist/models/custom/user-model.js';
 import { settleOptimizer } from '#dist/training/tasks/compiled-optimizer.js';
 import { Machine } from '#dist/training/workers/local-runtime.js';
 import { trainingOptions } from '#dist/training/options/all.js';
-import * as variants from '../models/variants.js';
+import * as variants from '../fixtures/models/variants.js';
 import { customTrainer } from '../support/api.js';
 import { expectClose, tensorsOf } from '../support/compare.js';
 import { scratch } from '../support/files.js';
@@ -29,7 +29,7 @@ const valuesOf = (model) => model.getWeights().flatMap((weight) => [...weight.da
 /** Trains the model that an expression over the variants makes. */
 async function train(variant, options, folder = scratch(), batch = line()) {
   const module = folder.at('model.mjs');
-  const from = new URL('../models/variants.js', import.meta.url);
+  const from = new URL('../fixtures/models/variants.js', import.meta.url);
   writeFileSync(module, `import * as all from '${from}';\nexport default all.${variant};\n`);
   const run = customTrainer('', { 'model-module': module, ...options }, { data: [batch] }, folder);
   await run.trainer.train();

@@ -109,7 +109,7 @@ describe('postnorm-adam again', () => {
       if (typeof value === 'number') expect(progress[key], key).toBeCloseTo(value, 4);
     }
     // It also reads model.npz.yml, and stops at an option that it does not know.
-    const known = Object.keys(parse(projectFile('test/marian-defaults/train.yml')));
+    const known = Object.keys(parse(projectFile('test/fixtures/marian-defaults/train.yml')));
     expect(known).toEqual(expect.arrayContaining(Object.keys(parse(folder.read('model.npz.yml')))));
   });
 

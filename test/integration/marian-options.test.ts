@@ -12,7 +12,7 @@ import { smallRun } from '../support/small-run.js';
 describe.for(['train', 'translate', 'score'])('%s', (name) => {
   const { unsupported } = commands.get(name);
   const declarations = declarationsOf(commands.get(name));
-  const marians = parseYaml(projectFile(`test/marian-defaults/${name}.yml`));
+  const marians = parseYaml(projectFile(`test/fixtures/marian-defaults/${name}.yml`));
   const resolve = (raw) => resolveOptions(declarations, raw, unsupported);
 
   test("every option of Marian's works, is named in the log, or is refused", () => {
@@ -58,7 +58,7 @@ test('docs/options.md is what the declarations give', () => {
 
 test('a config with all of its options that Marian saved trains, and each idle one is named once', async () => {
   const folder = smallRun();
-  folder.write('all.yml', projectFile('test/marian-defaults/train.yml'));
+  folder.write('all.yml', projectFile('test/fixtures/marian-defaults/train.yml'));
   const { log } = await graphgroup(folder, 'train -c all.yml small.yml --dropout-rnn 0.1 --fp16');
   expect(costLines(log)).toHaveLength(6);
   for (const option of ['no-nccl', 'workspace', 'devices', 'dropout-rnn', 'fp16']) {

@@ -204,7 +204,7 @@ describe.runIf(process.env.TEST_MPI)('under mpirun', () => {
   });
 
   test('a program trains again and again, and only the leader has events and hooks', async () => {
-    const script = fileURLToPath(new URL('../support/ranks-program.js', import.meta.url));
+    const script = fileURLToPath(new URL('../fixtures/ranks-program.js', import.meta.url));
     const { stdout } = await onRanks(2, tallyRun(), { script, args: '' });
     const results = [
       expect.objectContaining({ updates: 30, metrics: { total: -240 }, reason: 'after' }),

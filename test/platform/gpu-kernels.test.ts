@@ -6,11 +6,11 @@ import { meanOf, squaresOf, wordsOf } from '#dist/optimizers/packed-moments.js';
 import { WorkerProcess } from '#dist/threadpool/worker-process.js';
 import { onBackend } from '../support/backends.js';
 import { expectClose, largestDifference } from '../support/compare.js';
-import { evaluate, kernelTable } from '../support/kernel-table.js';
+import { evaluate, kernelTable } from '../fixtures/kernel-table.js';
 import { stepCase } from '../support/step-case.js';
 import { needTensorflow } from '../support/tensorflow.js';
 
-const MODULE = new URL('../support/kernel-process.js', import.meta.url);
+const MODULE = new URL('../fixtures/kernel-process.js', import.meta.url);
 
 /** Runs a task in a process for the enclosing group of tests, which starts at the first call. */
 function inProcess(compute, env = process.env) {

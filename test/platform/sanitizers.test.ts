@@ -13,13 +13,13 @@ import { BINDING, INSTRUCTION_SETS, KERNEL, kernelSources, runAll } from '../../
 import { instructionSets, onBackend } from '../support/backends.js';
 import { expectClose } from '../support/compare.js';
 import { projectFile } from '../support/files.js';
-import { evaluate, kernelTable } from '../support/kernel-table.js';
-import { layerTable } from '../support/layer-table.js';
+import { evaluate, kernelTable } from '../fixtures/kernel-table.js';
+import { layerTable } from '../fixtures/layer-table.js';
 import { stepCase } from '../support/step-case.js';
 
 // Without optimisation it compiles faster, and no access is optimised away.
 const SANITIZE = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-O0'];
-const MODULE = new URL('../support/sanitized-process.js', import.meta.url);
+const MODULE = new URL('../fixtures/sanitized-process.js', import.meta.url);
 const RULES = ['sgd', 'adagrad', 'adam', 'packedAdam'];
 const KERNELS = ['kernels.h', 'layer-kernels.h'].flatMap((name) =>
   projectFile(`native/${name}`).match(/(?<=\bDO\()\w+/g),

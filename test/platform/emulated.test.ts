@@ -17,7 +17,7 @@ import {
 } from '../../scripts/compile.js';
 import { onBackend, registerAddon } from '../support/backends.js';
 import { expectClose } from '../support/compare.js';
-import { evaluate, kernelTable } from '../support/kernel-table.js';
+import { evaluate, kernelTable } from '../fixtures/kernel-table.js';
 import { stepCase } from '../support/step-case.js';
 
 const ARM_COMPILER = 'aarch64-linux-gnu-g++';
@@ -72,7 +72,7 @@ describe.skipIf(!process.env.TEST_EMULATED)('with TEST_EMULATED set', () => {
     beforeAll(async () => {
       const folder = mkdtempSync(join(tmpdir(), 'graphgroup-test-'));
       const [kernels, program] = [join(folder, 'kernels.o'), join(folder, 'one-call')];
-      const main = fileURLToPath(new URL('../support/one-call.cc', import.meta.url));
+      const main = fileURLToPath(new URL('../fixtures/one-call.cc', import.meta.url));
       await compile(compiler, ...KERNEL, ...flags, '-c', ...kernelSources(), '-o', kernels);
       await compile(compiler, '-std=c++17', '-static', '-I.', main, kernels, '-o', program);
       addon = addonOf([...emulator, program]);

@@ -171,7 +171,7 @@ describe.runIf(process.platform === 'linux')('temporary files', () => {
 
   test('do not outlive SIGKILL', async () => {
     const folder = many();
-    const script = fileURLToPath(new URL('../support/shuffling-process.js', import.meta.url));
+    const script = fileURLToPath(new URL('../fixtures/shuffling-process.js', import.meta.url));
     const child = spawn(process.execPath, [script], { cwd: folder.path });
     onTestFinished(() => child.kill('SIGKILL'));
     await once(child.stdout, 'data');
