@@ -1,13 +1,40 @@
+// The three tiers are projects. `--mode` changes how they run:
+//   long  only the tests tagged "long", which every other run but `gpu` leaves out
+//   gpu   the tests of GPUs and Marian's recorded runs, on this machine's real GPUs
+//   ci    a test that skips for want of a tool fails the run
 import { defineConfig } from 'vitest/config';
+import { SkipReporter, SlowestFirst } from './test/support/runner.js';
 
-export default defineConfig({
+/** A project that inherits the settings below. */
+function project(name, settings) {
+  return { extends: true, test: { name, include: [`test/${name}/*.test.ts`], ...settings } };
+}
+
+const TIERS = [
+  // Unit tests see no addon, whether or not one has been built.
+  project('unit', { env: { GRAPHGROUP_INSTRUCTION_SET: 'none' } }),
+  project('integration'),
+  project('platform', { globalSetup: 'test/support/build-emulation.ts' }),
+];
+
+const ON_REAL_GPUS = project('gpu', {
+  include: ['test/*/{gpu-*,marian-cases}.test.ts'],
+  provide: { realGpus: true },
+});
+
+const TAGS_OF_MODE = { long: ['long'], gpu: [] };
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.ts'],
-    globalSetup: 'test/support/build-emulation.js',
+    projects: mode === 'gpu' ? [ON_REAL_GPUS] : TIERS,
+    tags: [{ name: 'long', description: 'Too slow for every change', timeout: 1_200_000 }],
+    tagsFilter: TAGS_OF_MODE[mode] ?? ['!long'],
+    reporters: ['default', new SkipReporter({ failsRun: mode === 'ci' })],
+    sequence: { sequencer: SlowestFirst },
     // Tests run the compiled code, as its worker threads must, and Node loads it untouched.
     server: { deps: { external: [/\/dist\//] } },
     maxWorkers: 2,
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },
-});
+}));

@@ -139,9 +139,11 @@ test('the library prints nothing, handles no signal, and leaves no thread, even 
     let during;
     await trainer.on('update', () => (during = state()[1])).train();
     await (await Translator.load({ config: ['model.npz.decoder.yml'] })).close();
-    await new Trainer({ config: ['small.yml'], 'dim-emb': 8 }).train().catch(() => {});
-    await Translator.load({ models: ['absent.npz'] }).catch(() => {});
-    await promises.writeFile('states', JSON.stringify({ before, during, after: state(), listeners, left: process.eventNames().map(String) }));`;
+    const failures = [
+      await new Trainer({ config: ['small.yml'], 'dim-emb': 8 }).train().catch(String),
+      await Translator.load({ models: ['absent.npz'], vocabs: ['vocab.yml', 'vocab.yml'] }).catch(String),
+    ];
+    await promises.writeFile('states', JSON.stringify({ failures, before, during, after: state(), listeners, left: process.eventNames().map(String) }));`;
   const folder = smallRun();
   const output = await promisify(execFile)(
     process.execPath,
@@ -149,6 +151,10 @@ test('the library prints nothing, handles no signal, and leaves no thread, even 
     { cwd: folder.path },
   );
   expect(output).toEqual({ stdout: '', stderr: '' });
-  const { before, during, after, listeners, left } = JSON.parse(folder.read('states'));
+  const { failures, before, during, after, listeners, left } = JSON.parse(folder.read('states'));
+  expect(failures).toEqual([
+    expect.stringMatching(/"dim-emb" is 8, but the model .*model.npz has 16/),
+    expect.stringMatching(/absent.npz does not exist/),
+  ]);
   expect([during, after, left]).toEqual([before[1], before, listeners]);
 });

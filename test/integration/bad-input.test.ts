@@ -1,5 +1,8 @@
-import { existsSync } from 'node:fs';
+import { execSync } from 'node:child_process';
+import { existsSync, readdirSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { readVocabulary } from '#dist/data/vocabulary-files.js';
 import { attempt, expectRefusal, graphgroup } from '../support/cli.js';
 import { scratch } from '../support/files.js';
 import { smallRun } from '../support/small-run.js';
@@ -67,6 +70,59 @@ test.for([
   expect(folder.read('fake.npz')).toBe(FILES['fake.npz']);
 });
 
+test.for([
+  ['--dim-emb 65536', /limit of 4,000,000,000 weights. Lower dim-emb/],
+  ['--enc-depth 1000 --dec-depth 1000 --transformer-ffn-depth 16', /limit of 65,535 arrays/],
+])('%s asks for too large a model', async ([flags, cause]) => {
+  const folder = smallRun();
+  await expectRefusal(folder, `train -c small.yml ${flags}`, cause);
+  expect(existsSync(folder.at('model.npz'))).toBe(false);
+});
+
+test.for(['vocab', 'translate -m start.npz -v vocab.yml vocab.yml'])(
+  '%s has the limit on a line',
+  (command) =>
+    expectRefusal(smallRun(), command, /stdin, line 1: longer than the limit of 1 MiB/, {
+      input: 'x'.repeat(2 * 2 ** 20),
+    }),
+);
+
+test('a report does not replace one of its logs', async () => {
+  const log = 'Ep. 1 : Up. 1 : Sen. 9 : Cost 1 : Time 2.00s : 50.00 words/s\n';
+  const folder = scratch({ log });
+  await expectRefusal(folder, 'report log -o log', /is also an input/);
+  expect([folder.read('log'), existsSync(folder.at('report.html'))]).toEqual([log, false]);
+});
+
+test.for([
+  ['cut.gz train.de', /Cannot read cut.gz from line \d+ on: unexpected end of file/],
+  ['latin train.de', /latin, line 2: the text is not UTF-8/],
+])('train -t %s leaves nothing behind', async ([files, cause]) => {
+  const folder = smallRun();
+  folder.write('cut.gz', gzipSync(folder.read('train.en')).subarray(0, -20));
+  folder.write('latin', Buffer.from('a\ncaf\xe9\n', 'latin1'));
+  const before = readdirSync(folder.path);
+  await expectRefusal(folder, `train -c small.yml -T . -t ${files}`, cause);
+  expect(readdirSync(folder.path)).toEqual(before);
+});
+
+test.for([
+  ['subword-nmt', 'the 90\n1999 7\n', 1, ['</s>', '<unk>', 'the', '1999']],
+  ['fairseq', '<unk> 9 #fairseq:overwrite\nthe 8\n', 1, ['</s>', '<unk>', 'the']],
+  ['spm_train', '<unk>\t0\n<s>\t0\n</s>\t0\n▁a\t-3.25\n', 1, ['<unk>', '<s>', '</s>', '▁a']],
+  ['uniq -c', '</s>\n<unk>\n     90 the\n      7 dog\n', 3, ['</s>', '<unk>', 'the', 'dog']],
+])(
+  'a list with counts from %s is refused, with a command that mends it',
+  async ([, text, line, words]) => {
+    const path = scratch({ "Ann's list": text }).at("Ann's list");
+    const { message } = await readVocabulary(path).catch((error) => error);
+    expect(message).toMatch(new RegExp(`list: Line ${line}, .* has a count or score`));
+    execSync(message.slice(message.indexOf('awk ')));
+    const mended = (await readVocabulary(`${path}.words`)).cutTo(Infinity);
+    expect(words.map((word) => mended.encode(word)[0])).toEqual([...words.keys()]);
+  },
+);
+
 describe('usage', () => {
   test('an unknown command lists the known ones', async () => {
     const { log, status } = await attempt(scratch(), 'trian');
@@ -80,6 +136,8 @@ describe('usage', () => {
     ['score', '-t, --train-sets'],
     ['vocab', '--max-size'],
   ])('%s --help lists %s', async ([command, option]) => {
-    expect((await graphgroup(scratch(), `${command} --help`)).stdout).toContain(option);
+    expect(
+      (await graphgroup(scratch(), `${command} --help`, { ownProcess: true })).stdout,
+    ).toContain(option);
   });
 });

@@ -1,19 +1,7 @@
-import { chmodSync, existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { CUDA_ADDON, CUDA_FOLDER } from '#dist/backends/cuda/addon.js';
 import { expectRefusal, graphgroup } from '../support/cli.js';
-import { smallRun } from '../support/small-run.js';
-import { needTensorflow } from '../support/tensorflow.js';
+import { TWO, withGpus } from '../support/listed-gpus.js';
 
-/** A folder, and an environment whose nvidia-smi lists these lines. */
-function withGpus(...lines) {
-  const folder = smallRun();
-  folder.write('nvidia-smi', `#!/bin/sh\n${lines.map((line) => `echo "${line}"\n`).join('')}`);
-  chmodSync(folder.at('nvidia-smi'), 0o755);
-  return [folder, { PATH: `${folder.path}:${process.env.PATH}`, GRAPHGROUP_CUDA_DIR: '/absent' }];
-}
-
-const TWO = ['0, GPU-aa, 40960, First', '1, GPU-bb, 81920, Second'];
 const ON_GPU = 'train -c small.yml --cpu-threads 0 --devices';
 
 describe('asking for a GPU never runs on the CPU', () => {
@@ -35,12 +23,6 @@ describe('asking for a GPU never runs on the CPU', () => {
     const [folder, env] = withGpus(...gpus);
     return expectRefusal(folder, `${ON_GPU} ${devices}`, cause, { env: { ...env, ...more } });
   });
-
-  test('nor when TensorFlow cannot use the one that is listed', async (context) => {
-    needTensorflow(context);
-    const [folder, env] = withGpus(...TWO);
-    await expectRefusal(folder, `${ON_GPU} 1`, /TensorFlow cannot use the GPU/, { env });
-  });
 });
 
 describe('doctor', () => {
@@ -53,21 +35,5 @@ describe('doctor', () => {
     expect(stdout).toMatch(/native +works \(\w+\)/);
     expect(stdout).toMatch(/cuda on GPU 1 +its kernels are not built. .*setup-cuda.js/);
     expect(stdout).toMatch(/tensorflow +tfjs-node-gpu is not installed. .*setup-tensorflow.js/);
-  });
-
-  test("loads nvcc's build, and says why CUDA cannot use a GPU", async ({ skip }) => {
-    skip(!existsSync(CUDA_ADDON), 'run "npm run setup:cuda"');
-    const [folder, env] = withGpus(TWO[0]);
-    const { stdout } = await graphgroup(folder, 'doctor', {
-      env: { ...env, GRAPHGROUP_CUDA_DIR: CUDA_FOLDER, GRAPHGROUP_TENSORFLOW_DIR: '/absent' },
-    });
-    expect(stdout).toMatch(/cuda on GPU 0 +(gpuIds: |CUDA does not list).*Check the driver/);
-  });
-
-  test('starts TensorFlow on each device', async (context) => {
-    needTensorflow(context);
-    const [folder, env] = withGpus(TWO[0]);
-    const { stdout } = await graphgroup(folder, 'doctor', { env });
-    expect(stdout).toMatch(/tensorflow +works\n +tensorflow on GPU 0 +.*cannot use the GPU/);
   });
 });

@@ -1,4 +1,3 @@
-import { needGpus } from '../support/gpus.js';
 import * as tf from '@tensorflow/tfjs-core';
 import { array } from '@tensorflow/tfjs-data';
 import { layers, sequential } from '@tensorflow/tfjs-layers';
@@ -6,12 +5,12 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { loadWeights } from '#dist/index.js';
 import { asVariablesModel } from '#dist/models/custom/user-model.js';
 import createClassifier, { points } from '../fixtures/models/classifier.js';
-import createLine, { data as lineData } from '../fixtures/models/line.js';
+import { data as lineData } from '../fixtures/models/line.js';
 import { customTrainer, testFile } from '../support/api.js';
 import { expectRefusal, graphgroup } from '../support/cli.js';
 import { expectClose, tensorsOf } from '../support/compare.js';
 import { scratch } from '../support/files.js';
-import { needTensorflow } from '../support/tensorflow.js';
+import { expectLineToTrain } from '../support/line-model.js';
 
 beforeAll(() => tf.setBackend('cpu'));
 
@@ -21,27 +20,7 @@ describe('variables and a loss', () => {
   test.for([
     ['asynchronously', { 'cpu-threads': 2 }],
     ['synchronously', { 'cpu-threads': 2, 'sync-sgd': true }],
-    ['on a GPU', { 'cpu-threads': 0, backend: 'cuda' }, needGpus],
-    ['on TensorFlow', { backend: 'tensorflow' }, needTensorflow],
-  ])('train %s, with their state, and load back', async ([, mode, need], context) => {
-    need?.(context);
-    const options = { optimizer: 'sgd', 'learn-rate': 0.2, after: '25e', ...mode };
-    const { trainer, model } = customTrainer('models/line.js', options);
-    expect(await trainer.train()).toEqual({
-      updates: 100,
-      metrics: {},
-      scores: {},
-      failures: [],
-      reason: 'after',
-      interrupted: false,
-    });
-    const line = createLine();
-    await loadWeights(line, model);
-    expectClose([...line.variables.w.dataSync(), line.variables.b.dataSync()[0]], [2, -3, 1], 1e-3);
-    // Slices of 2 and 3 rows count by their size. A late one assigns from older state.
-    if (mode['cpu-threads'] < 2 || mode['sync-sgd'])
-      expectClose(line.variables.seen.dataSync(), tf.mean(lineData[3][0], 0).dataSync(), 1e-5);
-  });
+  ])('train %s, with their state, and load back', ([, mode]) => expectLineToTrain(mode));
 
   test('the command line trains one, and resumes it to the bit in the middle of an epoch', async () => {
     const folder = scratch();
@@ -49,7 +28,7 @@ describe('variables and a loss', () => {
       graphgroup(folder, [
         'train',
         '--model-module',
-        testFile('models/line.js'),
+        testFile('fixtures/models/line.js'),
         ...`--cpu-threads 1 -l 0.1 ${flags}`.split(' '),
       ]);
     await train('-m whole.npz --after 3e');
@@ -157,9 +136,9 @@ describe('a LayersModel', () => {
 test.for([
   ['models/absent.js', { data: lineData }, /model module .*absent.js does not exist/],
   [
-    'support/files.js',
+    'models/variants.js',
     { data: lineData },
-    /default export of .*files.js: A model must be a LayersModel, or have "variables"/,
+    /default export of .*variants.js: A model must be a LayersModel, or have "variables"/,
   ],
   ['models/classifier.js', {}, /give the trainer "data", or export that from/],
   ['models/line.js', { data: 7 }, /"data" must be an iterable/],

@@ -12,6 +12,7 @@ test("each line is an object, with Marian's numbers as fields, and the report re
     folder,
     'train -c config.yml -m new.npz --after 2u --after-batches 2 --valid-sets test.en test.de ' +
       '--valid-metrics ce-mean-words --log-format json --log log --valid-log valid',
+    { ownProcess: true },
   );
   const entries = entriesOf(log);
   for (const { time, level, message } of entries)

@@ -1,9 +1,8 @@
-// TEST_KILLS sets how often each run is killed.
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { range } from '#dist/common/numbers.js';
 import { Random } from '#dist/common/random.js';
@@ -12,12 +11,10 @@ import { graphgroup, start } from '../support/cli.js';
 import { tensorsOf } from '../support/compare.js';
 import { smallRun } from '../support/small-run.js';
 
-const KILLS = Number(process.env.TEST_KILLS ?? 6);
-const timeout = 120_000 + 10_000 * KILLS;
-const TRAIN = 'train -c small.yml --enc-depth 1 --dec-depth 1 --save-freq 3u --overwrite';
+const TRAIN = 'train -c small.yml --save-freq 3u --overwrite';
 
 /** Kills each start within some milliseconds after a line of its log, then lets the last one finish. */
-async function trainWithKills(folder, commandOf) {
+async function trainWithKills(folder, kills, commandOf) {
   const random = new Random(1);
   const moments = [
     [/Saving model/, 25],
@@ -27,7 +24,7 @@ async function trainWithKills(folder, commandOf) {
     [/\[valid\]|Saving model/, 60],
     [/Backend/, 500],
   ];
-  for (const kill of range(KILLS)) {
+  for (const kill of range(kills)) {
     const [line, milliseconds] = moments[kill % moments.length];
     const child = start(folder, commandOf(kill));
     const closed = once(child, 'close');
@@ -41,57 +38,70 @@ async function trainWithKills(folder, commandOf) {
     child.kill('SIGKILL');
     expect(await closed, log).toEqual([null, 'SIGKILL']);
   }
-  expect((await graphgroup(folder, commandOf(KILLS))).log).toMatch(/Resuming/);
+  expect((await graphgroup(folder, commandOf(kills))).log).toMatch(/Resuming/);
 }
 
-test('a synchronous run ends bit-identical to an undisturbed one', { timeout }, async () => {
-  const validation = '--valid-sets test.en test.de --valid-freq 6u --keep-best --early-stopping 0';
-  const decay = '--lr-decay 0.9 --lr-decay-strategy stalled --lr-decay-start 2';
-  const command = `${TRAIN} --sync-sgd --cpu-threads 2 --optimizer-delay 2 --after ${2 * KILLS}e ${validation} ${decay}`;
-  const [killed, undisturbed] = [smallRun(), smallRun()];
-  await trainWithKills(killed, () => command);
-  await graphgroup(undisturbed, command);
+describe.for([
+  [6, []],
+  [100, ['long']],
+])('killed %i times', ([kills, tags]) => {
+  const timeout = 120_000 + 10_000 * kills;
 
-  const files = readdirSync(undisturbed.path).toSorted();
-  expect(readdirSync(killed.path).toSorted()).toEqual(files);
-  expect(files).toContain('model.npz.best-cross-entropy.npz');
-  for (const name of files)
-    expect(readFileSync(killed.at(name)).equals(readFileSync(undisturbed.at(name))), name).toBe(
-      true,
-    );
+  test(
+    'a synchronous run ends bit-identical to an undisturbed one',
+    { timeout, tags },
+    async () => {
+      const validation =
+        '--valid-sets test.en test.de --valid-freq 6u --keep-best --early-stopping 0';
+      const decay = '--lr-decay 0.9 --lr-decay-strategy stalled --lr-decay-start 2';
+      const command = `${TRAIN} --sync-sgd --cpu-threads 2 --optimizer-delay 2 --after ${2 * kills}e ${validation} ${decay}`;
+      const [killed, undisturbed] = [smallRun(), smallRun()];
+      await trainWithKills(killed, kills, () => command);
+      await graphgroup(undisturbed, command);
+
+      const files = readdirSync(undisturbed.path).toSorted();
+      expect(readdirSync(killed.path).toSorted()).toEqual(files);
+      expect(files).toContain('model.npz.best-cross-entropy.npz');
+      for (const name of files)
+        expect(readFileSync(killed.at(name)).equals(readFileSync(undisturbed.at(name))), name).toBe(
+          true,
+        );
+    },
+  );
+
+  // Each target is a word of its own. From weights of zero only the output bias has a gradient, and with
+  // plain SGD each time that a sentence is trained raises its word's bias over the others' by the rate.
+  test(
+    'an asynchronous run trains each sentence once an epoch, on any devices and batches',
+    { timeout, tags },
+    async () => {
+      const [sentences, epochs, rate] = [300, 2 * kills, 1e-6];
+      const folder = smallRun();
+      folder.write(
+        'words',
+        range(sentences)
+          .map((i) => `w${i}\n`)
+          .join(''),
+      );
+      const command = `${TRAIN} -t words words -v words.yml words.yml -o sgd -l ${rate} --clip-norm 0 --exponential-smoothing 0`;
+      await graphgroup(folder, `${command} -m zeros.npz --after 1u`);
+      const arrays = await readNpz(folder.at('zeros.npz'), 'model');
+      for (const [name, { data }] of arrays) if (!name.startsWith('special:')) data.fill(0);
+      await writeNpz(folder.at('zeros.npz'), arrays);
+
+      await trainWithKills(
+        folder,
+        kills,
+        (kill) =>
+          `${command} --pretrained-model zeros.npz --after ${epochs}e --cpu-threads ${2 + (kill % 2)} --mini-batch ${8 + (kill % 3)}`,
+      );
+      const bias = (await tensorsOf(folder.at('model.npz'))).get('decoder_ff_logit_out_b').data;
+      // <unk>, the second word, is never a target.
+      const counts = [...bias.subarray(2)].map((value) => Math.round((value - bias[1]) / rate));
+      expect(counts).toEqual(Array(sentences).fill(epochs));
+      expect(parse(folder.read('model.npz.progress.yml'))['labels-total']).toBe(
+        2 * sentences * epochs,
+      );
+    },
+  );
 });
-
-// Each target is a word of its own. From weights of zero only the output bias has a gradient, and with
-// plain SGD each time that a sentence is trained raises its word's bias over the others' by the rate.
-test(
-  'an asynchronous run trains each sentence once an epoch, on any devices and batches',
-  { timeout },
-  async () => {
-    const [sentences, epochs, rate] = [300, 2 * KILLS, 1e-6];
-    const folder = smallRun();
-    folder.write(
-      'words',
-      range(sentences)
-        .map((i) => `w${i}\n`)
-        .join(''),
-    );
-    const command = `${TRAIN} -t words words -v words.yml words.yml -o sgd -l ${rate} --clip-norm 0 --exponential-smoothing 0`;
-    await graphgroup(folder, `${command} -m zeros.npz --after 1u`);
-    const arrays = await readNpz(folder.at('zeros.npz'), 'model');
-    for (const [name, { data }] of arrays) if (!name.startsWith('special:')) data.fill(0);
-    await writeNpz(folder.at('zeros.npz'), arrays);
-
-    await trainWithKills(
-      folder,
-      (kill) =>
-        `${command} --pretrained-model zeros.npz --after ${epochs}e --cpu-threads ${2 + (kill % 2)} --mini-batch ${8 + (kill % 3)}`,
-    );
-    const bias = (await tensorsOf(folder.at('model.npz'))).get('decoder_ff_logit_out_b').data;
-    // <unk>, the second word, is never a target.
-    const counts = [...bias.subarray(2)].map((value) => Math.round((value - bias[1]) / rate));
-    expect(counts).toEqual(Array(sentences).fill(epochs));
-    expect(parse(folder.read('model.npz.progress.yml'))['labels-total']).toBe(
-      2 * sentences * epochs,
-    );
-  },
-);

@@ -1,66 +1,14 @@
 // Runs recorded from Marian: see marian-cases/README.md.
-import { areReal, needGpus } from '../support/gpus.js';
-import { copyFileSync, existsSync, readdirSync } from 'node:fs';
-import { beforeEach, describe, expect, test } from 'vitest';
+import { copyFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { readNpz } from '#dist/io/npz.js';
 import { costLines, graphgroup } from '../support/cli.js';
-import { expectClose, expectSameLines, expectSameWeights } from '../support/compare.js';
+import { expectClose, expectSameLines } from '../support/compare.js';
 import { linesOf, marianCase, projectFile } from '../support/files.js';
-import { needTensorflow } from '../support/tensorflow.js';
+import { expectTraining, names, testCase } from '../support/marian.js';
 
-const CASES = new URL('../marian-cases/', import.meta.url);
-const names = readdirSync(CASES).filter((name) => name !== 'README.md');
-
-async function expectTraining(folder, flags, { from = 0, env } = {}) {
-  const { log } = await graphgroup(folder, `train -c config.yml -m model.npz ${flags}`, { env });
-  expectSameLines(costLines(log), linesOf(folder.read('train.expected')).slice(from));
-  await expectSameWeights(folder.at('model.npz'), folder.at('end.npz'), 1e-3);
-  expect(log).not.toMatch(/runs in JavaScript/);
-}
-
-async function expectOutput(name, command, expectedFile) {
-  const folder = marianCase(name);
-  const { vocabs } = parse(folder.read('config.yml'));
-  const { stdout, log } = await graphgroup(
-    folder,
-    `${command} -m start.npz -v ${vocabs.join(' ')}`,
-  );
-  expectSameLines(linesOf(stdout), linesOf(folder.read(expectedFile)));
-  expect(log).not.toMatch(/runs in JavaScript/);
-}
-
-// On a CPU the other backends are slow, and these two cases use every kernel.
-const FEW = ['postnorm-adam', 'ssru-aligned'];
-const runsAll = (backend) => backend === 'native' || areReal || process.env.TEST_LONG;
-const runs = ['native', 'cuda', 'tensorflow'].flatMap((backend) =>
-  (runsAll(backend) ? names : FEW).map((name) => [name, backend]),
-);
-
-describe.for(runs)('%s on %s', ([name, backend]) => {
-  if (backend === 'tensorflow') beforeEach(needTensorflow);
-  if (backend === 'cuda') beforeEach((context) => needGpus(context));
-  const isOnGpu = backend === 'cuda' || (backend === 'tensorflow' && areReal);
-  const device = `--backend ${backend} ${isOnGpu ? '--cpu-threads 0 --devices 0' : '--cpu-threads 1'}`;
-  const translates = existsSync(new URL(`${name}/test.en`, CASES));
-
-  test('costs and weights', () => expectTraining(marianCase(name), device));
-
-  test('scores', () =>
-    expectOutput(
-      name,
-      `score ${device} -t ${translates ? 'test.en' : ''} test.de`,
-      'score.expected',
-    ));
-
-  if (!translates) return;
-
-  test('greedy output', () =>
-    expectOutput(name, `translate ${device} -i test.en -b 1 --mini-batch 1`, 'greedy.expected'));
-
-  test('n-best output', () =>
-    expectOutput(name, `translate ${device} -i test.en -b 4 -n 0.6 --n-best`, 'nbest.expected'));
-});
+describe.for(names)('%s on native', (name) => testCase(name, '--backend native --cpu-threads 1'));
 
 describe('postnorm-adam again', () => {
   test('on three synchronous devices', () =>

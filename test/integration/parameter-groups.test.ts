@@ -35,7 +35,7 @@ test.for([
     await graphgroup(folder, 'train --after 1e');
     const [actual, { weights }] = [
       await tensorsOf(model),
-      JSON.parse(projectFile('test/adamw/expected.json')),
+      JSON.parse(projectFile('test/fixtures/adamw/expected.json')),
     ];
     for (const [name, expected] of Object.entries(weights))
       expect(largestDifference(actual.get(name).data, expected), name).toBeLessThanOrEqual(1e-6);

@@ -6,9 +6,8 @@ import { parse } from 'yaml';
 import { attempt, expectRefusal, graphgroup, running } from '../support/cli.js';
 import { linesOf } from '../support/files.js';
 import { smallRun } from '../support/small-run.js';
-import { inTerminal } from '../support/terminal.js';
 
-const TRAIN = 'train -c small.yml --enc-depth 1 --dec-depth 1';
+const TRAIN = 'train -c small.yml';
 const progressOf = (folder) => parse(folder.read('model.npz.progress.yml'));
 
 /** Flags for a validation that goes on for as long as the file `busy` is there. */
@@ -42,20 +41,6 @@ describe('a signal', () => {
     await once(run.child.stderr, 'close');
     run.child.kill('SIGINT');
     expect(await run.closed).toEqual([130, null]);
-    expect(progressOf(folder).batches).toBeGreaterThanOrEqual(2);
-  });
-
-  test('from a terminal that has closed saves', async (context) => {
-    const folder = smallRun();
-    const run = inTerminal(context, folder, `${TRAIN} --after 0 --log log`);
-    await expect.poll(() => run.output, { timeout: 90_000 }).toMatch(/Up. 2 /);
-    // The parent of the command holds the terminal's other end.
-    const status = readFileSync(`/proc/${folder.read('pid').trim()}/status`, 'utf8');
-    process.kill(Number(/PPid:\s*(\d+)/.exec(status)[1]), 'SIGKILL');
-    await expect
-      .poll(() => existsSync(folder.at('model.npz.lock')), { timeout: 60_000 })
-      .toBe(false);
-    expect(folder.read('log')).toMatch(/Stopping at SIGHUP/);
     expect(progressOf(folder).batches).toBeGreaterThanOrEqual(2);
   });
 

@@ -15,7 +15,9 @@ test("the log has Marian's lines, with staleness at the end", async () => {
   const validation =
     '--valid-sets test.en test.de --valid-metrics ce-mean-words bleu --valid-freq 4u';
   const flags = `--cpu-threads 2 --cost-type ce-mean-words --lr-report --log train.log ${validation}`;
-  const { log, stdout } = await graphgroup(folder, `train -c small.yml ${flags}`);
+  const { log, stdout } = await graphgroup(folder, `train -c small.yml ${flags}`, {
+    ownProcess: true,
+  });
   const cost = String.raw`Ep\. 1 : Up\. 6 : Sen\. 192 : Cost \d\.\d{8} : Time \d+\.\d\ds : \d+\.\d\d words/s`;
   const rest = String.raw`gNorm \d+\.\d{4} : L\.r\. 1\.0000e-02 : Stale \d\.\d\d \(max \d\)`;
   expect(log).toMatch(new RegExp(`^${TIME} ${cost} : ${rest}$`, 'm'));

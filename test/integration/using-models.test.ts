@@ -137,10 +137,11 @@ test('score reads TSV from a pipe, and sums up or itemises', async () => {
     linesOf(folder.read(name)),
   );
   const input = sources.map((source, i) => `${source}\t${targets[i]}\n`).join('');
-  const run = (flags) => output(folder, `score ${MODEL} --tsv ${flags}`, { input });
+  const run = (flags, ownProcess) =>
+    output(folder, `score ${MODEL} --tsv ${flags}`, { input, ownProcess });
   const lengths = targets.map((line) => line.split(' ').length + 1);
   const cost = -sum(scores.map(Number));
-  expectSameLines(await run('--summary'), [(cost / 12).toFixed(4)]);
+  expectSameLines(await run('--summary', true), [(cost / 12).toFixed(4)]);
   expectSameLines(await run('--summary perplexity'), [Math.exp(cost / sum(lengths)).toFixed(4)]);
   for (const [i, [total, words]] of fieldsOf(await run('-n --word-scores')).entries()) {
     expect(Number(total)).toBeCloseTo(scores[i] / lengths[i], 4);

@@ -1,12 +1,9 @@
-// The kernels for CPUs other than this one. TEST_EMULATED turns these tests on: they need an x86-64
-// machine with Debian's qemu-user and g++-aarch64-linux-gnu.
+// The kernels for CPUs other than this one.
 import { execFile, execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { plainKernels, vectorKernels } from '#dist/optimizers/kernels.js';
 import {
   BINDING,
@@ -19,8 +16,11 @@ import { onBackend, registerAddon } from '../support/backends.js';
 import { expectClose } from '../support/compare.js';
 import { evaluate, kernelTable } from '../fixtures/kernel-table.js';
 import { stepCase } from '../support/step-case.js';
+import { cachedBuild, findProgram } from '../support/tools.js';
 
 const ARM_COMPILER = 'aarch64-linux-gnu-g++';
+const HAS_TOOLS =
+  process.arch === 'x64' && [ARM_COMPILER, 'qemu-aarch64', 'qemu-x86_64'].every(findProgram);
 const compile = (compiler, ...args) => promisify(execFile)(compiler, args, { cwd: SOURCE_FOLDER });
 const bytesOf = (array) => Buffer.from(array.buffer, array.byteOffset, array.byteLength);
 const doubleOf = (number) => bytesOf(Float64Array.of(number));
@@ -57,7 +57,11 @@ function addonOf([program, ...words]) {
 // qemu has no AVX-512. Its vector width and tile are tested here, and its three intrinsics are not.
 const WIDE = INSTRUCTION_SETS.avx512.filter((flag) => flag.startsWith('-D'));
 
-describe.skipIf(!process.env.TEST_EMULATED)('with TEST_EMULATED set', () => {
+describe('on other CPUs', () => {
+  beforeEach(({ skip }) =>
+    skip(!HAS_TOOLS, "on x86-64, install Debian's qemu-user and g++-aarch64-linux-gnu"),
+  );
+
   describe.for([
     ['NEON under qemu', 'neon', ARM_COMPILER, INSTRUCTION_SETS.neon, ['qemu-aarch64']],
     [
@@ -70,14 +74,16 @@ describe.skipIf(!process.env.TEST_EMULATED)('with TEST_EMULATED set', () => {
   ])('%s', ([, backend, compiler, flags, emulator]) => {
     let addon;
     beforeAll(async () => {
-      const folder = mkdtempSync(join(tmpdir(), 'graphgroup-test-'));
-      const [kernels, program] = [join(folder, 'kernels.o'), join(folder, 'one-call')];
+      if (!HAS_TOOLS) return;
       const main = fileURLToPath(new URL('../fixtures/one-call.cc', import.meta.url));
-      await compile(compiler, ...KERNEL, ...flags, '-c', ...kernelSources(), '-o', kernels);
-      await compile(compiler, '-std=c++17', '-static', '-I.', main, kernels, '-o', program);
-      addon = addonOf([...emulator, program]);
+      const inputs = [main, fileURLToPath(import.meta.url)];
+      const built = await cachedBuild(backend, compiler, inputs, async (folder) => {
+        const [kernels, program] = [join(folder, 'kernels.o'), join(folder, 'one-call')];
+        await compile(compiler, ...KERNEL, ...flags, '-c', ...kernelSources(), '-o', kernels);
+        await compile(compiler, '-std=c++17', '-static', '-I.', main, kernels, '-o', program);
+      });
+      addon = addonOf([...emulator, join(built, 'one-call')]);
       registerAddon(backend, addon);
-      return () => rmSync(folder, { recursive: true });
     }, 300_000);
 
     test.for(kernelTable)('$name equals its plain definition', async (row) => {

@@ -8,7 +8,7 @@ import { trainLedger } from '../support/ledger.js';
 import { ROWS } from '../support/ledger-model.js';
 import { smallRun } from '../support/small-run.js';
 
-const TRAIN = 'train -c small.yml --cpu-threads 0 --enc-depth 1 --dec-depth 1 --mini-batch 8';
+const TRAIN = 'train -c small.yml --cpu-threads 0 --mini-batch 8';
 const HOMES = [
   ['on the GPUs', {}],
   ['offloaded', { 'optimizer-offload': true }],

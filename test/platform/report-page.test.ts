@@ -1,10 +1,10 @@
-import { existsSync, mkdirSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { mkdirSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 import { expect, onTestFinished, test } from 'vitest';
 import { graphgroup } from '../support/cli.js';
 import { projectFile, scratch } from '../support/files.js';
+import { findProgram } from '../support/tools.js';
 
 // With its slash, this is a file in a folder.
 const FILE = '<img src=x onerror=alert(1)></script><!--$&.log';
@@ -17,9 +17,7 @@ Ep. 1 : Up. 30 : Sen. 999 : Cost 2.25000000 : Time 1.00s : 900.00 words/s : Stal
 `;
 
 async function openBrowser({ skip }) {
-  const executablePath = process.env.PATH.split(delimiter)
-    .map((folder) => join(folder, 'chromium'))
-    .find(existsSync);
+  const executablePath = findProgram('chromium');
   skip(!executablePath, 'put chromium on the PATH');
   const browser = await chromium.launch({
     executablePath,

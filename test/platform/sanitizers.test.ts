@@ -1,11 +1,9 @@
 // The addon under AddressSanitizer and UBSan, where any finding ends the process that runs it.
-// TEST_EMULATED turns these tests on: they need Linux and g++.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { isAbsolute, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import * as fc from 'fast-check';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { sum } from '#dist/common/numbers.js';
 import { plainKernels } from '#dist/optimizers/kernels.js';
 import { WorkerProcess } from '#dist/threadpool/worker-process.js';
@@ -16,6 +14,7 @@ import { projectFile } from '../support/files.js';
 import { evaluate, kernelTable } from '../fixtures/kernel-table.js';
 import { layerTable } from '../fixtures/layer-table.js';
 import { stepCase } from '../support/step-case.js';
+import { cachedBuild, findProgram } from '../support/tools.js';
 
 // Without optimisation it compiles faster, and no access is optimised away.
 const SANITIZE = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-O0'];
@@ -34,14 +33,17 @@ async function buildAddon(folder) {
     [...KERNEL, ...flags, ...SANITIZE, '-c', ...kernelSources(), '-o', kernels],
   ]);
   await runAll('g++', [[...SANITIZE, '-shared', binding, kernels, '-o', addon]]);
-  return addon;
 }
+
+/** Its whole path, or only its name if g++ lacks it. */
+const libraryOf = (name) => String(execFileSync('g++', [`-print-file-name=${name}`])).trim();
+
+const HAS_TOOLS =
+  process.platform === 'linux' && findProgram('g++') && isAbsolute(libraryOf('libasan.so'));
 
 function sanitizerEnvironment() {
   // The runtime must come first, and finds how to throw only if the C++ library is loaded with it.
-  const libraries = ['libasan.so', 'libstdc++.so'].map((name) =>
-    String(execFileSync('g++', [`-print-file-name=${name}`])).trim(),
-  );
+  const libraries = ['libasan.so', 'libstdc++.so'].map(libraryOf);
   return { ...process.env, LD_PRELOAD: libraries.join(' '), ASAN_OPTIONS: 'detect_leaks=0' };
 }
 
@@ -95,7 +97,9 @@ function pastTheEnds({ args }) {
   );
 }
 
-describe.skipIf(!process.env.TEST_EMULATED)('under the sanitizers', () => {
+describe('under the sanitizers', () => {
+  beforeEach(({ skip }) => skip(!HAS_TOOLS, 'it needs Linux, and g++ with its libasan'));
+
   let worker;
   const [results, calls] = [new Map(), []];
   // The cause of a death holds the sanitizer's report.
@@ -105,14 +109,11 @@ describe.skipIf(!process.env.TEST_EMULATED)('under the sanitizers', () => {
     });
 
   beforeAll(async () => {
-    const folder = mkdtempSync(join(tmpdir(), 'graphgroup-test-'));
-    try {
-      const addon = await buildAddon(folder);
-      worker = new WorkerProcess('The kernels', MODULE, sanitizerEnvironment());
-      await run('start', addon);
-    } finally {
-      rmSync(folder, { recursive: true });
-    }
+    if (!HAS_TOOLS) return;
+    const inputs = [fileURLToPath(import.meta.url)];
+    const folder = await cachedBuild(`sanitized-${instructionSets[0]}`, 'g++', inputs, buildAddon);
+    worker = new WorkerProcess('The kernels', MODULE, sanitizerEnvironment());
+    await run('start', join(folder, 'addon.node'));
     for (const { name } of ROWS) results.set(name, await run('evaluateRow', name));
     for (const rule of RULES) results.set(rule, await run('step', stepCase(rule, 80)));
     calls.push(...(await run('takeCalls')));

@@ -5,7 +5,6 @@ import { silentLogger } from '#dist/common/logger.js';
 import { Trainer } from '#dist/index.js';
 import { withTensorBoard } from '#dist/training/logging/tensorboard.js';
 import { scratch } from '../support/files.js';
-import { recordingLogger } from '../support/groups.js';
 import { referenceTools } from '../support/references.js';
 import { smallRun } from '../support/small-run.js';
 
@@ -74,14 +73,4 @@ test('later points are means by label, without skipped updates, and the last upd
   });
   const [curves] = JSON.parse(python(READER, path));
   expect(Object.fromEntries(curves['train/cost'])).toEqual({ 110: (8 + 3 * 8) / 16, 112: 3 });
-});
-
-test('a folder that cannot be written costs one warning', async () => {
-  const folder = smallRun();
-  const { lines, logger } = recordingLogger();
-  const trainer = trainerIn(folder, { tensorboard: folder.at('small.yml/runs') }, { logger });
-  expect(await trainer.train()).toMatchObject({ updates: 6, interrupted: false });
-  expect(lines.filter((line) => line.includes('TensorBoard'))).toEqual([
-    expect.stringMatching(/^Cannot write .* to .*runs: ENOTDIR.*Training goes on/),
-  ]);
 });

@@ -3,7 +3,6 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { WorkerProcess } from '#dist/threadpool/worker-process.js';
 import { ProcessReplica } from '#dist/replicas/process-replica.js';
 import { ledgerParameters } from '../support/ledger-model.js';
 import { costLines, graphgroup, running } from '../support/cli.js';
@@ -12,20 +11,15 @@ import { needTensorflow } from '../support/tensorflow.js';
 
 const TRAIN = 'train -c small.yml --backend tensorflow';
 
-test(
-  'two worker processes train the demo asynchronously',
-  { timeout: 400_000 },
-  async (context) => {
-    needTensorflow(context);
-    context.skip(!process.env.TEST_LONG, 'set TEST_LONG=1');
-    const demo = fileURLToPath(new URL('../../dist/demo/demo.js', import.meta.url));
-    const flags = '--backend tensorflow --after 450u --valid-freq 999u'.split(' ');
-    const { stderr } = await promisify(execFile)(process.execPath, [demo, ...flags]);
-    expect(stderr).toMatch(/Backend: tensorflow[^]*Devices: 2, asynchronous/);
-    expect(stderr).not.toMatch(/Warning/);
-    expect(Number(/bleu : (\S+)/.exec(stderr)[1])).toBeGreaterThanOrEqual(90);
-  },
-);
+test('two worker processes train the demo asynchronously', { tags: 'long' }, async (context) => {
+  needTensorflow(context);
+  const demo = fileURLToPath(new URL('../../dist/demo/demo.js', import.meta.url));
+  const flags = '--backend tensorflow --after 450u --valid-freq 999u'.split(' ');
+  const { stderr } = await promisify(execFile)(process.execPath, [demo, ...flags]);
+  expect(stderr).toMatch(/Backend: tensorflow[^]*Devices: 2, asynchronous/);
+  expect(stderr).not.toMatch(/Warning/);
+  expect(Number(/bleu : (\S+)/.exec(stderr)[1])).toBeGreaterThanOrEqual(90);
+});
 
 test('dropout is drawn from the seed', async (context) => {
   needTensorflow(context);
@@ -54,15 +48,6 @@ test('a process is replaced before its tensors are too many, and the next gives 
     [7, second],
   ]);
   expect(existsSync(`/proc/${first}`)).toBe(false);
-});
-
-test('a process that dies is reported with its cause', async () => {
-  const module = new URL(
-    'data:text/javascript,export const run = () => new Promise(() => setTimeout(() => null.x))',
-  );
-  await expect(new WorkerProcess('It', module, process.env).run('run')).rejects.toThrow(
-    /It failed: it ended with status 1: TypeError: Cannot read/,
-  );
 });
 
 describe('when a process is killed', () => {

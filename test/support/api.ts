@@ -17,10 +17,10 @@ function withLog(options, extras, folder) {
   };
 }
 
-/** A trainer for the model of a module in test/. */
+/** A trainer for the model of a module in test/fixtures/. */
 export function customTrainer(module, options, extras, folder = scratch()) {
   return withLog(
-    { 'model-module': testFile(module), 'cpu-threads': 1, ...options },
+    { 'model-module': testFile(`fixtures/${module}`), 'cpu-threads': 1, ...options },
     extras,
     folder,
   );
@@ -28,11 +28,6 @@ export function customTrainer(module, options, extras, folder = scratch()) {
 
 /** A trainer for a small Transformer. */
 export function textTrainer(options, extras, folder = smallRun()) {
-  const small = {
-    config: [folder.at('small.yml')],
-    'relative-paths': true,
-    'enc-depth': 1,
-    'dec-depth': 1,
-  };
+  const small = { config: [folder.at('small.yml')], 'relative-paths': true };
   return withLog({ ...small, ...options }, extras, folder);
 }

@@ -1,11 +1,11 @@
-// Before the tests: builds the cuda addon from the same sources, on cuda-emulation/ in place of CUDA.
+// Before the platform tier: builds the cuda addon from the same sources, on cuda-emulation/ in place of CUDA.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import * as compile from '../../scripts/compile.js';
+import { cachedBuild, findProgram } from './tools.js';
 
 const EMULATION = fileURLToPath(new URL('../cuda-emulation', import.meta.url));
-export const EMULATED_FOLDER = fileURLToPath(new URL('../../build/cuda-emulated', import.meta.url));
 
 // It lists the GPUs in another order than CUDA does, as a real one may.
 const NVIDIA_SMI = `#!/bin/sh
@@ -13,9 +13,9 @@ echo "0, GPU-00000000-0000-0000-0000-000000000001, 1024, Emulated GPU"
 echo "1, GPU-00000000-0000-0000-0000-000000000000, 1024, Emulated GPU"
 `;
 
-export async function buildEmulation(folder, flags = []) {
+async function buildEmulation(folder) {
   const { BINDING, CUDA_SOURCE_FOLDER, filesOf, oneUnit, runAll } = compile;
-  const common = [...BINDING, '-DGG_CUDA', `-I${EMULATION}`, ...flags];
+  const common = [...BINDING, '-DGG_CUDA', `-I${EMULATION}`];
   const units = {
     kernels: ['-O2', '-x', 'c++', ...oneUnit(CUDA_SOURCE_FOLDER, '.cu')],
     binding: oneUnit(CUDA_SOURCE_FOLDER, '.cc'),
@@ -34,19 +34,17 @@ export async function buildEmulation(folder, flags = []) {
   await runAll('g++', commands);
   const objects = Object.keys(units).map(objectOf);
   await runAll('g++', [
-    [...flags, '-shared', '-Wl,-z,nodelete', ...objects, '-o', join(folder, 'cuda.node')],
+    ['-shared', '-Wl,-z,nodelete', ...objects, '-o', join(folder, 'cuda.node')],
   ]);
   writeFileSync(join(folder, 'nvidia-smi'), NVIDIA_SMI, { mode: 0o755 });
 }
 
-export default async function setup() {
-  if (process.platform !== 'linux' || process.env.TEST_GPU) return;
-  const folders = [compile.SOURCE_FOLDER, compile.CUDA_SOURCE_FOLDER, EMULATION];
-  const sources = [
-    fileURLToPath(import.meta.url),
-    ...folders.flatMap((each) => compile.filesOf(each)),
-  ];
-  await compile.buildUnlessCurrent(EMULATED_FOLDER, sources, '', () =>
-    buildEmulation(EMULATED_FOLDER),
+export default async function setup(project) {
+  if (process.platform !== 'linux' || !findProgram('g++')) return;
+  const sources = [compile.CUDA_SOURCE_FOLDER, EMULATION].flatMap((each) => compile.filesOf(each));
+  const inputs = [fileURLToPath(import.meta.url), ...sources];
+  project.provide(
+    'cudaEmulation',
+    await cachedBuild('cuda-emulation', 'g++', inputs, buildEmulation),
   );
 }

@@ -1,9 +1,11 @@
 import { onTestFinished } from 'vitest';
+import { range } from '#dist/common/numbers.js';
 import { defaultsOf } from '#dist/config/resolve.js';
 import { Corpus } from '#dist/data/corpus.js';
 import { corpusOptions } from '#dist/data/options.js';
 import { trainingFiles } from '#dist/data/rows.js';
 import { WordVocabulary } from '#dist/data/vocabulary.js';
+import { scratch } from './files.js';
 
 export async function collect(items) {
   const all = [];
@@ -55,3 +57,22 @@ export const sortedLines = (batches) =>
   examplesOf(batches)
     .flatMap((examples) => examples.map(({ line }) => line))
     .toSorted((a, b) => a - b);
+
+// A small corpus, in separate files and as TSV.
+export const PAIRS = range(60).map((i) => [`${'a '.repeat(i % 7)}ä`, `b${' a'.repeat(i % 11)}`]);
+export const SMALL = { 'mini-batch': 4, 'maxi-batch': 3, 'max-length': 11 };
+export const TSV = { tsv: true, 'train-sets': ['all'] };
+
+export function filesOf(pairs, change = (text) => text) {
+  const text = (lineOf) => change(pairs.map((pair) => `${lineOf(pair)}\n`).join(''));
+  return {
+    source: text(([source]) => source),
+    target: text(([, target]) => target),
+    all: text((pair) => pair.join('\t')),
+  };
+}
+
+export const sidesOf = (batches) =>
+  examplesOf(batches).map((batch) => batch.map(({ sides }) => sides));
+export const cleanEpoch = async (pass) =>
+  sidesOf(await (await openCorpus(scratch(filesOf(PAIRS)), SMALL)).epoch(pass));

@@ -1,22 +1,24 @@
-// Import this first. It points the process and its children at the emulated GPUs, or with TEST_GPU
-// leaves them the real ones.
+// Import this first. In the platform tier it points the process and its children at the emulated GPUs.
+// `npm run check:gpu` leaves them the real ones, and the other tiers have none.
 import { delimiter } from 'node:path';
-import { EMULATED_FOLDER } from './build-emulation.js';
+import { inject } from 'vitest';
 
-export const areReal = Boolean(process.env.TEST_GPU);
+export const areReal = Boolean(inject('realGpus'));
+const emulation = inject('cudaEmulation');
 
 // cuBLAS then multiplies in full float32, so that the CPU's tolerances hold.
 process.env.NVIDIA_TF32_OVERRIDE = '0';
-if (!areReal) {
-  process.env.GRAPHGROUP_CUDA_DIR = EMULATED_FOLDER;
-  process.env.PATH = `${EMULATED_FOLDER}${delimiter}${process.env.PATH}`;
+if (emulation) {
+  process.env.GRAPHGROUP_CUDA_DIR = emulation;
+  process.env.PATH = `${emulation}${delimiter}${process.env.PATH}`;
 }
 
-export const gpus = (await import('#dist/backends/gpus.js')).findGpus();
-if (areReal && gpus.length === 0) throw new Error('TEST_GPU is set, but nvidia-smi lists no GPU');
+export const gpus = areReal || emulation ? (await import('#dist/backends/gpus.js')).findGpus() : [];
+if (areReal && gpus.length === 0) throw new Error('nvidia-smi lists no GPU to check');
 
 export function needGpus({ skip }, count = 1) {
-  skip(process.platform !== 'linux' || gpus.length < count, `it needs Linux and ${count} GPUs`);
+  skip(gpus.length === 0, 'the emulated GPUs need the platform tier, Linux and g++');
+  skip(gpus.length < count, `it needs ${count} GPUs`);
 }
 
 /** For a test that reads the emulation's trace, or makes its memory small. */

@@ -1,13 +1,23 @@
-// Real ranks on this machine, under Open MPI's mpirun. TEST_MPI=1 says that it and the addon are there.
+// Real ranks on this machine, under Open MPI's mpirun.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
+import { MPI_ADDON } from '#dist/mpi/addon.js';
 import { BIN } from './cli.js';
+import { findProgram } from './tools.js';
 
-export const TALLY_MODEL = fileURLToPath(new URL('tally-model.js', import.meta.url));
+export const TALLY_MODEL = fileURLToPath(new URL('../fixtures/tally-model.js', import.meta.url));
 
 const MPIRUN = ['--allow-run-as-root', '--oversubscribe', '--bind-to', 'none'];
+
+export function needMpi({ skip }) {
+  skip(
+    !findProgram('mpirun') || !existsSync(MPI_ADDON),
+    'install Open MPI, and run "npm run setup:mpi"',
+  );
+}
 
 /** Starts one rank for each command: words between spaces, or `{ args, script, folder }`. */
 export function startRanks(folder, commands, env = {}) {

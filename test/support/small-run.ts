@@ -8,6 +8,8 @@ export function smallRun() {
     `train-sets: [train.en, train.de]
 vocabs: [vocab.yml, vocab.yml]
 dim-emb: 16
+enc-depth: 1
+dec-depth: 1
 transformer-dim-ffn: 16
 transformer-heads: 2
 transformer-dropout: 0.1

@@ -1,13 +1,10 @@
-import { once } from 'node:events';
-import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { Stopwatch } from '#dist/common/stopwatch.js';
-import { allowedCores, cpuQuota, placeThreads } from '#dist/system/cores.js';
+import { cpuQuota, placeThreads } from '#dist/system/cores.js';
 import { formatProfile } from '#dist/training/logging/profile.js';
-import { expectRefusal, start } from '../support/cli.js';
 import { scratch } from '../support/files.js';
-import { smallRun } from '../support/small-run.js';
 
 test.for([
   ['no control groups', {}, Infinity],
@@ -51,30 +48,6 @@ test.for([
 ])('the affinity %j places two devices and an optimizer', ([wanted, expected]) => {
   expect(placeThreads(wanted, 2, 1, [4, 5, 7])).toEqual(expected);
 });
-
-test.skipIf(allowedCores().length < 2)(
-  '--cpu-affinity pins each device to a core of its own',
-  async () => {
-    const child = start(smallRun(), 'train -c small.yml --cpu-threads 2 --after 0 --cpu-affinity');
-    let log = '';
-    child.stderr.on('data', (data) => (log += data));
-    await expect.poll(() => log, { timeout: 60_000 }).toMatch(/Up. 1 /);
-    const tasks = `/proc/${child.pid}/task`;
-    const lists = readdirSync(tasks).map(
-      (id) => /Cpus_allowed_list:\s*(\S+)/.exec(readFileSync(`${tasks}/${id}/status`, 'utf8'))[1],
-    );
-    expect(lists).toEqual(expect.arrayContaining(allowedCores().slice(0, 2).map(String)));
-    child.kill();
-    await once(child, 'close');
-  },
-);
-
-test('a core that the process may not use is refused', () =>
-  expectRefusal(
-    smallRun(),
-    'train -c small.yml --cpu-affinity 1023',
-    /"cpu-affinity" (names core 1023|needs Linux)/,
-  ));
 
 test('a profile shows each part per update, and the rest as waiting', () => {
   const stopwatch = new Stopwatch();

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { deflateRawSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { range } from '#dist/common/numbers.js';
@@ -8,7 +8,6 @@ import { readVocabulary } from '#dist/data/vocabulary-files.js';
 import { readNpz, writeNpz } from '#dist/io/npz.js';
 import { readProgressFile } from '#dist/training/checkpoint/progress-file.js';
 import { readModelFile, storedArchitecture } from '#dist/models/model-file.js';
-import { expectRefusal } from '../support/cli.js';
 import { scratch } from '../support/files.js';
 import { smallRun } from '../support/small-run.js';
 
@@ -58,15 +57,6 @@ test.for([
   const data = new Int8Array(Buffer.from(change(text)));
   await writeNpz(path, arrays.set('special:model.yml', { shape: [data.length], data }));
   await expect(async () => storedArchitecture(await readModelFile(path), {})).rejects.toThrow(cause);
-});
-
-test.for([
-  ['--dim-emb 65536', /limit of 4,000,000,000 weights. Lower dim-emb/],
-  ['--enc-depth 1000 --dec-depth 1000 --transformer-ffn-depth 16', /limit of 65,535 arrays/],
-])('%s asks for too large a model', async ([flags, cause]) => {
-  const folder = smallRun();
-  await expectRefusal(folder, `train -c small.yml ${flags}`, cause);
-  expect(existsSync(folder.at('model.npz'))).toBe(false);
 });
 
 const arrayOf = (shape) => ({ shape, data: new Float32Array(1) });

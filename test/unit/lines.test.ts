@@ -3,10 +3,8 @@ import { gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readLineGroups, readLinesOrFaults, readParallelBlocks } from '#dist/io/lines.js';
-import { expectRefusal } from '../support/cli.js';
 import { collect } from '../support/corpora.js';
 import { scratch } from '../support/files.js';
-import { smallRun } from '../support/small-run.js';
 
 const MEBIBYTE = 2 ** 20;
 
@@ -133,11 +131,3 @@ test('a line that never ends is refused soon after the limit', async () => {
   await expect(columnsOf({ name: 'text', open: () => endless })).rejects.toThrow(/line 1: longer/);
   expect(given).toBeLessThan(2 * MEBIBYTE);
 });
-
-test.for(['vocab', 'translate -m start.npz -v vocab.yml vocab.yml'])(
-  '%s has the limit too',
-  (command) =>
-    expectRefusal(smallRun(), command, /stdin, line 1: longer than the limit of 1 MiB/, {
-      input: 'x'.repeat(2 * MEBIBYTE),
-    }),
-);

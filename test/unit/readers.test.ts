@@ -1,5 +1,4 @@
 // Properties of the readers of vocabularies, configs and npz files.
-import { execSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
@@ -98,22 +97,6 @@ describe('vocabularies', () => {
       const path = scratch({ [name]: text }).at(name);
       expect(await idsOf(['<unk>', 'a', '7', 'strange'], path)).toEqual([1, 2, 4, 1]);
       expect((await readVocabulary(path)).size).toBe(6);
-    },
-  );
-
-  test.for([
-    ['subword-nmt', 'the 90\n1999 7\n', 1, ['</s>', '<unk>', 'the', '1999']],
-    ['fairseq', '<unk> 9 #fairseq:overwrite\nthe 8\n', 1, ['</s>', '<unk>', 'the']],
-    ['spm_train', '<unk>\t0\n<s>\t0\n</s>\t0\n▁a\t-3.25\n', 1, ['<unk>', '<s>', '</s>', '▁a']],
-    ['uniq -c', '</s>\n<unk>\n     90 the\n      7 dog\n', 3, ['</s>', '<unk>', 'the', 'dog']],
-  ])(
-    'a list with counts from %s is refused, with a command that mends it',
-    async ([, text, line, words]) => {
-      const path = scratch({ "Ann's list": text }).at("Ann's list");
-      const { message } = await readVocabulary(path).catch((error) => error);
-      expect(message).toMatch(new RegExp(`list: Line ${line}, .* has a count or score`));
-      execSync(message.slice(message.indexOf('awk ')));
-      expect(await idsOf(words, `${path}.words`)).toEqual([...words.keys()]);
     },
   );
 

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { silentLogger } from '#dist/common/logger.js';
@@ -8,7 +7,6 @@ import { Curve } from '#dist/report/curve.js';
 import { readHistory } from '#dist/report/history.js';
 import { parseLogLine } from '#dist/report/log-line.js';
 import { reportOn } from '#dist/report/report.js';
-import { expectRefusal } from '../support/cli.js';
 import { projectFile, scratch } from '../support/files.js';
 
 const cost = (update, value) =>
@@ -124,10 +122,4 @@ test.for([
 ])('a report on %j is refused', async ([names, cause]) => {
   const { at } = scratch({ empty: '', 'log.xz': Buffer.from('fd377a585a00', 'hex') });
   await expect(reportOn(names.map(at), silentLogger()).next()).rejects.toThrow(cause);
-});
-
-test('the page does not replace one of its logs', async () => {
-  const folder = scratch({ log: cost(1, 1) });
-  await expectRefusal(folder, 'report log -o log', /is also an input/);
-  expect([folder.read('log'), existsSync(folder.at('report.html'))]).toEqual([cost(1, 1), false]);
 });

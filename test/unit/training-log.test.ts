@@ -6,7 +6,6 @@ import { parseLogLine } from '#dist/report/log-line.js';
 import { idleOptions, idleVocabularyOptions } from '#dist/training/options/idle.js';
 import { logHeader } from '#dist/training/logging/header.js';
 import { trainingOptions } from '#dist/training/options/all.js';
-import { customTrainer } from '../support/api.js';
 import { ON_DISK, openCorpus } from '../support/corpora.js';
 import { scratch } from '../support/files.js';
 import { recordingLogger } from '../support/groups.js';
@@ -100,16 +99,5 @@ describe('options without effect', () => {
       namesIn(idleVocabularyOptions({ ...DEFAULTS, ...given, 'dim-vocabs': rows }, given, created));
     expect(idle([80], [])).toEqual(['sentencepiece-options', 'dim-vocabs']);
     expect(idle([90], ['v.spm'])).toEqual([]);
-  });
-
-  test('are named for a custom model too, whose hooks count as metrics', async () => {
-    const options = { after: '1u', 'keep-best': true, 'lr-decay-freq': 5, 'beam-size': 2 };
-    const { trainer, lines } = customTrainer('models/line.js', options, {
-      hooks: { one: () => 1 },
-    });
-    await trainer.train();
-    const notes = lines.filter((line) => line.startsWith('No effect'));
-    expect(namesIn(notes)).toEqual(['beam-size', 'lr-decay-freq']);
-    expect(lines).toContain('[config] keep-best: true');
   });
 });

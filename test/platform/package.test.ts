@@ -41,8 +41,8 @@ test('every block of the README is one that is run, here or elsewhere', () => {
   expect(projectFile('.ci/run')).toMatch(/^export .*TEST_PACKAGE=1[^]*^npm test$/m);
 });
 
-describe.skipIf(!process.env.TEST_PACKAGE)(
-  'with TEST_PACKAGE set, since it needs the npm registry',
+describe(
+  'the installed package, whose dependencies come from the npm registry',
   { timeout: TIMEOUT },
   () => {
     let home, clone, tracked;
