@@ -1,9 +1,12 @@
 import { gpus, needGpus } from '../support/gpus.js';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { range } from '#dist/common/numbers.js';
+import { AnsweringPool } from '#dist/replicas/answering-pool.js';
+import { WorkerLost } from '#dist/replicas/recovery.js';
 import { scratch } from '../support/files.js';
-import { batchOf, startLedger, trainLedger } from '../support/ledger.js';
-import { ROWS } from '../support/ledger-model.js';
+import { recordingLogger } from '../support/groups.js';
+import { batchOf, startLedger, ledgerModel, trainLedger } from '../support/ledger.js';
+import { ROWS } from '../fixtures/ledger-model.js';
 
 /** Makes a fault happen only the first time, in any thread. */
 const once = (faults) => ({ ...faults, marker: scratch().at('happened') });
@@ -46,8 +49,7 @@ describe.for([
     await expect(train()).rejects.toThrow(
       /^Workers have failed 3 times within 100 updates: .*code: 3$/,
     );
-    let weights;
-    await group.salvage(async (state) => (weights = group.layout.toArrays(state.weights.slice())));
+    const weights = group.layout.toArrays((await group.salvage()).weights);
     const { batches, samples, position } = scheduler.progressToSave();
     expect(batches).toBeGreaterThanOrEqual(12);
     expect([weights.get('level').data[0], position]).toEqual([
@@ -82,6 +84,40 @@ test('a worker that fails in a validation is replaced, and every query is answer
   });
   expect(await group.evaluate(['p', 'q', 'r'])).toEqual([-6, -6, -6]);
   expect(lines).toEqual([expect.stringMatching(/code: 3. A new worker/)]);
+});
+
+describe('devices that only answer, as in translation', () => {
+  async function startPool(faults) {
+    const { lines, logger } = recordingLogger();
+    const pool = new AnsweringPool(1, 0, logger);
+    onTestFinished(() => pool.close());
+    const model = ledgerModel({ examples: 2, shards: 1, ...faults });
+    const setup = { backend: 'native', model, cores: [] };
+    await pool.load((worker) => worker.load(setup, new Float32Array(64).fill(7)));
+    return { pool, lines };
+  }
+
+  test('replace a worker that dies, with the same weights', async () => {
+    const { pool, lines } = await startPool(once({ exitAt: 'q' }));
+    expect(await pool.ask(['p', 'q', 'r'])).toEqual([7, 7, 7]);
+    expect(lines).toEqual([expect.stringMatching(/code: 3. A new worker/)]);
+  });
+
+  test('give up on a query that kills every worker', async () => {
+    const { pool } = await startPool({ exitAt: 'q' });
+    await expect(pool.ask(['p', 'q'])).rejects.toThrow(/^Workers have failed 3 times/);
+  });
+
+  test("count other ranks' failures with their own", async () => {
+    const { pool } = await startPool({ throwAt: 'q' });
+    pool.requireReplaceable(1);
+    pool.requireReplaceable(2);
+    await pool.devices[0].answer('p');
+    await expect(pool.devices[0].answer('q')).rejects.toThrow(WorkerLost);
+    expect(() => pool.requireReplaceable(3)).toThrow(
+      /failed 3 times within 100 updates: .*out of cheese/,
+    );
+  });
 });
 
 test('a failure before any job has worked is not tried again', () =>

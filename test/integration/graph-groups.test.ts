@@ -10,7 +10,7 @@ import { splitIntoShards } from '#dist/training/shards/shards.js';
 import { scratch } from '../support/files.js';
 import { stateOf } from '../support/groups.js';
 import { batchOf, startLedger, trainLedger as train } from '../support/ledger.js';
-import { ROWS } from '../support/ledger-model.js';
+import { ROWS } from '../fixtures/ledger-model.js';
 
 describe.for([
   ['asynchronous', {}],

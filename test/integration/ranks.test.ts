@@ -1,9 +1,8 @@
 // What a rank does by itself. platform/mpi.test.ts has runs of several.
 import { existsSync } from 'node:fs';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { defaultsOf } from '#dist/config/resolve.js';
-import { Crew } from '#dist/replicas/device-pool.js';
-import { affinityOf } from '#dist/training/workers/devices.js';
+import { affinityOf } from '#dist/training/graph-group/settings.js';
 import { trainingOptions } from '#dist/training/options/all.js';
 import { briefOf, differenceOf } from '#dist/training/ranks/agreement.js';
 import { costLines, expectRefusal, graphgroup } from '../support/cli.js';
@@ -38,17 +37,6 @@ test('ranks that share cores pin their devices to different ones', () => {
   expect(parts(['auto'], 1, [0, 1])).toEqual(['0 1']);
   expect(parts(['1'], 2, [0, 1])).toEqual(['1', '1']);
   expect(parts([], 2, [0, 1])).toEqual(['', '']);
-});
-
-test("a rank counts other ranks' worker failures with its own", async () => {
-  const pool = { run: () => Promise.reject(new Error('it broke')), destroy: async () => {} };
-  const crew = new Crew({ setups: [{}], mutexes: [], timeoutSeconds: 0 }, [pool]);
-  crew.requireMendable(1);
-  crew.requireMendable(2);
-  vi.spyOn(pool, 'run').mockResolvedValueOnce('done');
-  await crew.attempt(0, 'answer');
-  await crew.attempt(0, 'answer');
-  expect(() => crew.requireMendable(3)).toThrow(/failed 3 times within 100 updates: it broke/);
 });
 
 test('a lone rank needs no addon', async () => {

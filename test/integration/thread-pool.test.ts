@@ -3,7 +3,7 @@ import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { nativeKernels } from '#dist/backends/native/addon.js';
 import { ThreadPool } from '#dist/threadpool/pool.js';
-import { mapFlatArrays } from '#dist/replicas/process-replica.js';
+import { mapFlatArrays } from '#dist/replicas/mapped-arrays.js';
 import { scratch } from '../support/files.js';
 
 function poolOf(source, options) {
@@ -15,7 +15,7 @@ function poolOf(source, options) {
 
 test('a module that does not link fails with the name that it lacks', async () => {
   const pool = poolOf("import { absent } from 'node:os'; export const task = absent;");
-  await expect(pool.run('task')).rejects.toThrow(/^The worker failed: .*export named 'absent'/);
+  await expect(pool.call.task()).rejects.toThrow(/^The worker failed: .*export named 'absent'/);
 });
 
 // Only the pages that these two write take memory.
@@ -27,7 +27,7 @@ test('a shared array of more than 4 GiB reaches a thread whole', async () => {
     export const ends = ({ arrays }) => [workerData.long, ...arrays].map((a) => [a.length, a.at(-1)]);`,
     { workerData: { long } },
   );
-  expect(await pool.run('ends', { arrays: [long, long.subarray(-2)] })).toEqual([
+  expect(await pool.call.ends({ arrays: [long, long.subarray(-2)] })).toEqual([
     [2 ** 30 + 16, 7],
     [2 ** 30 + 16, 7],
     [2, 7],

@@ -17,9 +17,8 @@ function inProcess(compute, env = process.env) {
   let worker;
   beforeAll(() => () => worker?.destroy());
   return async (task, message) => {
-    if (!worker)
-      await (worker = new WorkerProcess('The kernels', MODULE, env)).run('start', compute);
-    return worker.run(task, message);
+    if (!worker) await (worker = new WorkerProcess('The kernels', MODULE, env)).call.start(compute);
+    return worker.call[task](message);
   };
 }
 

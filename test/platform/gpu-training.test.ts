@@ -5,7 +5,7 @@ import { costLines, expectRefusal, graphgroup } from '../support/cli.js';
 import { expectSameLines, expectSameWeights } from '../support/compare.js';
 import { linesOf, marianCase } from '../support/files.js';
 import { trainLedger } from '../support/ledger.js';
-import { ROWS } from '../support/ledger-model.js';
+import { ROWS } from '../fixtures/ledger-model.js';
 import { smallRun } from '../support/small-run.js';
 
 const TRAIN = 'train -c small.yml --cpu-threads 0 --mini-batch 8';

@@ -104,7 +104,7 @@ describe('under the sanitizers', () => {
   const [results, calls] = [new Map(), []];
   // The cause of a death holds the sanitizer's report.
   const run = (task, message) =>
-    worker.run(task, message).catch((error) => {
+    worker.call[task](message).catch((error) => {
       throw new Error(`${error.message}\n${error.cause.cause?.message}`);
     });
 

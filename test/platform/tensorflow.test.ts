@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { ProcessReplica } from '#dist/replicas/process-replica.js';
-import { ledgerParameters } from '../support/ledger-model.js';
+import { ledgerParameters } from '../fixtures/ledger-model.js';
 import { costLines, graphgroup, running } from '../support/cli.js';
 import { smallRun } from '../support/small-run.js';
 import { needTensorflow } from '../support/tensorflow.js';
@@ -33,7 +33,7 @@ test('dropout is drawn from the seed', async (context) => {
 test('a process is replaced before its tensors are too many, and the next gives the same', async (context) => {
   needTensorflow(context);
   const options = { examples: 2, shards: 1 };
-  const module = new URL('../support/ledger-model.js', import.meta.url).href;
+  const module = new URL('../fixtures/ledger-model.js', import.meta.url).href;
   const model = { module, options, parameters: ledgerParameters(options) };
   const replica = await ProcessReplica.create(model, undefined, 2);
   onTestFinished(() => replica.close());

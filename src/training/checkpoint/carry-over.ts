@@ -8,7 +8,6 @@ import { learningRateOptions, optimizerOptions } from '../../optimizers/options.
 import { AVERAGE, savedStates, statesArray, TENSOR_STATES } from '../../optimizers/saved-state.js';
 import type { TrainingOptions } from '../options/all.js';
 import { type Checkpoint, savedConfig } from './read.js';
-import type { Task } from '../tasks/task.js';
 
 const { optimizer, 'parameter-groups': groups } = optimizerOptions;
 const ruleOptions = { optimizer, 'parameter-groups': groups };
@@ -27,7 +26,7 @@ function layoutOf(tensors: NamedArrays): Layout {
 /** The checkpoint as if it had been saved with `layout`, and with the state of each tensor by its name. */
 export function carryOver(
   checkpoint: Checkpoint,
-  { options, initialTensors }: Task,
+  { options, initialTensors }: { options: TrainingOptions; initialTensors?: NamedArrays },
   layout: Layout,
   logger: Logger,
 ): Checkpoint {

@@ -1,8 +1,8 @@
 import { range } from '#dist/common/numbers.js';
 import { startGroup, stateOf } from './groups.js';
-import { ledgerParameters } from './ledger-model.js';
+import { ledgerParameters } from '../fixtures/ledger-model.js';
 
-const MODULE = new URL('ledger-model.js', import.meta.url).href;
+const MODULE = new URL('../fixtures/ledger-model.js', import.meta.url).href;
 const PLAIN_SGD = { optimizer: 'sgd', 'learn-rate': 1, 'clip-norm': 0, 'async-lookahead': 0 };
 
 export function batchOf(ids) {
@@ -11,14 +11,13 @@ export function batchOf(ids) {
   return { size: ids.length, labels: ids.length, split, linesOf: (slice) => slice, position };
 }
 
+export function ledgerModel(options) {
+  return { module: MODULE, options, parameters: ledgerParameters(options) };
+}
+
 export function startLedger({ devices, batches, size, options = {}, faults = {}, hardware }) {
   const shards = options.shards ?? 5;
-  const modelOptions = { examples: batches * size, shards, ...faults };
-  const model = {
-    module: MODULE,
-    options: modelOptions,
-    parameters: ledgerParameters(modelOptions),
-  };
+  const model = ledgerModel({ examples: batches * size, shards, ...faults });
   return startGroup(model, devices, { ...PLAIN_SGD, shards, ...options }, hardware);
 }
 
