@@ -193,14 +193,22 @@ inline void addAndClear(Floats accumulator, Floats gradient) { requireSize(accum
 
 inline void sumOfSquares(Floats) {}
 
-inline void applyStep(Index rule, Floats weights, Floats gradient, Floats momentum, Floats squares, Floats average,
-                      Floats snapshot, float, float, float, float, float, float, float, float, float, float, uint32_t) {
-  require(rule < kRules, "unknown optimizer");
+inline void sgdStep(Floats weights, Floats gradient, Floats average, Floats snapshot, float, float, float, float) {
   require(weights.size % 16 == 0, "a shard must be a whole number of cache lines");
   requireSize(weights.size, {gradient, snapshot});
   requireSizeIfGiven(weights.size, {average});
-  if (rule == kAdagrad || rule == kAdam) requireSize(weights.size, {squares});
-  if (rule == kAdam || rule == kPackedAdam) requireSize(weights.size, {momentum});
+}
+
+inline void adagradStep(GG_STEP_PARAMETERS, Floats squares, float) {
+  checks::sgdStep(GG_STEP_ARGUMENTS);
+  requireSize(weights.size, {squares});
+}
+
+inline void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float, float, float, float, float, float,
+                     uint32_t) {
+  checks::sgdStep(GG_STEP_ARGUMENTS);
+  requireSize(weights.size, {momentum});
+  requireSizeIfGiven(weights.size, {squares});
 }
 
 }  // namespace graphgroup::checks

@@ -12,9 +12,6 @@ namespace graphgroup {
 // In the order of ACTIVATIONS in src/backends/ops/linear.ts.
 enum Activation { kNone, kRelu, kSwish, kGelu, kActivations };
 
-// In the order of RULES in src/optimizers/kernels.ts.
-enum Rule { kSgd, kAdagrad, kAdam, kPackedAdam, kRules };
-
 constexpr float kNormEpsilon = 1e-6f;
 
 // c[m, n] = a[m, k] b[k, n], where a and b may be stored transposed.
@@ -89,11 +86,16 @@ void copy(Floats to, Floats from);
 void addAndClear(Floats accumulator, Floats gradient);
 double sumOfSquares(Floats x);
 
-// One pass over a shard: see ShardArrays and StepSettings in src/optimizers/kernels.ts.
-void applyStep(Index rule, Floats weights, Floats gradient, Floats momentum, Floats squares, Floats average,
-               Floats snapshot, float gradientScale, float rate, float beta1, float beta2, float epsilon,
-               float weightDecay, float correction1, float correction2, float smoothing, float lookahead,
-               uint32_t seed);
+// Every update rule's kernel begins with these: see ShardArrays and StepSettings in src/optimizers/update-rule.ts.
+#define GG_STEP_PARAMETERS                                                                                            \
+  Floats weights, Floats gradient, Floats average, Floats snapshot, float gradientScale, float rate, float smoothing, \
+      float lookahead
+#define GG_STEP_ARGUMENTS weights, gradient, average, snapshot, gradientScale, rate, smoothing, lookahead
+
+void sgdStep(GG_STEP_PARAMETERS);
+void adagradStep(GG_STEP_PARAMETERS, Floats squares, float epsilon);
+void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float beta1, float beta2, float epsilon,
+              float weightDecay, float correction1, float correction2, uint32_t seed);
 
 // clang-format off
 #define GG_EACH_KERNEL(DO) \
@@ -101,8 +103,8 @@ void applyStep(Index rule, Floats weights, Floats gradient, Floats momentum, Flo
   DO(firstHeadWeights) DO(firstHeadWeightsBackward) DO(gatedScan) DO(gatedScanBackward) DO(keepPositive) \
   DO(addNorm) DO(addNormBackward) DO(embed) DO(embedBackward) DO(outputLoss) \
   DO(bestWords) DO(logSumExp) DO(topK) DO(combine) DO(copyRows) \
-  DO(copy) DO(addAndClear) DO(sumOfSquares) DO(applyStep) DO(weightedSum) \
-  DO(pickedLogLoss) DO(pickedLogLossBackward)
+  DO(copy) DO(addAndClear) DO(sumOfSquares) DO(sgdStep) DO(adagradStep) DO(adamStep) \
+  DO(weightedSum) DO(pickedLogLoss) DO(pickedLogLossBackward)
 // clang-format on
 
 }  // namespace graphgroup

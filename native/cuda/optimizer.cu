@@ -40,38 +40,23 @@ double sumOfSquares(Floats x) {
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
-void applyStep(Index rule, Floats weights, Floats gradient, Floats momentum, Floats squares, Floats average,
-               Floats snapshot, float gradientScale, float rate, float beta1, float beta2, float epsilon,
-               float weightDecay, float correction1, float correction2, float smoothing, float lookahead,
-               uint32_t seed) {
-  const float inverse1 = 1 / correction1, inverse2 = 1 / correction2;
-  eachElement(weights.size, [=] __device__(Index i) {
-    float direction = gradient[i] * gradientScale;
-    if (rule == kAdagrad) {
-      direction /= sqrtf(squares[i] += direction * direction) + epsilon;
-    } else if (rule != kSgd) {
-      // src/optimizers/packed-moments.ts describes the packed form.
-      const bool isPacked = rule == kPackedAdam;
-      const uint32_t word = __float_as_uint(momentum[i]);
-      const float m = beta1 * __uint_as_float(isPacked ? word & 0xffff0000u : word) + (1 - beta1) * direction;
-      const float v =
-          beta2 * (isPacked ? __uint_as_float(word << 16) : squares[i]) + (1 - beta2) * direction * direction;
-      if (isPacked) {
-        const uint32_t noise = randomBits(seed, i);
-        const uint32_t high = __float_as_uint(m) + (noise >> 16), low = __float_as_uint(v) + (noise & 0xffffu);
-        momentum[i] = __uint_as_float((high & 0xffff0000u) | low >> 16);
-      } else {
-        momentum[i] = m;
-        squares[i] = v;
-      }
-      direction = m * inverse1 / (sqrtf(v * inverse2) + epsilon) + weightDecay * weights[i];
-    }
-    const float step = -rate * direction, w = weights[i] + step;
-    weights[i] = w;
-    gradient[i] = 0;
-    snapshot[i] = w + lookahead * step;
-    if (average) average[i] += smoothing * (w - average[i]);
-  });
+// What update-rules.h is written in. A thread handles one element at a time.
+#define GG_DEVICE __device__
+
+using Vec = float;
+using BitVec = uint32_t;
+
+__device__ inline Vec load(const float* from) { return *from; }
+__device__ inline void store(float* to, Vec v) { *to = v; }
+using std::sqrt;
+__device__ inline BitVec bitsOf(Vec v) { return __float_as_uint(v); }
+__device__ inline Vec fromBits(BitVec bits) { return __uint_as_float(bits); }
+
+template <typename Body>
+void eachVecOf(Index n, Body body) {
+  eachElement(n, body);
 }
 
 }  // namespace graphgroup
+
+#include "../update-rules.h"

@@ -3,46 +3,36 @@ import { deriveSeed } from '../common/random.js';
 import type { Range } from '../common/ranges.js';
 import type { NamedArrays } from '../io/npz.js';
 import type { Layout, Slot } from '../models/layout.js';
-import type { ShardArrays, StepSettings } from './kernels.js';
+import { type ConfiguredRule, configureRule } from './configure.js';
 import type { OptimizerOptions } from './options.js';
-import { meanOf, pack, squaresOf, wordsOf } from './packed-moments.js';
 import { groupOf } from './parameter-groups.js';
-import { type Rule, ruleOf } from './rules.js';
-import {
-  ADAGRAD_SQUARES,
-  ADAM_SQUARES,
-  AVERAGE,
-  CORRECTIONS,
-  MEANS,
-  savedSquares,
-  savedStates,
-  statesArray,
-  TENSOR_STATES,
-} from './saved-state.js';
-
-export type OptimizerArrays<A = Float32Array> = Pick<
-  ShardArrays<A>,
-  'momentum' | 'squares' | 'average'
->;
+import { RULE_NAMES, type RuleName } from './rules/registry.js';
+import { AVERAGE, savedRange, savedStates, statesArray, TENSOR_STATES } from './saved-state.js';
+import type { Packing, StateArrays, StepSettings } from './update-rule.js';
 
 /** The step of a range of the flat arrays. */
 export interface RangeStep extends Range, StepSettings {
-  /** If the range is one tensor, whose constraint must follow the step. */
-  constrained?: Slot;
+  rule: RuleName;
 }
 
-/** A range whose moments start afresh, and the value that its squares start from. */
-export interface RangeReset extends Range {
-  squares: number;
+/** A range whose state starts afresh: from these values, or else from zeros. */
+export type RangeReset = Range & Pick<ConfiguredRule, 'initialValues'>;
+
+/** What the optimizer's threads do for one update. */
+export interface OptimizerStep {
+  update: number;
+  /** With none, the update is skipped: its gradient is thrown away. */
+  settings?: RangeStep[];
+  /** If the optimizer first forgets past gradients. The average of the weights stays. */
+  resets?: RangeReset[];
 }
 
 /** A tensor's range of the flat arrays, with its padding. */
 interface TensorRange extends Range {
   slot: Slot;
-  rule: Rule;
+  rule: ConfiguredRule;
   /** Whether it gets gradients. Any other tensor keeps no state, so that it starts afresh when it does. */
   isTrained: boolean;
-  /** Adam's two bias corrections. */
   corrections: number[];
 }
 
@@ -56,32 +46,33 @@ export interface UpdateFacts {
   staleness?: number;
 }
 
-function hasMoments({ isTrained, rule }: TensorRange): boolean {
-  return isTrained && rule.name === 'adam';
+function mustStayWhole({ slot, rule, isTrained }: TensorRange): boolean {
+  return Boolean(rule.needsWholeTensors || (isTrained && slot.constraint));
 }
 
-/** Neighbours that do are one call of the kernel. */
+/** Neighbours that can are one call of the kernel. */
 function canShareStep(a: TensorRange, b: TensorRange): boolean {
   return (
     a.rule === b.rule &&
     a.slot.isState === b.slot.isState &&
     a.isTrained === b.isTrained &&
     a.corrections.every((value, i) => value === b.corrections[i]) &&
-    !a.slot.constraint &&
-    !b.slot.constraint
+    ![a, b].some(mustStayWhole)
   );
 }
 
-/** An update rule with its state. It decides each step; threads then apply that to the shards. */
+/** Each tensor's update rule, with the state. It decides each step; threads then apply that to the shards. */
 export class Optimizer {
-  /** In shared memory. Only the optimizer threads write to them while training runs. */
-  readonly arrays: OptimizerArrays = {};
-  private readonly names: Partial<Record<keyof OptimizerArrays, string>>;
-  /** The rule of the tensors that are in no parameter group. */
-  private readonly usualRule: Rule;
+  /** The rules' state and `average`, in shared memory. Only the optimizer threads write to them while training runs. */
+  readonly arrays: StateArrays = {};
+  /** The tensors that no shard may end inside. */
+  readonly wholeTensors: Range[];
+  /** If one array holds all of the state, which a save must then unpack. */
+  readonly packing?: Packing;
+  /** The rule of the tensors that are in no parameter group, and then each group's. */
+  private readonly rules: ConfiguredRule[];
   private readonly tensors: TensorRange[];
-  /** Whether `momentum` holds both of Adam's moments. A checkpoint has them apart, in float32. */
-  private readonly isPacked: boolean;
+  private readonly savedNames: Record<string, string> = {};
 
   constructor(
     private readonly options: OptimizerOptions & { 'learn-rate': number },
@@ -89,41 +80,47 @@ export class Optimizer {
   ) {
     const { slots, size } = layout;
     const groups = options['parameter-groups'];
-    const rules = [undefined, ...groups].map((group) => ruleOf(options, group));
-    this.usualRule = rules[0];
+    this.rules = [undefined, ...groups].map((group) => configureRule(options, group));
     this.tensors = slots.map((slot, i) => ({
       slot,
       begin: slot.begin,
       end: slots[i + 1]?.begin ?? size,
-      rule: rules[groupOf(slot.name, groups) + 1],
+      rule: this.rules[groupOf(slot.name, groups) + 1],
       isTrained: !slot.frozen && !slot.isState,
       corrections: [0, 0],
     }));
-    const hasAdam = rules.some(({ name }) => name === 'adam');
-    const hasAdagrad = rules.some(({ name }) => name === 'adagrad');
-    this.names = {
-      ...(hasAdam
-        ? { momentum: MEANS, squares: ADAM_SQUARES }
-        : hasAdagrad && { squares: ADAGRAD_SQUARES }),
-      ...(options['exponential-smoothing'] > 0 && { average: AVERAGE }),
-    };
-    this.isPacked = hasAdam && options['adam-moments'] === 'bfloat16';
-    if (this.isPacked && hasAdagrad)
-      throw new Error('"adam-moments" cannot be bfloat16 while some tensors have adagrad');
-    for (const key of Object.keys(this.names) as (keyof OptimizerArrays)[]) {
-      if (!this.isPacked || key !== 'squares')
-        this.arrays[key] = alignedFloats(size, SharedArrayBuffer);
+    this.wholeTensors = this.tensors.filter(mustStayWhole);
+    this.packing = this.rules.find(({ packing }) => packing)?.packing;
+    const placeOf = ({ name }: ConfiguredRule): number => RULE_NAMES.indexOf(name);
+    for (const rule of this.rules.toSorted((a, b) => placeOf(a) - placeOf(b))) {
+      for (const [key, savedName] of Object.entries(rule.savedNames)) {
+        if (this.packing && !rule.packing) throw new Error(this.packing.refusal(rule.name));
+        this.savedNames[key] ??= savedName;
+      }
     }
+    const keys = this.packing ? [this.packing.key] : Object.keys(this.savedNames);
+    if (options['exponential-smoothing'] > 0) {
+      this.savedNames.average = AVERAGE;
+      keys.push('average');
+    }
+    for (const key of keys) this.arrays[key] = alignedFloats(size, SharedArrayBuffer);
+  }
+
+  /** What needs the shards to be in the host's memory, if anything does. */
+  get hostOnlyReason(): string | undefined {
+    const constrained = this.layout.slots.find(({ constraint, frozen }) => constraint && !frozen);
+    if (constrained) return `${constrained.name} has a constraint`;
+    const unfused = this.tensors.find(({ rule }) => !rule.fused);
+    return unfused && `${unfused.slot.name} has the optimizer ${unfused.rule.name}`;
   }
 
   /** The next step, in ranges that cover the layout. The caller must apply it. */
   nextStep(facts: UpdateFacts, lookahead: number): RangeStep[] {
     const { options } = this;
-    for (const tensor of this.tensors.filter(hasMoments)) {
-      const { beta1, beta2 } = tensor.rule;
-      tensor.corrections = [beta1, beta2].map(
-        (beta, i) => beta * tensor.corrections[i] + (1 - beta),
-      );
+    for (const tensor of this.tensors) {
+      const { rule, isTrained, corrections } = tensor;
+      if (isTrained && rule.advance)
+        tensor.corrections = rule.advance(corrections, rule.hyperparameters);
     }
     const normalizer = options['normalize-gradient'] ? 1 / facts.labels : 1;
     const limit = options['clip-norm'] || Infinity;
@@ -145,50 +142,45 @@ export class Optimizer {
 
     const steps: RangeStep[] = [];
     for (const [i, tensor] of this.tensors.entries()) {
-      const { slot, begin, end, rule } = tensor;
+      const { slot, begin, end, rule, corrections } = tensor;
       if (i > 0 && canShareStep(this.tensors[i - 1], tensor)) {
-        steps.at(-1)!.end = end;
+        steps[steps.length - 1].end = end;
         continue;
       }
-      const isCorrected = rule.correctsBias && hasMoments(tensor);
       steps.push({
+        ...rule.hyperparameters,
         ...common,
         begin,
         end,
-        rule: rule.name === 'adam' && this.isPacked ? 'packedAdam' : rule.name,
+        rule: rule.name,
         rate: facts.rate * rule.rateShare,
-        beta1: rule.beta1,
-        beta2: rule.beta2,
-        epsilon: rule.epsilon,
-        weightDecay: rule.weightDecay,
-        correction1: isCorrected ? tensor.corrections[0] : 1,
-        correction2: isCorrected ? tensor.corrections[1] : 1,
+        corrections,
         ...(slot.isState && !slot.frozen && ofState),
-        ...(slot.constraint && tensor.isTrained && { constrained: slot }),
+        ...(mustStayWhole(tensor) && { tensor: slot }),
       });
     }
     return steps;
   }
 
-  /** Starts the bias corrections again. The caller must do the same to the moments of these ranges. */
+  /** Starts the corrections again. The caller must do the same to the state of these ranges. */
   reset(): RangeReset[] {
     for (const tensor of this.tensors) tensor.corrections = [0, 0];
     return this.tensors.map(({ begin, end, rule }) => ({
       begin,
       end,
-      squares: rule.initialSquares,
+      initialValues: rule.initialValues,
     }));
   }
 
   /** The state as Marian's optimizer file holds it. Unless they are packed, the arrays are the optimizer's own. */
   savedArrays(): NamedArrays {
+    const arrays = { ...this.arrays, ...this.packing?.unpack(this.arrays[this.packing.key]) };
     const saved: NamedArrays = new Map();
-    for (const [name, array] of this.namedArrays()) {
-      saved.set(name, { shape: [1, array.length], data: array });
-    }
-    if (this.names.momentum)
-      saved.set(CORRECTIONS, { shape: [1, 2], data: Float64Array.from(this.usualCorrections()) });
-    if (this.names.squares) {
+    for (const [key, name] of Object.entries(this.savedNames))
+      saved.set(name, { shape: [1, arrays[key].length], data: arrays[key] });
+    for (const { savedCorrections: name } of this.rules)
+      if (name) saved.set(name, { shape: [1, 2], data: this.usualCorrections(name) });
+    if (Object.keys(this.savedNames).some((key) => key !== 'average')) {
       const states = this.tensors
         .filter(({ isTrained }) => isTrained)
         .map(
@@ -204,52 +196,37 @@ export class Optimizer {
    * returns the names of the arrays that it lacks.
    */
   load(saved: NamedArrays, smoothedWeights: Float32Array): string[] {
-    const { momentum, squares, average } = this.arrays;
-    average?.set(saved.get(AVERAGE)?.data.subarray(0, average.length) ?? smoothedWeights);
+    const { arrays } = this;
+    arrays.average?.set(saved.get(AVERAGE)?.data.subarray(0, this.layout.size) ?? smoothedWeights);
     const states = savedStates(saved, this.layout, this.options);
-    const oldMeans = saved.get(MEANS)?.data;
-    const oldSquares = savedSquares(saved);
     const found = new Set(saved.keys());
-    for (const tensor of this.tensors) {
-      const { slot, begin, end, rule, isTrained } = tensor;
-      if (!isTrained || rule.name === 'sgd') continue;
+    for (const tensor of this.tensors.filter(({ isTrained }) => isTrained)) {
+      const { slot, begin, end, rule } = tensor;
       const state = states.get(slot.name);
-      if (state?.rule !== rule.name || !oldSquares) {
-        squares?.fill(rule.initialSquares, begin, end);
+      const keys = Object.keys(rule.savedNames);
+      const old = savedRange(saved, keys, tensor);
+      if (state?.rule !== rule.name || !old) {
+        for (const [key, value] of Object.entries(rule.initialValues ?? {}))
+          arrays[key].fill(value, begin, end);
         continue;
       }
-      found.add(this.names.squares!);
-      squares?.set(oldSquares.subarray(begin, end), begin);
-      if (rule.name !== 'adam') continue;
-      tensor.corrections = state.corrections;
-      if (this.isPacked) {
-        const words = wordsOf(momentum!);
-        for (let i = begin; i < end; i++) words[i] = pack(oldMeans![i], oldSquares[i]);
-      } else momentum!.set(oldMeans!.subarray(begin, end), begin);
+      if (rule.advance) tensor.corrections = state.corrections;
+      if (rule.packing) rule.packing.pack(old, arrays[rule.packing.key].subarray(begin, end));
+      else for (const key of keys) arrays[key].set(old[key], begin);
+      for (const key of keys) found.add(this.savedNames[key]);
     }
-    return Object.values(this.names).filter((name) => !found.has(name));
+    return Object.values(this.savedNames).filter((name) => !found.has(name));
   }
 
   /** Marian has one pair for all tensors: that of the longest trained, outside any group if there is one. */
-  private usualCorrections(): number[] {
-    const all = this.tensors.filter(hasMoments);
-    const usual = all.filter(({ rule }) => rule === this.usualRule);
-    return (usual.length > 0 ? usual : all)
-      .map(({ corrections }) => corrections)
-      .reduce((most, each) => (each[1] > most[1] ? each : most), [0, 0]);
-  }
-
-  private namedArrays(): [string, Float32Array][] {
-    const arrays = { ...this.arrays };
-    if (this.isPacked) {
-      const words = wordsOf(arrays.momentum!);
-      const unpacked = (half: (word: number) => number): Float32Array =>
-        new Float32Array(words.length).map((_, i) => half(words[i]));
-      Object.assign(arrays, { momentum: unpacked(meanOf), squares: unpacked(squaresOf) });
-    }
-    return Object.entries(this.names).map(([key, name]) => [
-      name,
-      arrays[key as keyof OptimizerArrays]!,
-    ]);
+  private usualCorrections(name: string): Float64Array {
+    const all = this.tensors.filter(
+      ({ isTrained, rule }) => isTrained && rule.savedCorrections === name,
+    );
+    const usual = all.filter(({ rule }) => rule === this.rules[0]);
+    const pairs = (usual.length > 0 ? usual : all).map(({ corrections }) => corrections);
+    return Float64Array.from(
+      pairs.reduce((most, each) => (each[1] > most[1] ? each : most), [0, 0]),
+    );
   }
 }

@@ -1,8 +1,9 @@
 import { choice, duration, flag, list, real, type Values } from '../config/option.js';
 import { parameterGroupsOption } from './parameter-groups.js';
+import { RULE_NAMES } from './rules/registry.js';
 
 export const optimizerOptions = {
-  optimizer: choice(['adam', 'adagrad', 'sgd'], 'adam', 'The update rule', { alias: 'o' }),
+  optimizer: choice(RULE_NAMES, 'adam', 'The update rule', { alias: 'o' }),
   'optimizer-params': list(
     real(
       0,

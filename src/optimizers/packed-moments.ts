@@ -2,13 +2,13 @@
 //
 // Each step changes the squares by as little as a thousandth, which rounding to the nearest bfloat16
 // would always undo. So rounding is random: up with a chance of the share that is cut off.
+import type { Packing } from './update-rule.js';
 
 /** The noise that rounds both halves to the nearest. */
 const HALFWAY = 0x80008000;
 
-const [floats, bits] = ((buffer) => [new Float32Array(buffer), new Uint32Array(buffer)])(
-  new ArrayBuffer(8),
-);
+const floats = new Float32Array(2);
+const bits = wordsOf(floats);
 
 export function wordsOf({ buffer, byteOffset, length }: Float32Array): Uint32Array {
   return new Uint32Array(buffer, byteOffset, length);
@@ -30,3 +30,19 @@ export function squaresOf(word: number): number {
   bits[0] = word << 16;
   return floats[0];
 }
+
+export const packedMoments: Packing = {
+  key: 'momentum',
+  pack({ momentum, squares }, packed) {
+    const words = wordsOf(packed);
+    for (let i = 0; i < words.length; i++) words[i] = pack(momentum[i], squares[i]);
+  },
+  unpack(packed) {
+    const words = wordsOf(packed);
+    return {
+      momentum: packed.map((_, i) => meanOf(words[i])),
+      squares: packed.map((_, i) => squaresOf(words[i])),
+    };
+  },
+  refusal: (other) => `"adam-moments" cannot be bfloat16 while some tensors have ${other}`,
+};

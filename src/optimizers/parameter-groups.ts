@@ -5,9 +5,10 @@ import { choice, flag, list, type Option, real, text, type Values } from '../con
 import { parseYaml } from '../io/yaml.js';
 import type { Layout } from '../models/layout.js';
 import type { ParameterSpec } from '../models/model.js';
+import { RULE_NAMES } from './rules/registry.js';
 
 const settings = {
-  optimizer: choice(['adam', 'adagrad', 'sgd'], 'adam', ''),
+  optimizer: choice(RULE_NAMES, 'adam', ''),
   'learn-rate': real(0, ''),
   betas: list(real(0, '', { below: 1 }), [], 2),
   epsilon: real(0, ''),

@@ -1,25 +1,23 @@
 // What the optimizer file says of each tensor: whose state its range holds, and how far that has come.
+import type { Range } from '../common/ranges.js';
 import type { NamedArrays, NpyArray } from '../io/npz.js';
 import type { Layout } from '../models/layout.js';
 import type { OptimizerOptions } from './options.js';
 import { groupOf } from './parameter-groups.js';
-import type { Rule } from './rules.js';
+import { adam, ADAM_CORRECTIONS } from './rules/adam.js';
+import { type RuleName, RULES } from './rules/registry.js';
+import type { StateArrays } from './update-rule.js';
 
-/** Marian's names for the arrays. */
-export const MEANS = 'adam_mt';
-export const ADAM_SQUARES = 'adam_vt';
-export const ADAGRAD_SQUARES = 'adagrad_gt';
+/** Marian's name for the smoothed weights. */
 export const AVERAGE = 'exp_smoothing';
-export const CORRECTIONS = 'adam_denoms';
-/** Ours. Marian looks its arrays up by name, so it passes over this one. */
+/** Ours. Marian looks its arrays up by name, so it ignores this one. */
 export const TENSOR_STATES = 'special:tensors.json';
 /** Of format 1: the corrections of each parameter group, by its place in the list. */
 const GROUP_CORRECTIONS = 'group_denoms';
 
 export interface TensorState {
   /** The rule that wrote the tensor's range of the optimizer's arrays. */
-  rule: Rule['name'];
-  /** Adam's: the weight that all gradients so far have in each moment. That holds even if the betas change. */
+  rule: RuleName;
   corrections: number[];
 }
 
@@ -33,9 +31,21 @@ export function statesArray(states: TensorStates): NpyArray {
   return { shape: [data.length], data };
 }
 
-/** One array holds the squares of both rules. It has Adam's name if any tensor had Adam. */
-export function savedSquares(saved: NamedArrays): NpyArray['data'] | undefined {
-  return (saved.get(ADAM_SQUARES) ?? saved.get(ADAGRAD_SQUARES))?.data;
+/** The range of the state arrays with these keys, under any rule's names. Nothing if one is missing. */
+export function savedRange(
+  saved: NamedArrays,
+  keys: string[],
+  { begin, end }: Range,
+): StateArrays | undefined {
+  const arrays: StateArrays = {};
+  for (const key of keys) {
+    const array = Object.values(RULES)
+      .map(({ savedNames }) => saved.get(savedNames[key]))
+      .find(Boolean);
+    if (!array) return undefined;
+    arrays[key] = array.data.subarray(begin, end) as Float32Array;
+  }
+  return arrays;
 }
 
 /** `layout` and `options` are those that the file was saved with. Marian's files and format 1 need them. */
@@ -47,21 +57,22 @@ export function savedStates(
   const stored = saved.get(TENSOR_STATES);
   if (stored) return new Map(JSON.parse(new TextDecoder().decode(stored.data)));
 
+  // Only Adam and Adagrad wrote such files.
   const groups = options['parameter-groups'];
-  const squares = savedSquares(saved);
-  const hasAdam = saved.has(MEANS);
+  const hasAdam = saved.has(adam.savedNames.momentum);
   const isMixed = hasAdam && [options, ...groups].some(({ optimizer }) => optimizer === 'adam');
   // A file from before Marian stored the corrections has moments that no longer need them.
-  const usual = [...(saved.get(CORRECTIONS)?.data ?? [1, 1])];
+  const usual = [...(saved.get(ADAM_CORRECTIONS)?.data ?? [1, 1])];
   const ofGroups = [...(saved.get(GROUP_CORRECTIONS)?.data ?? [])];
   const states: TensorStates = new Map();
-  for (const { name, begin, end } of layout.slots) {
-    const place = groupOf(name, groups);
+  for (const slot of layout.slots) {
+    const place = groupOf(slot.name, groups);
     // Only its squares tell of a fixed embedding or a frozen layer that it has had no gradient.
-    if (groups[place]?.frozen || !squares?.subarray(begin, end).some(Boolean)) continue;
+    if (groups[place]?.frozen || !savedRange(saved, ['squares'], slot)?.squares.some(Boolean))
+      continue;
     const ofFile = hasAdam ? 'adam' : 'adagrad';
     const own = place < 0 ? [] : ofGroups.slice(2 * place, 2 * place + 2);
-    states.set(name, {
+    states.set(slot.name, {
       rule: isMixed ? (groups[place]?.optimizer ?? options.optimizer) : ofFile,
       corrections: own.length > 0 ? own : usual,
     });

@@ -6,7 +6,7 @@ import { range } from '#dist/common/numbers.js';
 import { read } from '#dist/threadpool/counter.js';
 import { lock, ownerOf, sharedMutex, unlock } from '#dist/threadpool/mutex.js';
 import { cutIntoJobs } from '#dist/training/graph-group/jobs.js';
-import { splitIntoShards } from '#dist/training/shards/shards.js';
+import { splitIntoShards } from '#dist/training/shards/partition.js';
 import { scratch } from '../support/files.js';
 import { stateOf } from '../support/groups.js';
 import { batchOf, startLedger, trainLedger as train } from '../support/ledger.js';

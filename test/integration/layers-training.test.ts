@@ -10,7 +10,9 @@ import { describeLayers } from '#dist/models/custom/layers-description.js';
 import { treeOf } from '#dist/models/custom/tensor-trees.js';
 import { asVariablesModel } from '#dist/models/custom/user-model.js';
 import { settleOptimizer } from '#dist/training/tasks/compiled-optimizer.js';
-import { Machine } from '#dist/training/workers/local-runtime.js';
+import { Layout } from '#dist/models/layout.js';
+import { Optimizer } from '#dist/optimizers/optimizer.js';
+import { GpuShards } from '#dist/training/shards/gpu-shards.js';
 import { trainingOptions } from '#dist/training/options/all.js';
 import * as variants from '../models/variants.js';
 import { customTrainer } from '../support/api.js';
@@ -98,13 +100,12 @@ describe('constraints', () => {
     expectClose(tf.norm(tf.tensor(data, shape), 2, 0).dataSync(), Array(20).fill(1), 1e-6);
   });
 
-  test.for([
-    [{ backend: 'cuda' }, undefined, /w has a constraint, .* Add --optimizer-offload/],
-    [{ backend: 'native' }, { rank: 0, size: 2 }, /w has a constraint, .* MPI ranks/],
-  ])('are refused where a tensor is not in one memory: %j', ([hardware, place, cause]) => {
-    const parameters = [{ name: 'w', shape: [2], constraint: { kind: 'nonNegative' } }];
-    const setup = { ...hardware, options: defaultsOf(trainingOptions), model: { parameters } };
-    expect(() => new Machine(setup, {}, undefined, place)).toThrow(cause);
+  test('are refused for shards on a GPU', () => {
+    const layout = new Layout([{ name: 'w', shape: [2], constraint: { kind: 'nonNegative' } }]);
+    const optimizer = new Optimizer(defaultsOf(trainingOptions), layout);
+    expect(() => new GpuShards({}, optimizer, [])).toThrow(
+      /w has a constraint, .* Add --optimizer-offload/,
+    );
   });
 });
 

@@ -7,7 +7,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import * as tf from '@tensorflow/tfjs-core';
 import { Layout } from '#dist/models/layout.js';
 import { flatKernels } from '#dist/optimizers/kernels.js';
-import { splitIntoShards } from '#dist/training/shards/shards.js';
+import { splitIntoShards } from '#dist/training/shards/partition.js';
 
 export const ROWS = 16;
 

@@ -7,9 +7,12 @@ export function stepCase(rule, length) {
   const arrays = Object.fromEntries(names.map((name, i) => [name, randomFloats(length, i)]));
   const { momentum, squares } = arrays;
   squares.set(squares.map(Math.abs));
-  if (rule === 'packedAdam')
+  if (rule === 'packedAdam') {
     wordsOf(momentum).set([...momentum].map((mean, i) => pack(mean, squares[i])));
-  const constants = { beta1: 0.9, beta2: 0.98, epsilon: 1e-9, weightDecay: 0.1 };
-  const facts = { gradientScale: 0.7, rate: 0.1, correction1: 0.5, correction2: 0.2, seed: 5 };
-  return { arrays, settings: { rule, ...constants, ...facts, smoothing: 0.3, lookahead: 0.9 } };
+    delete arrays.squares;
+  }
+  const constants = { betas: [0.9, 0.98], epsilon: 1e-9, weightDecay: 0.1, correctsBias: true };
+  const facts = { gradientScale: 0.7, rate: 0.1, corrections: [0.5, 0.2], seed: 5 };
+  const settings = { ...constants, ...facts, smoothing: 0.3, lookahead: 0.9 };
+  return { arrays, settings: { ...settings, rule: rule === 'packedAdam' ? 'adam' : rule } };
 }

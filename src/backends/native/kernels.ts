@@ -9,6 +9,18 @@ export interface Floats {
 type Ints = Int32Array;
 type Optional = Floats | undefined;
 
+/** What the kernel of every update rule begins with. */
+export type StepArguments = [
+  weights: Floats,
+  gradient: Floats,
+  average: Optional,
+  snapshot: Floats,
+  gradientScale: number,
+  rate: number,
+  smoothing: number,
+  lookahead: number,
+];
+
 /** The compiled kernels, for a CPU or a GPU. native/kernels.h says what each computes. */
 // prettier-ignore
 export interface Kernels {
@@ -59,8 +71,9 @@ export interface Kernels {
   copy(to: Floats, from: Floats): void;
   addAndClear(accumulator: Floats, gradient: Floats): void;
   sumOfSquares(x: Floats): number;
-  applyStep(rule: number, weights: Floats, gradient: Floats, momentum: Optional, squares: Optional,
-    average: Optional, snapshot: Floats, gradientScale: number, rate: number, beta1: number,
+  sgdStep(...common: StepArguments): void;
+  adagradStep(...args: [...StepArguments, squares: Floats, epsilon: number]): void;
+  adamStep(...args: [...StepArguments, momentum: Floats, squares: Optional, beta1: number,
     beta2: number, epsilon: number, weightDecay: number, correction1: number, correction2: number,
-    smoothing: number, lookahead: number, seed: number): void;
+    seed: number]): void;
 }

@@ -74,7 +74,7 @@ export abstract class GraphGroup {
     this.reports = new JobReports(setup.logger, this.stopwatch);
     this.layout = new Layout(setup.model.parameters);
     this.optimizer = new Optimizer(options, this.layout);
-    const parts = [setup, this.optimizer.arrays, this.stopwatch] as const;
+    const parts = [setup, this.optimizer, this.stopwatch] as const;
     this.machinery = leader ? new Cluster(leader, ...parts) : new Machine(...parts);
     this.shared = this.machinery.shared;
     this.devices = this.machinery.devices;

@@ -5,7 +5,7 @@ import { kindOf } from '../../data/vocabulary-files.js';
 import { isStandardInput } from '../../io/lines.js';
 import { isRecurrent, sideCount } from '../../models/transformer/options.js';
 import { feedForwardWidths } from '../../models/transformer/parameters.js';
-import { paramCount } from '../../optimizers/rules.js';
+import { RULES } from '../../optimizers/rules/registry.js';
 import { searchOptions } from '../../translation/options.js';
 import { validationOptions } from '../../validation/options.js';
 import { translates } from '../../validation/validators.js';
@@ -73,7 +73,7 @@ function deviceRules(options: TrainingOptions, run: Circumstances): Rule[] {
 }
 
 function scheduleRules(options: TrainingOptions): Rule[] {
-  const params = paramCount(options);
+  const params = RULES[options.optimizer].params.length;
   return [
     [options.optimizer !== 'adam', ['adam-moments'], `the optimizer is ${options.optimizer}`],
     [

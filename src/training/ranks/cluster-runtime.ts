@@ -2,12 +2,11 @@
 import { range, sum } from '../../common/numbers.js';
 import type { Stopwatch } from '../../common/stopwatch.js';
 import { Turns } from '../../common/turns.js';
-import type { OptimizerArrays } from '../../optimizers/optimizer.js';
+import type { Optimizer, OptimizerStep } from '../../optimizers/optimizer.js';
 import type { Crew, DevicePool } from '../../replicas/device-pool.js';
 import type { TrainingOptions } from '../options/all.js';
 import type { SharedParameters } from '../shards/shards.js';
 import type { Machinery, MachineSetup } from '../workers/local-runtime.js';
-import type { Step } from '../workers/optimizer-worker.js';
 import type { Leader } from './leader.js';
 import { type Collective, RankMachine } from './rank-runtime.js';
 
@@ -32,7 +31,7 @@ export class Cluster implements Machinery {
   constructor(
     private readonly leader: Leader,
     private readonly setup: MachineSetup,
-    optimizer: OptimizerArrays,
+    optimizer: Optimizer,
     stopwatch: Stopwatch,
   ) {
     this.local = new RankMachine(leader.world, leader.shareOf(0), setup, optimizer, stopwatch);
@@ -71,7 +70,7 @@ export class Cluster implements Machinery {
     return sum((await this.together({ name: 'sumOfSquares', update })) as number[]);
   }
 
-  async apply(step: Step): Promise<void> {
+  async apply(step: OptimizerStep): Promise<void> {
     this.done.clear();
     await this.together({ name: 'apply', step });
   }

@@ -142,7 +142,7 @@ export class Follower {
       this.#world,
       this.#share,
       { ...this.#equipment, options, model, logger: this.#logger },
-      new Optimizer(options, new Layout(parameters)).arrays,
+      new Optimizer(options, new Layout(parameters)),
       new Stopwatch(),
     );
   }

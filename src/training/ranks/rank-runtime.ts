@@ -2,24 +2,17 @@
 import type { Range } from '../../common/ranges.js';
 import type { Stopwatch } from '../../common/stopwatch.js';
 import type { World } from '../../mpi/world.js';
-import type { OptimizerArrays } from '../../optimizers/optimizer.js';
+import type { Optimizer, OptimizerStep } from '../../optimizers/optimizer.js';
 import { Phase } from '../logging/profile.js';
-import {
-  accumulatorOf,
-  lastingArrays,
-  partOf,
-  smoothedOf,
-  splitAmongRanks,
-} from '../shards/shards.js';
+import { accumulatorOf, lastingArrays, partOf, smoothedOf } from '../shards/shards.js';
 import { affinityOf, type Share } from '../workers/devices.js';
 import { Machine, type MachineSetup } from '../workers/local-runtime.js';
-import type { Step } from '../workers/optimizer-worker.js';
 
 /** What all ranks must do together, and in the same order. */
 export type Collective =
   | { name: 'scatter' | 'collect' | 'prepareEvaluation' }
   | { name: 'sumOfSquares'; update: number }
-  | { name: 'apply'; step: Step };
+  | { name: 'apply'; step: OptimizerStep };
 
 export class RankMachine extends Machine {
   /** What each rank owns. */
@@ -29,13 +22,13 @@ export class RankMachine extends Machine {
     private readonly world: World,
     share: Share,
     setup: MachineSetup,
-    optimizer: OptimizerArrays,
+    optimizer: Optimizer,
     stopwatch: Stopwatch,
   ) {
     const cores = affinityOf(setup.options['cpu-affinity'], share);
     const options = { ...setup.options, 'cpu-affinity': cores };
     super({ ...setup, options }, optimizer, stopwatch, world);
-    this.ranges = splitAmongRanks(this.shared.weights.length, world.size);
+    this.ranges = this.shared.rankRanges;
   }
 
   takePart(collective: Collective): Promise<number | void> {
@@ -68,7 +61,7 @@ export class RankMachine extends Machine {
     return super.sumOfSquares(update);
   }
 
-  override async apply(step: Step): Promise<void> {
+  override async apply(step: OptimizerStep): Promise<void> {
     const { shared } = this;
     await super.apply(step);
     if (this.gpuShards) await this.optimizerPool!.run('stageSnapshot', undefined);

@@ -4,36 +4,32 @@ import type { GpuArray } from '../../backends/cuda/gpu-array.js';
 import { onStream, openStream, type Stream } from '../../backends/cuda/streams.js';
 import type { Gpu } from '../../backends/gpus.js';
 import type { Floats } from '../../backends/native/kernels.js';
+import type { Optimizer } from '../../optimizers/optimizer.js';
 import { withShard } from './shard-access.js';
-import {
-  lastingArrays,
-  mapState,
-  partOf,
-  type Shard,
-  type SharedParameters,
-  smoothedOf,
-} from './shards.js';
+import type { Shard, SharedParameters } from './shards.js';
+import { lastingArrays, mapState, partOf, smoothedOf } from './shards.js';
 
 export class GpuShards {
   private readonly streams: Stream[] = [];
 
-  constructor(private readonly shared: SharedParameters) {}
-
   /** Deals the shards out to the GPUs in turn, with what the host's arrays hold. */
-  open(gpus: Gpu[]): void {
-    const { shared } = this;
-    for (const [i, shard] of shared.shards.entries()) {
-      const stream = openStream(gpus[i % gpus.length]);
-      this.streams.push(stream);
-      const zeros = (): number => cuda().allocateLasting(shard.end - shard.begin);
-      shard.home = onStream(stream, () => ({
-        stream,
-        addresses: mapState(shared, zeros),
-        inbox: gpus.length > 1 ? zeros() : undefined,
-      }));
-      withShard(shared, shard, ({ snapshot }) => snapshot.set(partOf(shared.weights, shard)));
+  constructor(
+    private readonly shared: SharedParameters,
+    { hostOnlyReason }: Optimizer,
+    gpus: Gpu[],
+  ) {
+    if (hostOnlyReason)
+      throw new Error(
+        `${hostOnlyReason}, which cannot be applied to shards on a GPU. Add --optimizer-offload`,
+      );
+    try {
+      for (const [i, shard] of shared.shards.entries())
+        this.moveToGpu(shard, gpus[i % gpus.length], gpus.length > 1);
+      this.eachOwnArray((onGpu, onHost) => onGpu.set(onHost));
+    } catch (error) {
+      this.close();
+      throw error;
     }
-    this.eachOwnArray((onGpu, onHost) => onGpu.set(onHost));
   }
 
   /** Brings the host's weights and optimizer state up to date. */
@@ -44,7 +40,7 @@ export class GpuShards {
   /** Takes the smoothed weights of other ranks' shards from the host. */
   uploadSmoothed(): void {
     const { shared } = this;
-    for (const shard of this.shardsThatAre('foreign'))
+    for (const shard of shared.shards.filter(({ isForeign }) => isForeign))
       withShard(shared, shard, (state) => smoothedOf(state).set(partOf(smoothedOf(shared), shard)));
   }
 
@@ -53,13 +49,22 @@ export class GpuShards {
     for (const { handle } of this.streams.splice(0)) cuda().closeStream(handle);
   }
 
-  private shardsThatAre(whose: 'own' | 'foreign'): Shard[] {
-    return this.shared.shards.filter(({ isForeign }) => isForeign === (whose === 'foreign'));
+  private moveToGpu(shard: Shard, gpu: Gpu, hasPeers: boolean): void {
+    const { shared } = this;
+    const stream = openStream(gpu);
+    this.streams.push(stream);
+    const zeros = (): number => cuda().allocateLasting(shard.end - shard.begin);
+    shard.home = onStream(stream, () => ({
+      stream,
+      addresses: mapState(shared, zeros),
+      inbox: hasPeers ? zeros() : undefined,
+    }));
+    withShard(shared, shard, ({ snapshot }) => snapshot.set(partOf(shared.weights, shard)));
   }
 
   private eachOwnArray(visit: (onGpu: Floats, onHost: Float32Array) => void): void {
     const onHost = lastingArrays(this.shared);
-    for (const shard of this.shardsThatAre('own')) {
+    for (const shard of this.shared.shards.filter(({ isForeign }) => !isForeign)) {
       withShard(this.shared, shard, (state) =>
         lastingArrays(state).forEach((array, i) => visit(array, partOf(onHost[i], shard))),
       );

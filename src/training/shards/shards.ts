@@ -1,13 +1,16 @@
 // The memory that all threads of a graph group share. It is posted to each of them once.
 import type { Stream } from '../../backends/cuda/streams.js';
-import { alignedFloats, CACHE_LINE } from '../../backends/native/addon.js';
+import { alignedFloats } from '../../backends/native/addon.js';
 import type { Floats } from '../../backends/native/kernels.js';
 import { range } from '../../common/numbers.js';
 import type { Range } from '../../common/ranges.js';
+import type { Layout } from '../../models/layout.js';
 import type { Place } from '../../mpi/launch.js';
-import type { OptimizerArrays } from '../../optimizers/optimizer.js';
+import type { Optimizer } from '../../optimizers/optimizer.js';
+import type { StateArrays } from '../../optimizers/update-rule.js';
 import { type Counter, publish, sharedCounter } from '../../threadpool/counter.js';
 import { type Mutex, sharedMutex } from '../../threadpool/mutex.js';
+import { partition } from './partition.js';
 
 /** The same range of every flat array. */
 export interface Shard extends Range {
@@ -35,12 +38,14 @@ export interface State<A> {
   snapshot: A;
   /** Update u is summed in accumulator u mod 2, while the optimizer empties the other. */
   accumulators: A[];
-  optimizer: OptimizerArrays<A>;
+  optimizer: StateArrays<A>;
 }
 
 export interface SharedParameters extends State<Float32Array> {
   shards: Shard[];
-  /** The range that this process's optimizer updates. */
+  /** The range that each rank's optimizer updates, which may be empty. */
+  rankRanges: Range[];
+  /** This rank's. */
   owned: Range;
   /** One for each other rank, which receives that rank's gradient for the owned range. */
   inboxes: Float32Array[];
@@ -56,47 +61,35 @@ export function mapState<A, B>(state: State<A>, convert: (array: A) => B): State
   };
 }
 
-/** Up to `count` ranges of nearly equal size that cover `size`, cut on cache lines. */
-export function splitIntoShards(size: number, count: number): Range[] {
-  const lines = Math.ceil(size / CACHE_LINE);
-  const parts = Math.min(count, lines);
-  const cut = (i: number): number => Math.min(size, Math.floor((lines * i) / parts) * CACHE_LINE);
-  return range(parts).map((i) => ({ begin: cut(i), end: cut(i + 1) }));
-}
-
-/** The range that each rank owns. In a very small model, the last are empty. */
-export function splitAmongRanks(size: number, ranks: number): Range[] {
-  const parts = splitIntoShards(size, ranks);
-  return range(ranks).map((rank) => parts[rank] ?? { begin: size, end: size });
-}
-
-/** Each rank's range is cut into `shardCount` shards. */
+/** Each rank's range is cut into at most `shardCount` shards. */
 export function createSharedParameters(
-  size: number,
+  { size }: Layout,
   shardCount: number,
-  optimizer: OptimizerArrays,
+  { arrays, wholeTensors }: Optimizer,
   place: Place = { rank: 0, size: 1 },
 ): SharedParameters {
   const flat = (length = size): Float32Array => alignedFloats(length, SharedArrayBuffer);
-  const ranges = splitAmongRanks(size, place.size);
-  const owned = ranges[place.rank];
+  const rankRanges = partition({ begin: 0, end: size }, place.size, wholeTensors);
+  const owned = rankRanges[place.rank];
   return {
-    shards: ranges.flatMap((whole) =>
-      splitIntoShards(whole.end - whole.begin, shardCount).map(({ begin, end }) => ({
-        begin: whole.begin + begin,
-        end: whole.begin + end,
-        isForeign: whole !== owned,
-        mutex: sharedMutex(),
-        version: sharedCounter(),
-        pushes: sharedCounter(),
-      })),
+    shards: rankRanges.flatMap((ofRank) =>
+      partition(ofRank, shardCount, wholeTensors)
+        .filter(({ begin, end }) => begin < end)
+        .map((part) => ({
+          ...part,
+          isForeign: ofRank !== owned,
+          mutex: sharedMutex(),
+          version: sharedCounter(),
+          pushes: sharedCounter(),
+        })),
     ),
+    rankRanges,
     owned,
     inboxes: range(place.size - 1).map(() => flat(owned.end - owned.begin)),
     weights: flat(),
     snapshot: flat(),
     accumulators: [flat(), flat()],
-    optimizer,
+    optimizer: arrays,
   };
 }
 

@@ -37,10 +37,10 @@ function copiesOfDevice({ backend, gpus, options }: Workload): number {
 function sharedCopies({ backend, options, place = { rank: 0, size: 1 } }: Workload): number {
   const isLeader = place.rank === 0;
   const owned = 1 / place.size;
-  const { arrays } = new Optimizer(options, new Layout([]));
+  const { arrays, packing } = new Optimizer(options, new Layout([]));
   const state = Object.keys(arrays).length * (isLeader ? 1 : owned);
   // A save unpacks Adam's two moments.
-  const unpacked = isLeader && arrays.momentum && !arrays.squares ? 2 : 0;
+  const unpacked = isLeader && packing ? 2 : 0;
   // The snapshot and two accumulators. Shards on GPUs use the host's only to trade with other ranks.
   const onGpus = backend === 'cuda' && !options['optimizer-offload'];
   const traded = place.size > 1 ? owned + 2 : 0;

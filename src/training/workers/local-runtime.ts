@@ -8,7 +8,7 @@ import type { Values } from '../../config/option.js';
 import { Layout } from '../../models/layout.js';
 import type { ModelSource } from '../../models/model.js';
 import type { Place } from '../../mpi/launch.js';
-import type { OptimizerArrays } from '../../optimizers/optimizer.js';
+import type { Optimizer, OptimizerStep } from '../../optimizers/optimizer.js';
 import type { LearningRateOptions, OptimizerOptions } from '../../optimizers/options.js';
 import { measuredRanges } from '../../optimizers/parameter-groups.js';
 import { Crew, type DevicePool } from '../../replicas/device-pool.js';
@@ -19,7 +19,6 @@ import { GpuShards } from '../shards/gpu-shards.js';
 import { withShard } from '../shards/shard-access.js';
 import { createSharedParameters, type SharedParameters } from '../shards/shards.js';
 import { OptimizerPool } from './optimizer-pool.js';
-import type { Step } from './optimizer-worker.js';
 
 export interface MachineSetup extends Hardware {
   options: Values<typeof graphGroupOptions> &
@@ -43,7 +42,7 @@ export interface Machinery extends Pick<Crew, 'attempt' | 'isBroken'> {
   start(pools?: DevicePool[]): Promise<void>;
   /** Of the gradient of an update that has all its pushes. `apply` must follow. */
   sumOfSquares(update: number): Promise<number>;
-  apply(step: Step): Promise<void>;
+  apply(step: OptimizerStep): Promise<void>;
   /**
    * After a worker has failed, once no other is running and the optimizer is at rest: throws away all
    * pushes that are not in the weights, since one may be half-finished, and replaces the worker.
@@ -63,36 +62,25 @@ const MOST_THREADS_BESIDE_GPUS = 16;
 export class Machine implements Machinery {
   readonly shared: SharedParameters;
   readonly devices: number;
-  protected readonly gpuShards?: GpuShards;
+  protected gpuShards?: GpuShards;
   protected optimizerPool?: OptimizerPool;
   private readonly layout: Layout;
+  private readonly onGpus: boolean;
   private crew?: Crew;
 
   constructor(
     private readonly setup: MachineSetup,
-    optimizer: OptimizerArrays,
+    private readonly optimizer: Optimizer,
     protected readonly stopwatch: Stopwatch,
     place?: Place,
   ) {
     const { options, devices } = setup;
     this.devices = devices;
     this.layout = new Layout(setup.model.parameters);
-    const onGpus = setup.backend === 'cuda' && !options['optimizer-offload'];
-    const constrained = this.layout.slots.find(({ constraint, frozen }) => constraint && !frozen);
-    if (constrained && place && place.size > 1) {
-      throw new Error(
-        `${constrained.name} has a constraint, which cannot be applied across MPI ranks. Train in one process`,
-      );
-    }
-    if (constrained && onGpus) {
-      throw new Error(
-        `${constrained.name} has a constraint, which cannot be applied to shards on a GPU. Add --optimizer-offload`,
-      );
-    }
-    const usualShards = onGpus ? devices : Math.max(4 * devices, 2 * this.threadsBesideGpus);
+    this.onGpus = setup.backend === 'cuda' && !options['optimizer-offload'];
+    const usualShards = this.onGpus ? devices : Math.max(4 * devices, 2 * this.threadsBesideGpus);
     const shards = options.shards || usualShards;
-    this.shared = createSharedParameters(this.layout.size, shards, optimizer, place);
-    if (onGpus) this.gpuShards = new GpuShards(this.shared);
+    this.shared = createSharedParameters(this.layout, shards, optimizer, place);
   }
 
   get isBroken(): boolean {
@@ -105,7 +93,7 @@ export class Machine implements Machinery {
 
   async start(pools?: DevicePool[]): Promise<void> {
     const { options, devices, backend, precision, gpus, model, logger } = this.setup;
-    const { shared, gpuShards } = this;
+    const { shared, onGpus } = this;
     const threads = options['optimizer-threads'] || this.usualThreads;
     const placement = placeThreads(options['cpu-affinity'], devices, threads);
     const common = { devices, backend, precision, model, shared, profile: options.profile };
@@ -118,11 +106,11 @@ export class Machine implements Machinery {
     const mutexes = shared.shards.map(({ mutex }) => mutex);
     const timeoutSeconds = options['worker-timeout'];
     const crew = (this.crew = new Crew({ setups, mutexes, timeoutSeconds, logger }, pools));
-    const remedy = gpuShards
+    const remedy = onGpus
       ? 'Add --optimizer-offload or --adam-moments bfloat16, or use more devices'
       : 'Use a smaller model';
     await withMemoryAdvice('loading the model', remedy, async () => {
-      if (gpuShards) gpuShards.open(gpus);
+      if (onGpus) this.gpuShards = new GpuShards(shared, this.optimizer, gpus);
       else shared.snapshot.set(shared.weights);
       this.optimizerPool = new OptimizerPool(
         shared,
@@ -141,7 +129,7 @@ export class Machine implements Machinery {
     return this.optimizerPool!.sumOfSquares(update);
   }
 
-  apply(step: Step): Promise<void> {
+  apply(step: OptimizerStep): Promise<void> {
     return this.optimizerPool!.apply(step);
   }
 
@@ -172,7 +160,7 @@ export class Machine implements Machinery {
   private get usualThreads(): number {
     const { devices, options } = this.setup;
     // For shards on GPUs, a thread only queues work and waits for a norm.
-    if (this.gpuShards) return devices;
+    if (this.onGpus) return devices;
     // On a CPU the optimizer has the cores of devices that wait, and most asynchronous ones do not.
     return this.threadsBesideGpus || (options['sync-sgd'] ? devices : Math.ceil(devices / 2));
   }

@@ -1,6 +1,7 @@
 import { range, sum } from '../../common/numbers.js';
 import { partsWithin, type Range } from '../../common/ranges.js';
 import type { Stopwatch } from '../../common/stopwatch.js';
+import type { OptimizerStep } from '../../optimizers/optimizer.js';
 import { publish, sharedCounter } from '../../threadpool/counter.js';
 import { ThreadPool } from '../../threadpool/pool.js';
 import { Phase } from '../logging/profile.js';
@@ -58,10 +59,8 @@ export class OptimizerPool {
     return sum(this.setup.blockSums);
   }
 
-  async apply(step: OptimizerWorker.Step): Promise<void> {
+  async apply(step: OptimizerStep): Promise<void> {
     if (step.resets) await this.run('reset', step.resets);
-    if (step.settings?.some(({ constrained }) => constrained))
-      await this.run('applyConstrained', step);
     await this.run('apply', step);
   }
 

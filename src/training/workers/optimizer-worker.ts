@@ -3,10 +3,12 @@ import { Piscina } from 'piscina';
 import { sum } from '../../common/numbers.js';
 import { seedFrom } from '../../common/random.js';
 import { partsWithin, type Range } from '../../common/ranges.js';
+import { stepAndConstrain } from '../../optimizers/constraints.js';
 import { flatKernels } from '../../optimizers/kernels.js';
-import type { RangeReset, RangeStep } from '../../optimizers/optimizer.js';
+import type { OptimizerStep, RangeReset } from '../../optimizers/optimizer.js';
 import { pinThread } from '../../system/cores.js';
 import { type Counter, increment } from '../../threadpool/counter.js';
+import * as staging from '../shards/rank-exchange.js';
 import { withShard } from '../shards/shard-access.js';
 import {
   accumulatorOf,
@@ -15,8 +17,6 @@ import {
   type Shard,
   type SharedParameters,
 } from '../shards/shards.js';
-import { stepConstrained } from './constrained-step.js';
-import * as staging from '../shards/rank-exchange.js';
 
 export interface OptimizerSetup {
   shared: SharedParameters;
@@ -76,44 +76,30 @@ export function measure(update: number): number {
   return share(blockSums.length, (part) => (blockSums[part] = sumOf(part)));
 }
 
-export interface Step {
-  update: number;
-  /** With none, the update is skipped: its gradient is thrown away. */
-  settings?: RangeStep[];
-  /** If the optimizer first forgets past gradients. The average of the weights stays. */
-  resets?: RangeReset[];
-}
-
 export function reset(resets: RangeReset[]): number {
   return onEach(ownShards, (shard) => {
     withShard(shared, shard, ({ optimizer }) => {
-      optimizer.momentum?.fill(0);
-      for (const { begin, end, squares } of partsIn(shard, resets))
-        optimizer.squares?.subarray(begin, end).fill(squares);
+      const { average: _, ...state } = optimizer;
+      for (const { begin, end, initialValues } of partsIn(shard, resets)) {
+        for (const [key, array] of Object.entries(state))
+          array.subarray(begin, end).fill(initialValues?.[key] ?? 0);
+      }
     });
   });
 }
 
-/** Steps the tensors that have constraints. `apply` must follow, which publishes them. */
-export function applyConstrained({ update, settings = [] }: Step): number {
-  const steps = settings.filter(({ constrained }) => constrained);
-  return share(steps.length, (i) =>
-    stepConstrained(shared, update, steps[i], steps[i].constrained!),
-  );
-}
-
 /** Steps every owned shard, or with no settings only empties its accumulator, and publishes it. */
-export function apply({ update, settings }: Step): number {
-  const steps = settings?.filter(({ constrained }) => !constrained) ?? [];
+export function apply({ update, settings }: OptimizerStep): number {
   return onEach(ownShards, (shard) => {
     withShard(shared, shard, (state, kernels) => {
       if (!settings) accumulatorOf(state, update).fill(0);
-      for (const step of partsIn(shard, steps)) {
+      for (const step of partsIn(shard, settings ?? [])) {
         const part = mapState(state, (array) => array.subarray(step.begin, step.end));
-        const arrays = { ...part, ...part.optimizer, gradient: accumulatorOf(part, update) };
+        const { weights, snapshot, optimizer } = part;
+        const arrays = { ...optimizer, weights, snapshot, gradient: accumulatorOf(part, update) };
         // An element's rounding must not depend on where its shard begins.
         const seed = seedFrom(step.seed, shard.begin + step.begin);
-        kernels.applyStep(arrays, { ...step, seed });
+        stepAndConstrain(kernels, arrays, { ...step, seed });
       }
       publishUpdate(shard, update);
     });

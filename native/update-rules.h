@@ -1,0 +1,68 @@
+// The fused kernels of the rules in src/optimizers/rules/, written once for the CPU and for a GPU.
+// Each element's result is independent of where a shard begins.
+//
+// optimizer.cc and cuda/optimizer.cu include this after they define what it is written in:
+// - Vec and BitVec, the elements that are handled at once, with load, store, sqrt and randomBits;
+// - bitsOf and fromBits, which reinterpret one as the other;
+// - eachVecOf(n, body), which calls body(offset) for each Vec of n elements;
+// - GG_DEVICE, which marks the code that runs there.
+#pragma once
+
+#include "kernels.h"
+
+namespace graphgroup {
+
+// What all rules share, in one pass. direction(offset, gradient, weights) updates the rule's state.
+template <typename Direction>
+void stepAlong(GG_STEP_PARAMETERS, Direction direction) {
+  eachVecOf(weights.size, [=] GG_DEVICE(Index i) {
+    Vec w = load(weights.data + i);
+    const Vec step = -rate * direction(i, load(gradient.data + i) * gradientScale, w);
+    w += step;
+    store(weights.data + i, w);
+    store(gradient.data + i, Vec{});
+    store(snapshot.data + i, w + lookahead * step);
+    if (average) {
+      const Vec old = load(average.data + i);
+      store(average.data + i, old + smoothing * (w - old));
+    }
+  });
+}
+
+void sgdStep(GG_STEP_PARAMETERS) {
+  stepAlong(GG_STEP_ARGUMENTS, [] GG_DEVICE(Index, Vec g, Vec) { return g; });
+}
+
+void adagradStep(GG_STEP_PARAMETERS, Floats squares, float epsilon) {
+  stepAlong(GG_STEP_ARGUMENTS, [=] GG_DEVICE(Index i, Vec g, Vec) {
+    const Vec sum = load(squares.data + i) + g * g;
+    store(squares.data + i, sum);
+    return g / (sqrt(sum) + epsilon);
+  });
+}
+
+void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float beta1, float beta2, float epsilon,
+              float weightDecay, float correction1, float correction2, uint32_t seed) {
+  const float inverse1 = 1 / correction1;
+  const float inverse2 = 1 / correction2;
+  stepAlong(GG_STEP_ARGUMENTS, [=] GG_DEVICE(Index i, Vec g, Vec w) {
+    // Without `squares` both moments are packed in `momentum`, as src/optimizers/packed-moments.ts describes.
+    const BitVec word = bitsOf(load(momentum.data + i));
+    const Vec oldMean = fromBits(squares ? word : word & 0xffff0000u);
+    const Vec oldSquares = squares ? load(squares.data + i) : fromBits(word << 16);
+    const Vec m = beta1 * oldMean + (1 - beta1) * g;
+    const Vec v = beta2 * oldSquares + (1 - beta2) * g * g;
+    if (squares) {
+      store(momentum.data + i, m);
+      store(squares.data + i, v);
+    } else {
+      const BitVec noise = randomBits(seed, i);
+      const BitVec high = bitsOf(m) + (noise >> 16);
+      const BitVec low = bitsOf(v) + (noise & 0xffffu);
+      store(momentum.data + i, fromBits((high & 0xffff0000u) | low >> 16));
+    }
+    return m * inverse1 / (sqrt(v * inverse2) + epsilon) + weightDecay * w;
+  });
+}
+
+}  // namespace graphgroup
