@@ -1,9 +1,9 @@
 // What a graph group trains on: the threads of one process, or those of all ranks of an MPI job.
+import type { OptimizerStep } from '../../optimizers/optimizer.js';
 import type { Answered, Cost, SeededSlice } from '../../replicas/replica.js';
 import type { Remote } from '../../threadpool/remote.js';
 import type { JobReport } from '../logging/job-reports.js';
 import type { SharedParameters } from '../shards/shards.js';
-import type { Step } from '../workers/optimizer-worker.js';
 
 /** The tasks of a device worker. ShardClient has the work on the shards. */
 export interface DeviceTasks {
@@ -36,7 +36,7 @@ export interface Runtime {
   /** Adds up the ranks' gradients of an update that has all its pushes. Returns its sum of squares. */
   reduceGradient(update: number): Promise<number>;
   /** Steps the weights, empties the accumulator and publishes the snapshot. It follows `reduceGradient`. */
-  applyStep(step: Step): Promise<void>;
+  applyStep(step: OptimizerStep): Promise<void>;
   /**
    * After a worker has failed, once no other is running and the optimizer is at rest: throws away all
    * pushes that are not in the weights, since one may be half-finished, and replaces the worker.

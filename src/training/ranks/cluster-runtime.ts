@@ -1,11 +1,11 @@
 import { range, sum } from '../../common/numbers.js';
 import { Turns } from '../../common/turns.js';
+import type { OptimizerStep } from '../../optimizers/optimizer.js';
 import { allEnded, WorkerLost } from '../../replicas/recovery.js';
 import { type Remote, remoteOf } from '../../threadpool/remote.js';
 import type { Device, Runtime } from '../graph-group/runtime.js';
 import type { SharedParameters } from '../shards/shards.js';
 import type { RuntimeSetup } from '../workers/local-devices.js';
-import type { Step } from '../workers/optimizer-worker.js';
 import type { Follower } from './follower.js';
 import type { Leader } from './leader.js';
 import { RankRuntime, scatter } from './rank-runtime.js';
@@ -53,7 +53,7 @@ export class ClusterRuntime implements Runtime {
     return sum(await this.together((rank) => rank.reduceGradient(update)));
   }
 
-  async applyStep(step: Step): Promise<void> {
+  async applyStep(step: OptimizerStep): Promise<void> {
     this.done.clear();
     await this.together((rank) => rank.applyStep(step));
   }

@@ -1,16 +1,10 @@
 // One rank's runtime. It owns a range of the weights, and trades gradients and snapshots with the others.
 import type { World } from '../../mpi/world.js';
+import type { OptimizerStep } from '../../optimizers/optimizer.js';
 import { Phase } from '../logging/profile.js';
-import {
-  accumulatorOf,
-  lastingArrays,
-  partOf,
-  type SharedParameters,
-  smoothedOf,
-} from '../shards/shards.js';
+import { accumulatorOf, lastingArrays, partOf, type SharedParameters, smoothedOf } from '../shards/shards.js';
 import type { RuntimeSetup } from '../workers/local-devices.js';
 import { LocalRuntime } from '../workers/local-runtime.js';
-import type { Step } from '../workers/optimizer-worker.js';
 
 /** Before the runtimes are made: deals out the state, which is in the first rank's arrays. */
 export async function scatter(world: World, shared: SharedParameters): Promise<void> {
@@ -62,7 +56,7 @@ export class RankRuntime extends LocalRuntime {
     return super.reduceGradient(update);
   }
 
-  override async applyStep(step: Step): Promise<void> {
+  override async applyStep(step: OptimizerStep): Promise<void> {
     const { world, shared } = this;
     await super.applyStep(step);
     if (this.gpuShards) await this.optimizerPool.run('stageSnapshot', undefined);

@@ -73,7 +73,7 @@ export class LocalDevices {
     const layout = new Layout(model.parameters);
     const optimizer = new Optimizer(options, layout);
     const shards = shardCount(options, hardware, pool.devices.length);
-    const shared = createSharedParameters(layout.size, shards, optimizer.arrays, place);
+    const shared = createSharedParameters(layout, shards, optimizer, place);
     const footprint = footprintOf(workload);
     return {
       options,

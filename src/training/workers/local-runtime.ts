@@ -1,4 +1,5 @@
 import { withMemoryAdvice } from '../../backends/out-of-memory.js';
+import type { OptimizerStep } from '../../optimizers/optimizer.js';
 import { measuredRanges } from '../../optimizers/parameter-groups.js';
 import { type Placement, placeThreads } from '../../system/cores.js';
 import { publish } from '../../threadpool/counter.js';
@@ -9,7 +10,6 @@ import { withShard } from '../shards/shard-access.js';
 import type { SharedParameters } from '../shards/shards.js';
 import type { RuntimeSetup } from './local-devices.js';
 import { OptimizerPool } from './optimizer-pool.js';
-import type { Step } from './optimizer-worker.js';
 
 /** The shards, device workers and optimizer threads of one process. */
 export class LocalRuntime implements Runtime {
@@ -26,7 +26,7 @@ export class LocalRuntime implements Runtime {
     this.devices = pool.devices;
     const threads = optimizerThreads(options, hardware, pool.devices.length);
     this.cores = placeThreads(options['cpu-affinity'], pool.devices.length, threads);
-    if (hasShardsOnGpus(options, hardware)) this.gpuShards = openGpuShards(setup);
+    if (hasShardsOnGpus(options, hardware)) this.gpuShards = new GpuShards(shared, setup.optimizer, hardware.gpus);
     else shared.snapshot.set(shared.weights);
     const measured = measuredRanges(layout, options['parameter-groups']);
     this.optimizerPool = new OptimizerPool(shared, measured, this.cores.optimizers, stopwatch);
@@ -59,7 +59,7 @@ export class LocalRuntime implements Runtime {
     return this.optimizerPool.sumOfSquares(update);
   }
 
-  applyStep(step: Step): Promise<void> {
+  applyStep(step: OptimizerStep): Promise<void> {
     return this.optimizerPool.apply(step);
   }
 
@@ -99,19 +99,3 @@ export function withLoadingAdvice<T>(
   return withMemoryAdvice('loading the model', remedy, load);
 }
 
-function openGpuShards({ shared, hardware, layout }: RuntimeSetup): GpuShards {
-  const constrained = layout.slots.find(({ constraint, frozen }) => constraint && !frozen);
-  if (constrained) {
-    throw new Error(
-      `${constrained.name} has a constraint, which cannot be applied to shards on a GPU. Add --optimizer-offload`,
-    );
-  }
-  const shards = new GpuShards(shared);
-  try {
-    shards.open(hardware.gpus);
-    return shards;
-  } catch (error) {
-    shards.close();
-    throw error;
-  }
-}
