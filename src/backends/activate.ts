@@ -28,7 +28,10 @@ export function takeNotices(): string[] {
   return notices.splice(0);
 }
 
-/** Gives stock ops their gradients. tfjs-core's own module of them does not load in Node. */
+/**
+ * Gives stock ops their gradients, which only tfjs's own tape needs. They come with all of tfjs-layers,
+ * since tfjs-core's module of them does not load in Node.
+ */
 export function registerStockGradients(): void {
   createRequire(import.meta.url)('@tensorflow/tfjs-layers');
 }

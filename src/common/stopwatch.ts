@@ -31,7 +31,8 @@ export class Stopwatch {
   }
 
   private start(name: string, flops: number): () => void {
-    const [began, outer] = [performance.now(), this.innerSeconds];
+    const began = performance.now();
+    const outer = this.innerSeconds;
     this.innerSeconds = 0;
     return () => {
       const seconds = (performance.now() - began) / 1000;

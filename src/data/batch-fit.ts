@@ -6,9 +6,10 @@ import { type Example, lengthOf } from './examples.js';
 
 const MEGABYTE = 2 ** 20;
 /** Attention pads its rows to multiples of SHORT. */
-const [SHORT, LONG] = [16, 48];
+const SHORT = 16;
+const LONG = 48;
 
-export interface FitRequest {
+interface FitRequest {
   /** An example from the corpus, whose form the probes take. */
   like: Pick<Example, 'sides' | 'links'>;
   workspaceMegabytes: number;

@@ -42,7 +42,10 @@ export function packSentences(sentences: number[][]): Sentences {
   const lengths = Int32Array.from(sentences, ({ length }) => length);
   const ids = new Int32Array(sum(lengths));
   let end = 0;
-  for (const words of sentences) ids.set(words, (end += words.length) - words.length);
+  for (const words of sentences) {
+    ids.set(words, end);
+    end += words.length;
+  }
   return { ids, lengths };
 }
 

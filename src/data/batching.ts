@@ -22,14 +22,16 @@ export function sortForBatching(examples: Example[], order: 'none' | 'src' | 'tr
 export function cutIntoBatches(examples: Example[], size: BatchSize): Example[][] {
   const { fit, 'mini-batch-words': wordLimit } = size;
   const batches: Example[][] = [];
-  let [words, share] = [0, 0];
+  let words = 0;
+  let share = 0;
   for (const example of examples) {
     const own = fit?.(example) ?? 0;
     const isFull =
       wordLimit > 0 ? words > wordLimit : batches.at(-1)?.length === size['mini-batch'];
     if (batches.length === 0 || (fit ? share + own > 1 : isFull)) {
       batches.push([]);
-      [words, share] = [0, 0];
+      words = 0;
+      share = 0;
     }
     batches.at(-1)!.push(example);
     words += example.sides[0].length;

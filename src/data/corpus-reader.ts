@@ -11,7 +11,7 @@ import { Drops } from './drops.js';
 import { type Encoding, encodeRow, type Example } from './examples.js';
 import { FileShuffle } from './file-shuffle.js';
 import { permutation } from './permutation.js';
-import type { Position } from './position.js';
+import type { CorpusPosition } from './position.js';
 import type { Row } from './rows.js';
 import { type Census, rowsOf, Scan } from './scan.js';
 import { UnknownWords } from './unknown-words.js';
@@ -25,7 +25,7 @@ const ENCODED_AT_ONCE = 128;
 /** Of a corpus that is encoded as it is trained on, so many pairs tell the share of unknown words. */
 const SAMPLE_PAIRS = 1000;
 
-export type Order = Pick<Position, 'key' | 'offset'>;
+type Order = Pick<CorpusPosition, 'key' | 'offset'>;
 
 /** The files are not those that the census was taken of. No pair of the pass has been given out. */
 export class CorpusChanged extends Error {}

@@ -9,7 +9,7 @@ import { cutIntoBatches, type Fit, sortForBatching } from './batching.js';
 import type { CorpusOptions } from './options.js';
 import { CorpusChanged, CorpusReader } from './corpus-reader.js';
 import { crop, type Example, isEmpty, lengthOf, resample } from './examples.js';
-import { formatPosition, parsePosition, type Position } from './position.js';
+import { formatPosition, parsePosition, type CorpusPosition } from './position.js';
 import type { CorpusFiles } from './rows.js';
 import type { Sampler, Vocabulary } from './vocabulary.js';
 
@@ -39,7 +39,7 @@ export interface Pass {
   signal?: AbortSignal;
 }
 
-type Start = Omit<Position, 'census'>;
+type EpochStart = Omit<CorpusPosition, 'census'>;
 
 /** The training corpus, as batches. */
 export class Corpus {
@@ -135,12 +135,12 @@ export class Corpus {
       );
   }
 
-  private startOf({ seed, epoch }: Pass): Start {
+  private startOf({ seed, epoch }: Pass): EpochStart {
     const key = this.options.shuffle === 'data' ? deriveSeed(seed, 'order', epoch) : undefined;
     return { key, offset: 0, trained: new Uint8Array() };
   }
 
-  private async *batchesFrom(start: Start, pass: Pass): AsyncGenerator<TextBatch> {
+  private async *batchesFrom(start: EpochStart, pass: Pass): AsyncGenerator<TextBatch> {
     const census = this.isStream ? undefined : this.reader.census;
     let { offset, trained } = start;
     let { skip } = pass;
@@ -164,13 +164,14 @@ export class Corpus {
         skip -= batch.length;
         if (rest.length > 0) yield new TextBatch(rest, () => positionAfter(index));
       }
-      [offset, trained] = [offset + maxiBatch.length, new Uint8Array()];
+      offset += maxiBatch.length;
+      trained = new Uint8Array();
       if (skip > 0) pass.signal?.throwIfAborted();
     }
   }
 
   /** As in Marian, a pair that is too long still takes its place in a maxi-batch. */
-  private async *maxiBatches(start: Start, signal?: AbortSignal): AsyncGenerator<Example[]> {
+  private async *maxiBatches(start: EpochStart, signal?: AbortSignal): AsyncGenerator<Example[]> {
     const size = this.options['mini-batch'] * this.options['maxi-batch'];
     const reading = new AbortController();
     const stop = (): void => reading.abort(signal?.reason);

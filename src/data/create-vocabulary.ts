@@ -146,7 +146,8 @@ export async function createMissingVocabularies(
     requireWritable(file, 'vocabulary');
     const sides = [...paths.keys()].filter((side) => resolve(paths[side]) === resolve(file));
     const size = Math.max(...sides.map((side) => options['dim-vocabs'][side] ?? 0));
-    const [kind, lines] = [kindOf(file), linesOf(corpus, sides, signal)];
+    const kind = kindOf(file);
+    const lines = linesOf(corpus, sides, signal);
     logger.info(`[data] Creating vocabulary ${file}`);
     const making =
       kind === 'spm'

@@ -1,10 +1,10 @@
 import { inContext } from '../common/errors.js';
 import type { Random } from '../common/random.js';
-import { type CorpusFiles, placeOf, type Row } from './rows.js';
+import { type CorpusFiles, locationOf, type Row } from './rows.js';
 import { type Sampler, splitWords, type Vocabulary } from './vocabulary.js';
 
 /** A source position and a target position. */
-export type Link = [source: number, target: number];
+type Link = [source: number, target: number];
 
 /** One line of a corpus. */
 export interface Example {
@@ -69,7 +69,7 @@ export function encodeRow(row: Row, { files, vocabularies, weighting }: Encoding
     if (weight !== undefined)
       example.weights = parseWeights(weight, example.sides.at(-1)!.length, weighting);
   } catch (error) {
-    throw inContext(placeOf(files, line, column), error);
+    throw inContext(locationOf(files, line, column), error);
   }
   return example;
 }

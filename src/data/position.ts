@@ -2,7 +2,7 @@
 import { deflateSync, inflateSync } from 'node:zlib';
 import type { Census } from './scan.js';
 
-export interface Position {
+export interface CorpusPosition {
   census: Census;
   /** The key of the epoch's permutation. The corpus's own order has none. */
   key?: number;
@@ -15,7 +15,7 @@ export interface Position {
 /** Its first field is the version of the form and of the permutation. */
 const FORM = /^p1\.(\d+)\.(\d+)\.(\d+)\.(\d+)\.(\d*)\.(\d+)\.(\d+)\.([\w-]+)$/;
 
-export function formatPosition({ census, key, offset, trained }: Position): string {
+export function formatPosition({ census, key, offset, trained }: CorpusPosition): string {
   const bits = Buffer.alloc(Math.ceil(trained.length / 8));
   for (const [i, bit] of trained.entries()) bits[i >> 3] |= bit << (i & 7);
   const { lines, pairs, bytes, checksum } = census;
@@ -23,7 +23,7 @@ export function formatPosition({ census, key, offset, trained }: Position): stri
   return ['p1', lines, pairs, bytes, checksum, key, offset, trained.length, bitmap].join('.');
 }
 
-export function parsePosition(text: string): Position {
+export function parsePosition(text: string): CorpusPosition {
   try {
     const fields = FORM.exec(text)!.slice(1);
     const [lines, pairs, bytes, checksum, key, offset, size] = fields.map(Number);

@@ -76,8 +76,8 @@ export function corpusFiles(
   return files;
 }
 
-/** A line's place, for errors. `nth` tells the sequences apart. */
-export function placeOf(
+/** The file and line, for errors. `nth` tells the sequences apart. */
+export function locationOf(
   { paths, columns }: CorpusFiles,
   line: number,
   column: Column,

@@ -53,7 +53,8 @@ function isPairInFields(
 ): boolean {
   const { bytes, bounds } = block;
   const end = endOf(block, index);
-  let [fields, isPair] = [0, true];
+  let fields = 0;
+  let isPair = true;
   for (let start = bounds[index]; start <= end; fields++) {
     const tab = bytes.indexOf(TAB, start);
     const fieldEnd = tab < 0 || tab > end ? end : tab;

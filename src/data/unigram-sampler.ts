@@ -76,10 +76,11 @@ export function unigramSampler(pieces: Piece[], alpha: number): Sampler {
         text += pieces[best[at]].text;
         while (owners.length < text.length) owners.push(at);
       }
-      const [lattice, place] = [lattices.get(text) ?? latticeOf(text), result.length];
+      const lattice = lattices.get(text) ?? latticeOf(text);
+      const insertAt = result.length;
       for (let end = text.length; end > 0;) {
         const { id, start } = draw(lattice[end], random);
-        result.splice(place, 0, { id, first: owners[start], last: owners[end - 1] });
+        result.splice(insertAt, 0, { id, first: owners[start], last: owners[end - 1] });
         end = start;
       }
     }

@@ -33,7 +33,7 @@ export const END = '</s>';
 export const UNKNOWN = '<unk>';
 
 /** SentencePiece's names for the bytes below 32. */
-export const CONTROL_PIECES = range(32).map(
+const CONTROL_PIECES = range(32).map(
   (byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`,
 );
 

@@ -35,7 +35,8 @@ async function runDemo(folder: string, extraFlags: string[]): Promise<number> {
   ]);
   if (status !== 0) return status;
 
-  const [inputs, outputs] = [await linesOf('shown.digits'), await linesOf('shown.output')];
+  const inputs = await linesOf('shown.digits');
+  const outputs = await linesOf('shown.output');
   console.log('\nNumbers that the model has not seen:');
   inputs.forEach((digits, i) =>
     console.log(`${digits.replaceAll(' ', '').padStart(13)}  ${outputs[i]}`),

@@ -17,7 +17,8 @@ export async function* fillGroups<T>(
     for (const item of group) {
       if (filling.push(item) < wanted) continue;
       yield filling;
-      [filling, wanted] = [[], size];
+      filling = [];
+      wanted = size;
     }
   }
   if (filling.length > 0) yield filling;

@@ -9,7 +9,7 @@ import { sum } from '../common/numbers.js';
 import type { FileSink } from './files.js';
 import { Inflater } from './inflater.js';
 
-export interface ZipEntry {
+interface ZipEntry {
   name: string;
   chunks: Uint8Array[];
 }
@@ -94,7 +94,8 @@ export async function writeZip(file: FileSink, entries: ZipEntry[], zip64From = 
     offset += header.length + size;
   }
 
-  const [count, length] = [entries.length, sum(listing.map((part) => part.length))];
+  const count = entries.length;
+  const length = sum(listing.map((part) => part.length));
   const isLarge = offset >= zip64From;
   if (isLarge) {
     listing.push(fields([SIGNATURE.end64, 4], [44, 8], [VERSION, 2], [VERSION, 2], [0, 4], [0, 4],

@@ -5,7 +5,8 @@ import { kindOf, readVocabulary, type VocabularyFile } from '../data/vocabulary-
 import { rightToLeft, type Vocabulary } from '../data/vocabulary.js';
 import { declaredArchitecture, type ModelFile } from './model-file.js';
 import type { fittingOptions } from './options.js';
-import { type Architecture, sharesEmbeddings, sideCount } from './transformer/options.js';
+import { sharesEmbeddings, sideCount } from './transformer/architecture.js';
+import type { Architecture } from './transformer/options.js';
 
 type Options = Architecture & PieceOptions & Values<typeof fittingOptions> & { vocabs: string[] };
 
@@ -20,7 +21,7 @@ export interface TrainedVocabulary {
   fingerprint?: string;
 }
 
-export interface FittedVocabularies {
+interface FittedVocabularies {
   vocabularies: Vocabulary[];
   /** The rows of each embedding table: the model's `dim-vocabs`. */
   rows: number[];

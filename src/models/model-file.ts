@@ -13,10 +13,10 @@ import { formatYaml } from '../io/yaml.js';
 import { unsupportedInModels } from '../marian/unsupported.js';
 import { requireTensors } from './layout.js';
 import { upgradeOutputMatrix } from './transformer/legacy-output.js';
+import { checkArchitecture } from './transformer/architecture.js';
 import {
   type Architecture,
   architectureOptions,
-  checkArchitecture,
   regularizationOptions,
 } from './transformer/options.js';
 import { transformerParameters } from './transformer/parameters.js';

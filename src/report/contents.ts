@@ -13,7 +13,7 @@ export interface Chart {
   lines: { run: number; updates: number[]; values: (number | null)[] }[];
 }
 
-export interface Cell {
+interface Cell {
   text: string;
   detail?: string;
 }

@@ -1,7 +1,7 @@
 // The cores that this process may use, and pinning threads to them.
 import { availableParallelism } from 'node:os';
-import { nativeKernels } from '../backends/native/addon.js';
 import { range } from '../common/numbers.js';
+import { nativeBuild } from './addon.js';
 import { groupSettings } from './control-groups.js';
 
 /** The cores' worth of time that the process's control group and those above it allow. */
@@ -19,17 +19,17 @@ export function usableCores(): number {
 /** The numbers of the cores that this thread may run on. None where the system does not say. */
 export function allowedCores(): number[] {
   const mask = new Int32Array(1024);
-  nativeKernels().addon?.getAffinity(mask);
+  nativeBuild().addon?.getAffinity(mask);
   return range(mask.length).filter((core) => mask[core]);
 }
 
 /** Lets this thread run only on these cores. With none, nothing changes. */
 export function pinThread(cores: number[]): void {
-  if (cores.length > 0) nativeKernels().addon!.setAffinity(Int32Array.from(cores));
+  if (cores.length > 0) nativeBuild().addon!.setAffinity(Int32Array.from(cores));
 }
 
 /** For each thread, the cores that it may run on. */
-export interface Placement {
+interface Placement {
   devices: number[][];
   optimizers: number[][];
 }

@@ -1,7 +1,7 @@
 import { NO_WORD } from '../backends/ops/embed.js';
 import { sum } from '../common/numbers.js';
 import type { Sentences } from '../data/batch.js';
-import type { Step } from '../models/transformer/step-decoder.js';
+import type { DecoderStep } from '../models/transformer/step-decoder.js';
 import type { Transformer } from '../models/transformer/transformer.js';
 import { type Candidates, nextWords } from './next-words.js';
 import type { SearchOptions } from './options.js';
@@ -13,7 +13,7 @@ export interface SearchSettings {
   banned: number[];
   /** Of each model in the ensemble. */
   weights: number[];
-  /** Whether only the best hypothesis is wanted, so that search may stop once that is certain. */
+  /** Whether only the best hypothesis is returned, so that search may stop once that is certain. */
   bestOnly?: boolean;
 }
 
@@ -86,10 +86,11 @@ export function beamSearch(
   } finally {
     for (const decoder of decoders) decoder.dispose();
   }
-  return beams.map(({ finished }) => finished.toSorted((a, b) => b.score - a.score));
+  const most = settings.bestOnly ? 1 : undefined;
+  return beams.map(({ finished }) => finished.toSorted((a, b) => b.score - a.score).slice(0, most));
 }
 
-function stepOf(beams: Beam[]): Step {
+function stepOf(beams: Beam[]): DecoderStep {
   const paths = beams.flatMap(({ open }) => open);
   return {
     words: Int32Array.from(paths, ({ word }) => word),
@@ -118,8 +119,9 @@ function extend(
   beam.open = [];
   // The beam shrinks by one for each finished hypothesis.
   for (let room = options['beam-size'] - beam.finished.length; room > 0; room--) {
-    let [best, total] = [0, totalAt(0)];
-    for (let i = 1; i < paths.length; i++) if (totalAt(i) > total) [best, total] = [i, totalAt(i)];
+    let best = 0;
+    for (let i = 1; i < paths.length; i++) if (totalAt(i) > totalAt(best)) best = i;
+    const total = totalAt(best);
     if (total === -Infinity) break;
     const at = next[best]++;
     const path = {

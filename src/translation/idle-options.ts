@@ -1,7 +1,7 @@
 // Lines for the log, on options that were changed but that the others leave without effect.
 import type { Values } from '../config/option.js';
 import { kindOf } from '../data/vocabulary-files.js';
-import { isRecurrent } from '../models/transformer/options.js';
+import { isRecurrent } from '../models/transformer/architecture.js';
 import type { LoadedModel } from './loaded-model.js';
 import type { scoringOptions, translationOptions } from './options.js';
 

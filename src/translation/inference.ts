@@ -1,15 +1,12 @@
 // Scores and translates sentences in batches, on whichever threads hold the model.
-import { pickOptions } from '../config/resolve.js';
 import { packSentences, sliceOf } from '../data/batch.js';
 import { type BatchSize, cutIntoBatches, sortForBatching } from '../data/batching.js';
 import type { Example } from '../data/examples.js';
-import type { Vocabulary } from '../data/vocabulary.js';
 import type { ModelSource } from '../models/model.js';
 import type { TransformerOptions } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
 import type { SentenceScore } from '../models/transformer/transformer.js';
 import type { Hypothesis, SearchSettings } from './beam-search.js';
-import { type SearchOptions, searchOptions } from './options.js';
 import type { Answer, Query } from './text-model.js';
 
 /** Has a model answer queries, in any order, and returns the answers in theirs. */
@@ -18,24 +15,6 @@ export type Ask = (queries: Query[]) => Promise<Answer[]>;
 export function textModelSource(options: TransformerOptions): ModelSource {
   const module = new URL('text-model.js', import.meta.url).href;
   return { module, options, parameters: transformerParameters(options) };
-}
-
-export function searchSettings(
-  options: SearchOptions & { 'allow-special'?: boolean; 'n-best'?: boolean },
-  target: Vocabulary,
-  weights = [1],
-): SearchSettings {
-  const banned = [
-    ...(options['allow-unk'] ? [] : [target.unknown]),
-    ...(options['allow-special'] ? [] : target.special),
-  ];
-  return {
-    options: pickOptions(searchOptions, options),
-    end: target.end,
-    banned,
-    weights,
-    bestOnly: !options['n-best'],
-  };
 }
 
 /** One result for each example, in their order. Batches hold sentences of like length. */
@@ -47,7 +26,7 @@ async function inBatches<Result>(
 ): Promise<Result[]> {
   const sorted = sortForBatching(examples, 'src');
   const results = ((await ask(cutIntoBatches(sorted, size).map(queryOf))) as Result[][]).flat();
-  const byExample = new Map(sorted.map((example, i) => [example, results[i] as Result]));
+  const byExample = new Map(sorted.map((example, i) => [example, results[i]]));
   return examples.map((example) => byExample.get(example)!);
 }
 

@@ -2,7 +2,7 @@
 import type { Logger } from 'pino';
 import type { Values } from '../config/option.js';
 import type { formatOptions } from '../data/options.js';
-import { type CorpusFiles, corpusFiles, placeOf, rowOf } from '../data/rows.js';
+import { type CorpusFiles, corpusFiles, locationOf, rowOf } from '../data/rows.js';
 import { readLinesOrFaults } from '../io/lines.js';
 
 export interface InputLine {
@@ -11,7 +11,7 @@ export interface InputLine {
   /** The source, then the target, or why they cannot be had. */
   texts: string[] | Error;
   /** The file and line of each text, for messages. */
-  places: string[];
+  locations: string[];
   /** The whole line, if it is an entry of an n-best list. */
   entry?: string;
 }
@@ -71,8 +71,8 @@ export async function* readInputLines(
             String.raw`If they should, convert it with tr '\r' '\n'`,
         );
       }
-      const places = sequences.map((_, side) => placeOf(files, line, 'sequence', side));
-      return { line, texts: textsOf(read, line), places };
+      const locations = sequences.map((_, side) => locationOf(files, line, 'sequence', side));
+      return { line, texts: textsOf(read, line), locations };
     });
   }
 }

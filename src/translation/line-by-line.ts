@@ -3,52 +3,82 @@ import type { Logger } from 'pino';
 import { significant, withCommas } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
 import { crop, type Example } from '../data/examples.js';
+import { UnknownWords } from '../data/unknown-words.js';
+import { regroup } from '../io/groups.js';
 import type { InputLine } from './input-lines.js';
 import type { LoadedModel } from './loaded-model.js';
 import type { lineOptions } from './options.js';
 
 export type LengthLimit = Pick<Values<typeof lineOptions>, 'max-length' | 'max-length-crop'>;
 
+export interface EncodedLine extends Example {
+  /** The file and line, for messages. */
+  location: string;
+}
+
 /** Stands for the score of a line that has none. Python and awk read it as no number. */
 export const NO_SCORE = 'nan';
 
 /** The line's ids, within max-length, or why it cannot be used. Each cut is logged. */
 export function encodeWithin(
-  { line, texts, places }: InputLine,
+  { line, texts, locations }: InputLine,
   { vocabularies, architecture }: LoadedModel,
   options: LengthLimit,
   logger: Logger,
   limitName = 'max-length',
-): Example | Error {
+): EncodedLine | Error {
   if (texts instanceof Error) return texts;
   const sides = texts.map((sentence, side) => vocabularies[side].encode(sentence));
   const maxLength = options['max-length'];
   for (const [side, { length }] of sides.entries()) {
     if (length <= maxLength) continue;
-    const excess = `${places[side]}: ${length} tokens are more than ${limitName} ${maxLength}`;
+    const excess = `${locations[side]}: ${length} tokens are more than ${limitName} ${maxLength}`;
     if (!options['max-length-crop'])
       return new Error(`${excess}. Raise that, or add --max-length-crop`);
     logger.warn(`${excess}, so the sentence is cut to that length`);
   }
-  return crop({ line, sides }, maxLength, architecture['right-left']);
+  const example = crop({ line, sides }, maxLength, architecture['right-left']);
+  return { ...example, location: locations.at(-1)! };
 }
 
-/** Why a line with these scores cannot be used, if it cannot. A search may also end with none. */
-export function faultOfScores(scores: number[], { places }: InputLine): Error | undefined {
-  if (scores.length > 0 && scores.every(Number.isFinite)) return undefined;
-  return new Error(
-    `${places.at(-1)}: the model gives no finite score. If it has diverged, use an earlier checkpoint`,
-  );
+export function usableOf<T>(results: (T | Error)[]): T[] {
+  return results.filter((result): result is T => !(result instanceof Error));
 }
 
-/** Has `answer` answer the items that are no errors. Each error keeps its place among the answers. */
-export async function answerUsable<Item, Answer>(
-  items: (Item | Error)[],
-  answer: (usable: Item[]) => Promise<Answer[]>,
+/** A command's input, one maxi-batch at a time. At its end, the unknown words are reported. */
+export async function* encodeInput(
+  groups: AsyncGenerator<InputLine[]>,
+  model: LoadedModel,
+  options: LengthLimit & { vocabs: string[]; 'mini-batch': number; 'maxi-batch': number },
+  logger: Logger,
+): AsyncGenerator<{ inputs: InputLine[]; lines: (EncodedLine | Error)[] }> {
+  const unknown = new UnknownWords(model.vocabularies, options.vocabs);
+  for await (const inputs of regroup(groups, options['mini-batch'] * options['maxi-batch'])) {
+    const lines = inputs.map((input) => encodeWithin(input, model, options, logger));
+    unknown.count(usableOf(lines));
+    yield { inputs, lines };
+  }
+  unknown.report('the input', logger);
+}
+
+/** The answer for each line, or why it has none. An answer counts only if its scores are finite. */
+export async function answerUsable<Answer>(
+  lines: (EncodedLine | Error)[],
+  answerAll: (usable: EncodedLine[]) => Promise<Answer[]>,
+  scoresOf: (answer: Answer) => number[],
 ): Promise<(Answer | Error)[]> {
-  const answers = await answer(items.filter((item): item is Item => !(item instanceof Error)));
+  const answers = await answerAll(usableOf(lines));
   let next = 0;
-  return items.map((item) => (item instanceof Error ? item : answers[next++]));
+  return lines.map((line) => {
+    if (line instanceof Error) return line;
+    const answer = answers[next++];
+    const scores = scoresOf(answer);
+    // A search may end with no hypothesis.
+    if (scores.length > 0 && scores.every(Number.isFinite)) return answer;
+    return new Error(
+      `${line.location}: the model gives no finite score. If it has diverged, use an earlier checkpoint`,
+    );
+  });
 }
 
 /** Logs the lines that cannot be used as they come, so that one bad line does not end a job. */
@@ -59,13 +89,13 @@ export class UnusableLines {
 
   constructor(private readonly logger: Logger) {}
 
-  /** Takes the outcome of each line of a group. */
-  record(outcomes: unknown[]): void {
-    this.lines += outcomes.length;
-    for (const outcome of outcomes) {
-      if (!(outcome instanceof Error)) continue;
-      this.logger.warn(outcome.message);
-      this.first ??= outcome;
+  /** Takes the result for each line of a group. */
+  record(results: unknown[]): void {
+    this.lines += results.length;
+    for (const result of results) {
+      if (!(result instanceof Error)) continue;
+      this.logger.warn(result.message);
+      this.first ??= result;
       this.count++;
     }
   }

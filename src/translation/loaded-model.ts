@@ -11,13 +11,11 @@ import type { Vocabulary } from '../data/vocabulary.js';
 import { fitVocabularies, trainedVocabularies } from '../models/fit-vocabularies.js';
 import { Layout } from '../models/layout.js';
 import { readModelFile, storedArchitecture } from '../models/model-file.js';
+import { checkArchitecture, isRecurrent, sideCount } from '../models/transformer/architecture.js';
 import {
   type Architecture,
   architectureOptions,
-  checkArchitecture,
-  isRecurrent,
   regularizationOptions,
-  sideCount,
 } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
 import { placeThreads, usableCores } from '../system/cores.js';

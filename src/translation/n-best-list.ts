@@ -18,21 +18,21 @@ function parseEntry(
   list: string,
   sources?: Sources,
 ): InputLine {
-  const place = `${list}, line ${line + 1}`;
-  if (read instanceof Error) return { line, places: [place], texts: read };
+  const location = `${list}, line ${line + 1}`;
+  if (read instanceof Error) return { line, locations: [location], texts: read };
   const [entry] = read;
   const [number, translation, features] = entry.split(SEPARATOR).map((field) => field.trim());
   if (features === undefined || !/^\d+$/.test(number)) {
-    const fault = new Error(`${place}: expected "number ||| translation ||| features"`);
-    return { line, places: [place], texts: fault };
+    const fault = new Error(`${location}: expected "number ||| translation ||| features"`);
+    return { line, locations: [location], texts: fault };
   }
-  if (!sources) return { line, places: [place], texts: [translation], entry };
+  if (!sources) return { line, locations: [location], texts: [translation], entry };
   const source =
     sources.lines[Number(number)] ?? new Error(`${sources.path} has no sentence ${number}`);
   return {
     line,
-    places: [`${place}: ${sources.path}, line ${Number(number) + 1}`, place],
-    texts: source instanceof Error ? inContext(place, source) : [...source, translation],
+    locations: [`${location}: ${sources.path}, line ${Number(number) + 1}`, location],
+    texts: source instanceof Error ? inContext(location, source) : [...source, translation],
     entry,
   };
 }

@@ -31,13 +31,13 @@ function bestOfEnsemble(outputs: OutputInputs[], weights: number[], k: number): 
     .reduce((total, each) => tf.add(total, each));
   const words = tf.topk(mixed, k).indices.dataSync<'int32'>();
   const rowOf = (i: number): number => Math.floor(i / k);
-  const places = tf.tensor1d(
+  const indices = tf.tensor1d(
     words.map((word, i) => rowOf(i) * mixed.shape[1]! + word),
     'int32',
   );
   const features = logits.map((x) => {
     const totals = logSumExp({ x }, {}).dataSync();
-    const picked = tf.gather(tf.reshape(x, [-1]), places).dataSync<'float32'>();
+    const picked = tf.gather(tf.reshape(x, [-1]), indices).dataSync<'float32'>();
     return picked.map((logit, i) => logit - totals[rowOf(i)]);
   });
   return { words, features };

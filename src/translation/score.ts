@@ -2,51 +2,33 @@ import type { Logger } from 'pino';
 import { significant, sum } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
 import type { Resolved } from '../config/resolve.js';
-import type { Example } from '../data/examples.js';
-import { UnknownWords } from '../data/unknown-words.js';
-import { regroup } from '../io/groups.js';
 import { costAs } from '../models/cost.js';
-import { sideCount } from '../models/transformer/options.js';
+import { sideCount } from '../models/transformer/architecture.js';
 import type { SentenceScore } from '../models/transformer/transformer.js';
 import { idleInScoring } from './idle-options.js';
 import { scoreExamples } from './inference.js';
 import { inputFiles, type InputLine, readInputLines } from './input-lines.js';
 import {
   answerUsable,
-  encodeWithin,
-  faultOfScores,
+  encodeInput,
   formatAlignment,
   NO_SCORE,
   UnusableLines,
+  usableOf,
 } from './line-by-line.js';
-import { InferencePool, type LoadedModel } from './loaded-model.js';
+import { InferencePool } from './loaded-model.js';
 import { addFeature, readNBestLines } from './n-best-list.js';
 import type { scoringOptions } from './options.js';
 
 type Options = Values<typeof scoringOptions>;
 
-/** The score of each line, or why it has none. */
-async function scoreLines(
-  inputs: InputLine[],
-  examples: (Example | Error)[],
-  model: LoadedModel,
-  options: Options,
-): Promise<(SentenceScore | Error)[]> {
-  const scores = await answerUsable(examples, (usable: Example[]) =>
-    scoreExamples(model.ask, usable, options, options.alignment !== ''),
-  );
-  return scores.map((found, i) =>
-    found instanceof Error ? found : (faultOfScores(found.costs, inputs[i]) ?? found),
-  );
-}
-
 /** A line that cannot be used has the same fields as the others, so that scripts keep their place. */
 function formatScore(
   { entry }: InputLine,
-  outcome: SentenceScore | Error,
+  result: SentenceScore | Error,
   options: Options,
 ): string {
-  const found = outcome instanceof Error ? undefined : outcome;
+  const found = result instanceof Error ? undefined : result;
   const extras: string[] = [];
   if (options.alignment) extras.push(formatAlignment(found?.alignment ?? [], options.alignment));
   if (options['word-scores']) {
@@ -86,24 +68,23 @@ export async function* score(
     checkOutput(values, sides);
     const files = inputFiles('train-sets', values['train-sets'], sides, values, logger);
     for (const note of idleInScoring(values)) logger.info(note);
-    const unknown = new UnknownWords(model.vocabularies, values.vocabs);
     const groups = values['n-best']
       ? readNBestLines(files)
       : readInputLines(files, values.tsv, logger);
-    for await (const inputs of regroup(groups, values['mini-batch'] * values['maxi-batch'])) {
-      const examples = inputs.map((input) => encodeWithin(input, model, values, logger));
-      unknown.count(examples.filter((example): example is Example => !(example instanceof Error)));
-      const outcomes = await scoreLines(inputs, examples, model, values);
-      unusable.record(outcomes);
-      for (const outcome of outcomes) {
-        if (outcome instanceof Error) continue;
-        totals.sum += sum(outcome.costs);
-        totals.labels += outcome.costs.length;
+    for await (const { inputs, lines } of encodeInput(groups, model, values, logger)) {
+      const results = await answerUsable(
+        lines,
+        (usable) => scoreExamples(model.ask, usable, values, values.alignment !== ''),
+        ({ costs }) => costs,
+      );
+      unusable.record(results);
+      for (const { costs } of usableOf(results)) {
+        totals.sum += sum(costs);
+        totals.labels += costs.length;
         totals.sentences++;
       }
-      if (!values.summary) yield inputs.map((input, i) => formatScore(input, outcomes[i], values));
+      if (!values.summary) yield inputs.map((input, i) => formatScore(input, results[i], values));
     }
-    unknown.report('the input', logger);
   } finally {
     await pool.close();
   }

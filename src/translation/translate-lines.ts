@@ -1,54 +1,105 @@
+// The one way from lines to translations, for the command, the API, hooks and validation.
 import type { Logger } from 'pino';
+import { pickOptions } from '../config/resolve.js';
 import type { BatchSize } from '../data/batching.js';
-import type { Example } from '../data/examples.js';
-import { sideCount } from '../models/transformer/options.js';
-import { searchExamples, searchSettings } from './inference.js';
-import { encodeWithin, faultOfScores, type LengthLimit } from './line-by-line.js';
+import type { Vocabulary } from '../data/vocabulary.js';
+import { sideCount } from '../models/transformer/architecture.js';
+import type { Hypothesis, SearchSettings } from './beam-search.js';
+import { scoreExamples, searchExamples } from './inference.js';
+import { answerUsable, type EncodedLine, encodeWithin, type LengthLimit } from './line-by-line.js';
 import type { LoadedModel } from './loaded-model.js';
-import type { SearchOptions } from './options.js';
+import { type SearchOptions, searchOptions } from './options.js';
 
-interface Caller {
-  logger: Logger;
+type Options = SearchOptions & BatchSize & { 'allow-special'?: boolean };
+
+export interface Translation extends Hypothesis {
+  text: string;
+  /** For each of its tokens, the attention that it pays to each source token. */
+  alignment?: number[][];
+}
+
+interface Request {
+  /** Of each model in an ensemble. */
   weights?: number[];
+  /** Whether every finished hypothesis is wanted, and not only the best. */
+  nBest?: boolean;
+  aligned?: boolean;
+}
+
+function searchSettings(options: Options, target: Vocabulary, request: Request): SearchSettings {
+  return {
+    options: pickOptions(searchOptions, options),
+    end: target.end,
+    banned: [
+      ...(options['allow-unk'] ? [] : [target.unknown]),
+      ...(options['allow-special'] ? [] : target.special),
+    ],
+    weights: request.weights ?? [1],
+    bestOnly: !request.nBest,
+  };
+}
+
+/** The translations of each line, best first, or why it has none. */
+export async function findTranslations(
+  lines: (EncodedLine | Error)[],
+  { ask, vocabularies: [, target] }: Pick<LoadedModel, 'ask' | 'vocabularies'>,
+  options: Options,
+  request: Request = {},
+): Promise<(Translation[] | Error)[]> {
+  const beams = await answerUsable(
+    lines,
+    (usable) => searchExamples(ask, usable, options, searchSettings(options, target, request)),
+    (beam) => beam.map(({ score }) => score),
+  );
+  const results = beams.map((beam) =>
+    beam instanceof Error
+      ? beam
+      : beam.map((found): Translation => ({ ...found, text: target.decode(found.words) })),
+  );
+  if (!request.aligned) return results;
+
+  // Alignments come from scoring each translation, which is cheap beside finding it.
+  const pairs = results.flatMap((result, i) => {
+    if (result instanceof Error) return [];
+    const { line, sides } = lines[i] as EncodedLine;
+    return result.map((translation) => ({
+      translation,
+      line,
+      sides: [sides[0], translation.words],
+    }));
+  });
+  const scores = await scoreExamples(ask, pairs, options, true);
+  for (const [i, { translation }] of pairs.entries()) translation.alignment = scores[i].alignment;
+  return results;
+}
+
+interface Caller extends Pick<Request, 'weights'> {
+  logger: Logger;
   /** What messages call the lines. */
   inputName?: string;
   /** The option that gave the value of max-length, if it is another. */
   limitName?: string;
 }
 
-/** The best translation of each line. With no status to give, it fails if any line cannot be used. */
+function orThrow<T>(result: T | Error): T {
+  if (result instanceof Error) throw result;
+  return result;
+}
+
+/** The best translation of each line, as text. It fails if any line cannot be used. */
 export async function translateLines(
-  lines: string[],
+  texts: string[],
   model: LoadedModel,
-  options: SearchOptions & BatchSize & LengthLimit,
+  options: Options & LengthLimit,
   { logger, weights, inputName = 'The input', limitName }: Caller,
 ): Promise<string[]> {
   if (sideCount(model.architecture) === 1) throw new Error('A language model does not translate');
-  if (!Array.isArray(lines) || lines.some((text) => typeof text !== 'string'))
+  if (!Array.isArray(texts) || texts.some((text) => typeof text !== 'string'))
     throw new Error('translate takes an array of strings');
-  const target = model.vocabularies[1];
-  const inputs = lines.map((text, line) => ({
-    line,
-    texts: [text],
-    places: [`${inputName}, line ${line + 1}`],
-  }));
-  const examples = inputs.map((input): Example => {
-    const example = encodeWithin(input, model, options, logger, limitName);
-    if (example instanceof Error) throw example;
-    return example;
+  const lines = texts.map((text, line) => {
+    const input = { line, texts: [text], locations: [`${inputName}, line ${line + 1}`] };
+    return orThrow(encodeWithin(input, model, options, logger, limitName));
   });
-  const beams = await searchExamples(
-    model.ask,
-    examples,
-    options,
-    searchSettings(options, target, weights),
-  );
-  return beams.map((beam, line) => {
-    const fault = faultOfScores(
-      beam.slice(0, 1).map(({ score }) => score),
-      inputs[line],
-    );
-    if (fault) throw fault;
-    return target.decode(beam[0].words);
-  });
+  const results = await findTranslations(lines, model, options, { weights });
+  return results.map((result) => orThrow(result)[0].text);
 }

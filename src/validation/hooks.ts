@@ -1,7 +1,7 @@
 // Metrics that a user's code measures.
 import { parse } from 'node:path';
 import { importFile } from '../io/modules.js';
-import type { Tensors } from '../models/custom/user-model.js';
+import type { Tensors } from '../models/custom/variables-model.js';
 import { METRICS } from './options.js';
 
 export interface HookContext {

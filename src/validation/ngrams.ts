@@ -1,5 +1,5 @@
 /** For the n-grams of one length: how many each side has, and how many they share. */
-export interface Overlap {
+interface Overlap {
   hypothesis: number;
   reference: number;
   shared: number;

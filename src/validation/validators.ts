@@ -7,22 +7,19 @@ import { sum } from '../common/numbers.js';
 import { durationOf } from '../config/duration.js';
 import { pickOptions } from '../config/resolve.js';
 import type { BatchSize } from '../data/batching.js';
-import { crop, encodeRow, type Example } from '../data/examples.js';
+import { crop, encodeRow } from '../data/examples.js';
 import { type CorpusFiles, corpusFiles, readRows } from '../data/rows.js';
 import { UnknownWords } from '../data/unknown-words.js';
 import type { Vocabulary } from '../data/vocabulary.js';
 import { PLACEHOLDER } from '../io/file-uses.js';
 import { replaceFile, withTemporaryFolder } from '../io/files.js';
-import {
-  type Ask,
-  scoreExamples,
-  searchExamples,
-  searchSettings,
-} from '../translation/inference.js';
+import { COST_TYPES, costAs, type CostTotals, type CostType } from '../models/cost.js';
+import { type Ask, scoreExamples } from '../translation/inference.js';
+import type { EncodedLine } from '../translation/line-by-line.js';
 import { type SearchOptions, searchOptions } from '../translation/options.js';
+import { findTranslations, type Translation } from '../translation/translate-lines.js';
 import { bleu } from './bleu.js';
 import { chrf } from './chrf.js';
-import { COST_TYPES, costAs, type CostTotals, type CostType } from '../models/cost.js';
 import type { Measurement } from './measurement.js';
 import { type Metric, TEXT_METRICS, type ValidationOptions } from './options.js';
 import { splitOnWhitespace, tokenizeForBleu } from './tokenize.js';
@@ -36,6 +33,8 @@ type Options = ValidationOptions &
     'valid-freq': string;
     'right-left': boolean;
   };
+
+type Translated = Pick<Translation, 'words' | 'text'>;
 
 /** The model under validation. */
 export interface Candidate {
@@ -92,18 +91,17 @@ export class Validators {
     options: Options,
     logger: Logger,
   ): Promise<Validators> {
-    const validators = new Validators(options, vocabularies.at(-1)!, files !== undefined);
+    const validators = new Validators(options, vocabularies, files !== undefined);
     if (!files) return validators;
     const maxLength = options['valid-max-length'];
     for await (const rows of readRows(files)) {
       for (const row of rows) {
         const example = encodeRow(row, { files, vocabularies });
         const cropped = crop(example, maxLength, options['right-left']);
-        if (cropped !== example) {
-          const place = `${files.paths.join(' and ')}, line ${row.line + 1}`;
-          logger.warn(`${place}: cut to valid-max-length, ${maxLength} tokens`);
-        }
-        validators.examples.push(cropped);
+        const location = `${files.paths.join(' and ')}, line ${row.line + 1}`;
+        if (cropped !== example)
+          logger.warn(`${location}: cut to valid-max-length, ${maxLength} tokens`);
+        validators.examples.push({ ...cropped, location });
         validators.references.push(row.texts.at(-1)!);
       }
     }
@@ -115,12 +113,12 @@ export class Validators {
     return validators;
   }
 
-  private readonly examples: Example[] = [];
+  private readonly examples: EncodedLine[] = [];
   private readonly references: string[] = [];
 
   private constructor(
     private readonly options: Options,
-    private readonly target: Vocabulary,
+    private readonly vocabularies: Vocabulary[],
     hasCorpus: boolean,
   ) {
     const isWanted = durationOf(options['valid-freq']).amount > 0;
@@ -150,7 +148,7 @@ export class Validators {
   /** The corpus is scored once and translated once, however many metrics need each. */
   async *measure(candidate: Candidate): AsyncGenerator<Measurement> {
     let totals: CostTotals | undefined;
-    let translations: number[][] | undefined;
+    let translations: Translated[] | undefined;
     for (const metric of this.metrics) {
       if (isCost(metric)) {
         yield { metric, value: costAs(metric, (totals ??= await this.score(candidate.ask))) };
@@ -177,35 +175,43 @@ export class Validators {
     };
   }
 
-  private async translate(candidate: Candidate): Promise<number[][]> {
-    const settings = searchSettings(this.options, this.target);
-    const beams = await searchExamples(candidate.ask, this.examples, this.batchSize, settings);
-    const translations = beams.map(([best]) => best.words);
+  private async translate(candidate: Candidate): Promise<Translated[]> {
+    const model = { ask: candidate.ask, vocabularies: this.vocabularies };
+    const results = await findTranslations(this.examples, model, {
+      ...this.options,
+      ...this.batchSize,
+    });
+    // A model that has diverged gets a bad score, and the run goes on.
+    const translations = results.map((result) =>
+      result instanceof Error ? { words: [], text: '' } : result[0],
+    );
     const file = this.outputFile(candidate);
     if (file) await this.write(file, translations);
     return translations;
   }
 
-  private compare(metric: Metric, translations: number[][]): number {
-    const { target, references } = this;
+  private compare(metric: Metric, translations: Translated[]): number {
+    const { references } = this;
+    const target = this.vocabularies.at(-1)!;
     if (metric === 'bleu-segmented') {
       const tokens = (ids: number[]): string[] => ids.filter((id) => id !== target.end).map(String);
       return bleu(
-        translations.map(tokens),
+        translations.map(({ words }) => tokens(words)),
         references.map((line) => tokens(target.encode(line))),
       );
     }
-    const hypotheses = translations.map((ids) => target.decode(ids));
+    const hypotheses = translations.map(({ text }) => text);
     if (metric === 'chrf') return chrf(hypotheses, references);
     const tokenize = metric === 'bleu-detok' || target.isRaw ? tokenizeForBleu : splitOnWhitespace;
     return bleu(hypotheses.map(tokenize), references.map(tokenize));
   }
 
   private async scoreByScript(
-    translations: number[][],
+    translations: Translated[],
     candidate: Candidate,
   ): Promise<Measurement> {
-    const [metric, kept] = ['translation' as const, this.outputFile(candidate)];
+    const metric = 'translation';
+    const kept = this.outputFile(candidate);
     // As in Marian, the metric then only writes the translations.
     if (!this.options['valid-script-path']) return { metric, value: 0 };
     if (kept) return candidate.runScript(metric, [kept]);
@@ -220,8 +226,8 @@ export class Validators {
     return template.replaceAll(PLACEHOLDER, (_, letter: string) => String(counts[letter]));
   }
 
-  private async write(file: string, translations: number[][]): Promise<void> {
+  private async write(file: string, translations: Translated[]): Promise<void> {
     await mkdir(dirname(file), { recursive: true });
-    await replaceFile(file, translations.map((ids) => `${this.target.decode(ids)}\n`).join(''));
+    await replaceFile(file, translations.map(({ text }) => `${text}\n`).join(''));
   }
 }

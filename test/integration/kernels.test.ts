@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { loadAddon } from '#dist/backends/native/addon.js';
+import { loadAddon } from '#dist/system/addon.js';
 import { Arena } from '#dist/backends/native/arena.js';
 import { addNorm } from '#dist/backends/ops/add-norm.js';
 import { attention } from '#dist/backends/ops/attention.js';

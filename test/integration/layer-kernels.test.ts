@@ -1,6 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import { describe, expect, test } from 'vitest';
-import { loadAddon } from '#dist/backends/native/addon.js';
+import { loadAddon } from '#dist/system/addon.js';
 import { fallbacks, instructionSets, onBackend } from '../support/backends.js';
 import { randomFloats, randomTensor } from '../support/backends.js';
 import { expectClose } from '../support/compare.js';

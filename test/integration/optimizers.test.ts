@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { loadAddon, nativeKernels } from '#dist/backends/native/addon.js';
+import { nativeKernels } from '#dist/backends/native/addon.js';
+import { loadAddon } from '#dist/system/addon.js';
 import { defaultsOf } from '#dist/config/resolve.js';
 import { Layout } from '#dist/models/layout.js';
 import { plainKernels, vectorKernels } from '#dist/optimizers/kernels.js';

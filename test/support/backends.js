@@ -1,6 +1,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import { activateBackend, registerStockGradients } from '#dist/backends/activate.js';
-import { loadAddon, nativeKernels } from '#dist/backends/native/addon.js';
+import { nativeKernels } from '#dist/backends/native/addon.js';
+import { loadAddon } from '#dist/system/addon.js';
 import { HostBackend } from '#dist/backends/native/host-backend.js';
 import { registerNativeBackend } from '#dist/backends/native/register.js';
 import { Random } from '#dist/common/random.js';

@@ -13,7 +13,7 @@ export const CUDA_ADDON = join(CUDA_FOLDER, 'cuda.node');
 export type Mark = number;
 
 /** The kernels for a GPU. They, and all here that names no stream, act on the thread's current one. */
-export interface CudaAddon extends Kernels {
+interface CudaAddon extends Kernels {
   /** In the order that CUDA numbers the GPUs: nvidia-smi's UUIDs, without their dashes. */
   gpuIds(): string[];
   /** It is closed, with all its memory, when this thread ends. */

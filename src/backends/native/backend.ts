@@ -1,8 +1,14 @@
 import type { DataId, TensorInfo } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/numbers.js';
 import { cpu, tf } from '../tf.js';
-import type { FusedTape } from './fused-tape.js';
 import type { Floats, Kernels } from './kernels.js';
+
+/** One call of a fused op. `backward` gives the gradient of each input, in order. */
+export interface FusedCall {
+  y: TensorInfo;
+  inputs: TensorInfo[];
+  backward(dy: TensorInfo): TensorInfo[];
+}
 
 /** What this backend keeps beside the values of a tensor. */
 interface Storage {
@@ -20,8 +26,8 @@ interface Storage {
  * as tfjs's CPU backend reads its own, so that its kernels can stand in for any that the addon lacks.
  */
 export abstract class NativeBackend<K extends Kernels = Kernels> extends cpu.MathBackendCPU {
-  /** The tape that is recording, if one is. */
-  tape?: FusedTape;
+  /** The FusedTape that is recording, if one is. */
+  tape?: { record(call: FusedCall): void; miss(): void };
   private readonly fallbacks = new Set<string>();
 
   constructor(
@@ -45,7 +51,7 @@ export abstract class NativeBackend<K extends Kernels = Kernels> extends cpu.Mat
   protected abstract heldBy(dataId: DataId): Floats | undefined;
   /** Arena memory, whose contents are whatever was there before. */
   protected abstract take(length: number): Floats;
-  /** Passes over values that `take` did not give. */
+  /** Ignores values that `take` did not give. */
   protected abstract giveBack(values: Floats): void;
 
   /** A float32 tensor that the caller must fill. */
@@ -142,7 +148,8 @@ export abstract class NativeBackend<K extends Kernels = Kernels> extends cpu.Mat
 
   private release(storage: Storage): void {
     const { reserve, retained = [] } = storage;
-    storage.reserve = storage.retained = undefined;
+    storage.reserve = undefined;
+    storage.retained = undefined;
     if (reserve) this.giveBack(reserve);
     for (const input of retained) this.drop(input);
   }

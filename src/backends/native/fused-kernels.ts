@@ -170,7 +170,8 @@ implement(tokenCosts, {
 
 /** The gradients of the output layer's three inputs, as they lie in the reserve of its loss. */
 function outputGradients(reserve: Floats, x: TensorInfo, w: TensorInfo): Floats[] {
-  const [wEnd, xEnd] = [sizeOf(w.shape), sizeOf(w.shape) + sizeOf(x.shape)];
+  const wEnd = sizeOf(w.shape);
+  const xEnd = sizeOf(w.shape) + sizeOf(x.shape);
   return [reserve.subarray(wEnd, xEnd), reserve.subarray(0, wEnd), reserve.subarray(xEnd)];
 }
 
@@ -222,7 +223,8 @@ implement(extendPast, {
   forward(b, { past, latest }, { parents, length }) {
     const width = latest.shape[1]!;
     const y = b.allocate([parents.length * (length + 1), width]);
-    const [before, after] = [length * width, (length + 1) * width];
+    const before = length * width;
+    const after = (length + 1) * width;
     b.addon.copyRows(b.floats(past), parents, b.floats(y), before, after, 0);
     b.addon.copyRows(b.floats(latest), undefined, b.floats(y), width, after, before);
     return y;

@@ -1,12 +1,5 @@
 import type { DataId, TensorInfo } from '@tensorflow/tfjs-core';
-import type { NativeBackend } from './backend.js';
-
-/** One call of a fused op. `backward` gives the gradient of each input, in order. */
-export interface FusedCall {
-  y: TensorInfo;
-  inputs: TensorInfo[];
-  backward(dy: TensorInfo): TensorInfo[];
-}
+import type { FusedCall, NativeBackend } from './backend.js';
 
 /**
  * Takes the gradient of a loss that is made of fused ops alone, into the weights' accumulators.

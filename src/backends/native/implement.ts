@@ -29,10 +29,8 @@ export function kernelsOf<In extends Inputs, Attrs>(
   }
 
   const forwardKernel: KernelFunc = (args) => {
-    const [backend, fused] = [
-      args.backend as NativeBackend,
-      args.attrs as unknown as FusedAttrs<Attrs>,
-    ];
+    const backend = args.backend as NativeBackend;
+    const fused = args.attrs as unknown as FusedAttrs<Attrs>;
     const { tape } = backend;
     const taped = backward !== undefined && (fused.taped || tape !== undefined);
     const y = forward(backend, fused.inputs as In, fused.attrs, taped);

@@ -68,7 +68,8 @@ function matMul(
   const [m, k] = transposeA ? a.shape.toReversed() : a.shape;
   const n = b.shape[transposeB ? 0 : 1];
   const y = backend.allocate([m, n]);
-  const [left, right] = [backend.floats(a), backend.floats(b)];
+  const left = backend.floats(a);
+  const right = backend.floats(b);
   backend.addon.matMul(left, right, backend.floats(y), m, n, k, transposeA, transposeB);
   return y;
 }

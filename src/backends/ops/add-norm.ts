@@ -4,7 +4,7 @@ import { fusedOp } from './fused.js';
 
 const EPSILON = 1e-6;
 
-export type AddNormInputs = {
+type AddNormInputs = {
   x: tf.Tensor;
   residual?: tf.Tensor;
   /** Without it, rows are not normalised. */
@@ -12,13 +12,13 @@ export type AddNormInputs = {
   bias?: tf.Tensor;
 };
 
-export interface AddNormAttrs {
+interface AddNormAttrs {
   dropout?: Dropout;
   /** RMS normalisation: the mean of a row is left in it. */
   rms?: boolean;
 }
 
-/** `norm(dropout(x) + residual)`, where each of the three steps is optional. */
+/** `norm(dropout(x) + residual)`, where each of the three parts is optional. */
 export const addNorm = fusedOp(
   'GraphgroupAddNorm',
   ({ x, residual, scale, bias }: AddNormInputs, { dropout = NO_DROPOUT, rms }: AddNormAttrs) => {

@@ -25,7 +25,7 @@ export const firstHeadWeights = fusedOp(
   },
 );
 
-export interface PickedAttrs {
+interface PickedAttrs {
   indices: Int32Array;
   weights: Float32Array;
 }

@@ -15,26 +15,27 @@ export interface AttentionAttrs {
 
 /** Packed rows as [sentences, heads, longest, depth]. Padding repeats a sentence's last row. */
 function splitHeads(x: tf.Tensor, spans: Span[], heads: number): tf.Tensor {
-  const steps = range(longest(spans));
+  const padTo = longest(spans);
   const rows = spans.flatMap(({ start, length }) =>
-    steps.map((step) => start + Math.min(step, length - 1)),
+    range(padTo).map((position) => start + Math.min(position, length - 1)),
   );
   const padded = gatherRows(x, Int32Array.from(rows));
-  return tf.transpose(tf.reshape(padded, [spans.length, steps.length, heads, -1]), [0, 2, 1, 3]);
+  return tf.transpose(tf.reshape(padded, [spans.length, padTo, heads, -1]), [0, 2, 1, 3]);
 }
 
 /** The inverse of `splitHeads`. */
 function joinHeads(x: tf.Tensor, spans: Span[]): tf.Tensor {
-  const steps = longest(spans);
-  const padded = tf.reshape(tf.transpose(x, [0, 2, 1, 3]), [spans.length * steps, -1]);
-  const rows = spans.flatMap(({ length }, i) => range(length).map((step) => i * steps + step));
+  const padTo = longest(spans);
+  const padded = tf.reshape(tf.transpose(x, [0, 2, 1, 3]), [spans.length * padTo, -1]);
+  const rows = spans.flatMap(({ length }, i) => range(length).map((j) => i * padTo + j));
   return gatherRows(padded, Int32Array.from(rows));
 }
 
 /** Softmax weights of shape [sentences, heads, longest query, longest key]. */
 export function paddedWeights(q: tf.Tensor, k: tf.Tensor, attrs: AttentionAttrs): tf.Tensor {
   const { spans, heads, causal } = attrs;
-  const [queries, keys] = [range(longest(spans.queries)), range(longest(spans.keys))];
+  const queries = range(longest(spans.queries));
+  const keys = range(longest(spans.keys));
   const hidden = spans.keys.flatMap(({ length }) =>
     queries.flatMap((i) => keys.map((j) => (j >= length || (causal && j > i) ? -1e9 : 0))),
   );
@@ -49,17 +50,18 @@ export function paddedWeights(q: tf.Tensor, k: tf.Tensor, attrs: AttentionAttrs)
   return tf.softmax(tf.add(tf.mul(scores, scale), mask));
 }
 
-/** Maps a position in the padded weights to the same weight's index in the kernel's layout. */
-function kernelIndexer({ spans, heads }: AttentionAttrs): (position: number) => number {
-  const [queries, keys] = [longest(spans.queries), longest(spans.keys)];
+/** Maps an index of the padded weights to the same weight's index in the kernel's layout. */
+function kernelIndexer({ spans, heads }: AttentionAttrs): (index: number) => number {
+  const queries = longest(spans.queries);
+  const keys = longest(spans.keys);
   const blocks = consecutiveSpans(
     spans.queries.flatMap(({ length }, i) => Array(heads).fill(length * spans.paddedKeys(i))),
   );
-  return (position) => {
-    const row = Math.floor(position / keys);
+  return (index) => {
+    const row = Math.floor(index / keys);
     const block = Math.floor(row / queries);
     const stride = spans.paddedKeys(Math.floor(block / heads));
-    return blocks[block].start + (row % queries) * stride + (position % keys);
+    return blocks[block].start + (row % queries) * stride + (index % keys);
   };
 }
 

@@ -3,7 +3,7 @@ import { fusedOp } from './fused.js';
 import { gatherRows } from './gather-rows.js';
 import { consecutiveSpans, longest } from './spans.js';
 
-export type ScanInputs = {
+type ScanInputs = {
   x: tf.Tensor;
   gates: tf.Tensor;
   /** The state before each sentence's first row. It defaults to zeros. */
@@ -19,7 +19,8 @@ export const gatedScan = fusedOp(
     for (let t = 0; t < longest(spans); t++) {
       // A sentence that has ended repeats its last row, and those states are not used.
       const rows = Int32Array.from(spans, ({ start, length }) => start + Math.min(t, length - 1));
-      const [input, gate] = [gatherRows(x, rows), tf.sigmoid(gatherRows(gates, rows))];
+      const input = gatherRows(x, rows);
+      const gate = tf.sigmoid(gatherRows(gates, rows));
       states.push(tf.add(input, tf.mul(gate, tf.sub(states[t], input))));
     }
     const order = spans.flatMap(({ length }, i) =>

@@ -4,7 +4,7 @@ import { fusedOp } from './fused.js';
 
 /** In the order of `Activation` in native/linear.cc. */
 export const ACTIVATIONS = ['none', 'relu', 'swish', 'gelu'] as const;
-export type Activation = (typeof ACTIVATIONS)[number];
+type Activation = (typeof ACTIVATIONS)[number];
 
 const activate: Record<Activation, (x: tf.Tensor) => tf.Tensor> = {
   none: (x) => x,

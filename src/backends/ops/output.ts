@@ -5,7 +5,7 @@ import { linear } from './linear.js';
 /** States of shape [tokens, width], and an output layer whose `w` is [words, width]. */
 export type OutputInputs = { x: tf.Tensor; w: tf.Tensor; bias?: tf.Tensor };
 
-export interface OutputAttrs {
+interface OutputAttrs {
   labels: Int32Array;
   /** The share of each label's probability that is spread over the whole vocabulary. */
   smoothing: number;

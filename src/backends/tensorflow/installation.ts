@@ -19,12 +19,12 @@ export const LIBRARY_FOLDER = join(CONDA_FOLDER, 'lib');
 
 /** The package's folder: the one that was set up, or else a normal installation that is complete. */
 export function findTensorflow(): string | undefined {
-  const places = [
+  const folders = [
     join(SETUP_FOLDER, 'node_modules'),
     ...createRequire(import.meta.url).resolve.paths(PACKAGE)!,
   ];
-  return places
-    .map((place) => join(place, PACKAGE))
+  return folders
+    .map((folder) => join(folder, PACKAGE))
     .find((folder) => existsSync(join(folder, BINDING)));
 }
 

@@ -7,7 +7,8 @@ import type { Model, ParameterSpec } from '../model.js';
 import { recordingCompiles } from './compile-arguments.js';
 import { describeLayers, type LayersDescription } from './layers-description.js';
 import { rowsOf, tensorsOf, type Tree, treeOf } from './tensor-trees.js';
-import { asVariablesModel, isLayersModel, type VariablesModel } from './user-model.js';
+import { asVariablesModel, isLayersModel } from './user-model.js';
+import type { VariablesModel } from './variables-model.js';
 
 export interface ModuleOptions {
   path: string;

@@ -2,7 +2,6 @@
 import type { Optimizer } from '@tensorflow/tfjs-core';
 import type { LayersModel, LayerVariable } from '@tensorflow/tfjs-layers';
 import { tf } from '../../backends/tf.js';
-import type { LearningRateOptions, OptimizerOptions } from '../../optimizers/options.js';
 import type { Constraint } from '../model.js';
 import { compileArguments, compiledPart } from './compile-arguments.js';
 import type { Signature } from './layers-batch.js';
@@ -11,7 +10,12 @@ import { layersIn, namedWeights, signatureOf } from './layers-model.js';
 export interface CompiledOptimizer {
   name: string;
   /** The same optimizer, if graphgroup has it. */
-  options?: Partial<OptimizerOptions & LearningRateOptions>;
+  options?: {
+    optimizer: 'adam' | 'adagrad' | 'sgd';
+    'learn-rate': number;
+    'optimizer-params'?: number[];
+    'adagrad-initial-sum'?: number;
+  };
 }
 
 export interface LayersDescription {

@@ -11,7 +11,7 @@ import {
   type Signature,
   targetShape,
 } from './layers-batch.js';
-import type { Tensors, VariablesModel } from './user-model.js';
+import type { Tensors, VariablesModel } from './variables-model.js';
 
 /** The places where tfjs's layers keep other layers. */
 type Holder = Partial<
@@ -79,7 +79,7 @@ export function signatureOf(model: LayersModel): Signature {
 }
 
 /** The factor of each output's loss. */
-export function lossWeightsOf(model: LayersModel, outputs: Port[]): number[] {
+function lossWeightsOf(model: LayersModel, outputs: Port[]): number[] {
   const factors = byPort(compileArguments(model).lossWeights ?? {}, outputs, 'lossWeights', 1);
   if (!factors.every(Number.isFinite)) throw new Error('lossWeights must be numbers');
   return factors;

@@ -6,7 +6,7 @@ import { unlessAborted } from '../../common/signals.js';
 import type { Batch } from '../../data/batch.js';
 import type { Pass } from '../../data/corpus.js';
 import { batchOf, rowsOf, type Tree, treeOf } from './tensor-trees.js';
-import type { Tensors } from './user-model.js';
+import type { Tensors } from './variables-model.js';
 
 /** What is used of a `tf.data.Dataset`. */
 interface Dataset {

@@ -3,7 +3,7 @@ import type { DataType, Tensor, TypedArray } from '@tensorflow/tfjs-core';
 import { tf } from '../../backends/tf.js';
 import { range } from '../../common/numbers.js';
 import type { Batch } from '../../data/batch.js';
-import type { Tensors } from './user-model.js';
+import type { Tensors } from './variables-model.js';
 
 export interface Leaf {
   values: TypedArray;

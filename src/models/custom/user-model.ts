@@ -1,19 +1,8 @@
 // The two forms of a model that a user can give, as one.
-import type { Scalar, Tensor, Variable } from '@tensorflow/tfjs-core';
+import type { Variable } from '@tensorflow/tfjs-core';
 import type { LayersModel } from '@tensorflow/tfjs-layers';
 import { fromLayers } from './layers-model.js';
-
-/** Tensors, alone or in arrays and objects. In a batch, each has a row for each example. */
-export type Tensors = Tensor | Tensors[] | { [name: string]: Tensors };
-
-export interface VariablesModel {
-  /** One that is not trainable is state, which the loss may assign to. */
-  variables: Record<string, Variable>;
-  /** The mean over the batch's examples. */
-  loss(batch: Tensors): Scalar;
-  /** What a validation hook's `predict` runs. */
-  predict?(inputs: Tensors): Tensors;
-}
+import type { VariablesModel } from './variables-model.js';
 
 /** A LayersModel must be compiled, for its loss. Its batches are `{ xs, ys, sampleWeight? }`. */
 export type CustomModel = VariablesModel | LayersModel;

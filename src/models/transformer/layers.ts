@@ -10,7 +10,7 @@ import type { AttentionSpans } from '../../backends/ops/spans.js';
 import type { Random } from '../../common/random.js';
 import type { Weights } from '../model.js';
 import { embeddingName, normNames, OUTPUT_BIAS, outputName } from './names.js';
-import type { Place, Stack } from './names.js';
+import type { BeforeOrAfter, Stack } from './names.js';
 import type { TransformerOptions } from './options.js';
 import { feedForwardWidths } from './parameters.js';
 import { positionSignal } from './positions.js';
@@ -18,7 +18,7 @@ import { positionSignal } from './positions.js';
 /** Keys and values, one row for each token that can be attended to. */
 export type Memory = { k: tf.Tensor; v: tf.Tensor };
 
-export interface Attending {
+interface Attending {
   spans: AttentionSpans;
   causal?: boolean;
   /** Is given the sublayer's input after pre-processing. By default, that is what is attended to. */
@@ -52,12 +52,12 @@ export class Layers {
     return embed({ table }, { ids, scale: scale * Math.sqrt(width), signal, positions });
   }
 
-  /** Runs `layers` between the steps that follow the embeddings and those at the top. */
+  /** Runs `layers` between the operations that follow the embeddings and those at the top. */
   stack(stack: Stack, embedded: tf.Tensor, layers: (x: tf.Tensor) => tf.Tensor): tf.Tensor {
     const { 'transformer-postprocess-emb': first, 'transformer-postprocess-top': last } =
       this.options;
-    const x = layers(this.steps(first, `${stack}_emb`, 'before', embedded));
-    return this.steps(last, `${stack}_top`, 'after', x, embedded);
+    const x = layers(this.process(first, `${stack}_emb`, 'before', embedded));
+    return this.process(last, `${stack}_top`, 'after', x, embedded);
   }
 
   memory(prefix: string, x: tf.Tensor): Memory {
@@ -88,7 +88,8 @@ export class Layers {
     const project = (suffix: string, input: tf.Tensor): tf.Tensor => {
       if (!options['layer-normalization']) return this.dense(prefix, suffix, input);
       const product = linear({ x: input, w: weights[`${prefix}_W${suffix}`] }, {});
-      const [scale, bias] = [weights[`${prefix}_gamma${suffix}`], weights[`${prefix}_b${suffix}`]];
+      const scale = weights[`${prefix}_gamma${suffix}`];
+      const bias = weights[`${prefix}_b${suffix}`];
       return addNorm({ x: product, scale, bias }, {});
     };
     let cells!: tf.Tensor;
@@ -132,30 +133,30 @@ export class Layers {
     return linear({ x, w, bias }, attrs);
   }
 
-  /** `before` and `after` are the prefixes of the tensors of the steps around the body. */
+  /** `before` and `after` are the prefixes of the tensors of the operations around the body. */
   private sublayer(
     before: string,
     after: string,
     x: tf.Tensor,
     body: (input: tf.Tensor) => tf.Tensor,
   ): tf.Tensor {
-    const input = this.steps(this.options['transformer-preprocess'], before, 'before', x);
-    return this.steps(this.options['transformer-postprocess'], after, 'after', body(input), x);
+    const input = this.process(this.options['transformer-preprocess'], before, 'before', x);
+    return this.process(this.options['transformer-postprocess'], after, 'after', body(input), x);
   }
 
-  /** Applies a string of steps. Each run of dropout, residual and norm in that order is one kernel. */
-  private steps(
-    steps: string,
+  /** Applies a string of operations, such as `dan`. Each run of dropout, residual and norm in that order is one kernel. */
+  private process(
+    operations: string,
     prefix: string,
-    place: Place,
+    when: BeforeOrAfter,
     x: tf.Tensor,
     residual?: tf.Tensor,
   ): tf.Tensor {
-    for (const [, highway, drop, add, norm] of steps.matchAll(/(h?)(d?)(a?)([nr]?)/g)) {
+    for (const [, highway, drop, add, norm] of operations.matchAll(/(h?)(d?)(a?)([nr]?)/g)) {
       if (highway) x = this.highway(prefix, x, residual!);
       const dropout = drop ? this.dropout(this.options['transformer-dropout']) : NO_DROPOUT;
       if (dropout.rate === 0 && !add && !norm) continue;
-      const names = norm ? normNames(norm, prefix, place) : undefined;
+      const names = norm ? normNames(norm, prefix, when) : undefined;
       const scale = names && this.weights[names.scale];
       const bias = names?.bias ? this.weights[names.bias] : undefined;
       const inputs = { x, residual: add ? residual : undefined, scale, bias };

@@ -1,10 +1,11 @@
 // Marian's names for a Transformer's tensors.
-import { type Architecture, sharesEmbeddings } from './options.js';
+import { sharesEmbeddings } from './architecture.js';
+import type { Architecture } from './options.js';
 
 export type Stack = 'encoder' | 'decoder';
 
-/** Of a string of steps, relative to the part that it belongs to. */
-export type Place = 'before' | 'after';
+/** Whether a string of operations, such as `dan`, is applied before or after its sublayer. */
+export type BeforeOrAfter = 'before' | 'after';
 
 export const OUTPUT_MATRIX = 'decoder_ff_logit_out_Wt';
 export const OUTPUT_BIAS = 'decoder_ff_logit_out_b';
@@ -26,13 +27,13 @@ export function layerNames(options: Architecture, stack: Stack): string[] {
   return Array.from({ length: depth }, (_, i) => `${stack}_l${tied[i] ?? i + 1}`);
 }
 
-/** A normalisation step, `n` or `r`, before or after the part that `prefix` names. */
+/** A normalisation, `n` or `r`, before or after the part that `prefix` names. */
 export function normNames(
-  step: string,
+  norm: string,
   prefix: string,
-  place: Place,
+  when: BeforeOrAfter,
 ): { scale: string; bias?: string } {
-  const suffix = place === 'before' ? '_pre' : '';
-  if (step === 'r') return { scale: `${prefix}_rms_scale${suffix}` };
+  const suffix = when === 'before' ? '_pre' : '';
+  if (norm === 'r') return { scale: `${prefix}_rms_scale${suffix}` };
   return { scale: `${prefix}_ln_scale${suffix}`, bias: `${prefix}_ln_bias${suffix}` };
 }

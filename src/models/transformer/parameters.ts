@@ -1,8 +1,9 @@
 import { range } from '../../common/numbers.js';
 import type { ParameterSpec } from '../model.js';
+import { isRecurrent, sideCount } from './architecture.js';
 import { embeddingName, layerNames, normNames, OUTPUT_BIAS, outputName } from './names.js';
-import type { Place, Stack } from './names.js';
-import { isRecurrent, sideCount, type TransformerOptions } from './options.js';
+import type { BeforeOrAfter, Stack } from './names.js';
+import type { TransformerOptions } from './options.js';
 
 /** The width of a feed-forward block's input, and of what each of its matrices gives. */
 export function feedForwardWidths(options: TransformerOptions, stack: Stack): number[] {
@@ -34,7 +35,7 @@ class Parameters {
       options['dim-vocabs'].at(isEncoder ? 0 : -1)!,
     );
     table.frozen ||= options[isEncoder ? 'embedding-fix-src' : 'embedding-fix-trg'];
-    this.steps(options['transformer-postprocess-emb'], `${stack}_emb`, 'before');
+    this.process(options['transformer-postprocess-emb'], `${stack}_emb`, 'before');
     for (const [i, layer] of layerNames(options, stack).entries()) {
       this.depth = i + 1;
       if (!isEncoder && isRecurrent(options)) this.recurrence(`${layer}_rnn`);
@@ -42,7 +43,7 @@ class Parameters {
       if (!isEncoder && sideCount(options) === 2) this.attention(`${layer}_context`);
       this.feedForward(`${layer}_ffn`, feedForwardWidths(options, stack));
     }
-    this.steps(options['transformer-postprocess-top'], `${stack}_top`, 'after');
+    this.process(options['transformer-postprocess-top'], `${stack}_top`, 'after');
   }
 
   output(): void {
@@ -74,14 +75,14 @@ class Parameters {
   }
 
   private sublayer(before: string, after: string): void {
-    this.steps(this.options['transformer-preprocess'], before, 'before');
-    this.steps(this.options['transformer-postprocess'], after, 'after');
+    this.process(this.options['transformer-preprocess'], before, 'before');
+    this.process(this.options['transformer-postprocess'], after, 'after');
   }
 
-  private steps(steps: string, prefix: string, place: Place): void {
-    if (steps.includes('h')) this.dense(prefix, 'h');
-    for (const step of steps.match(/[nr]/g) ?? []) {
-      const { scale, bias } = normNames(step, prefix, place);
+  private process(operations: string, prefix: string, when: BeforeOrAfter): void {
+    if (operations.includes('h')) this.dense(prefix, 'h');
+    for (const operation of operations.match(/[nr]/g) ?? []) {
+      const { scale, bias } = normNames(operation, prefix, when);
       this.row(scale, this.width, 1);
       if (bias) this.row(bias, this.width);
     }

@@ -2,12 +2,12 @@ import { tf } from '../../backends/tf.js';
 import { extendPast } from '../../backends/ops/extend-past.js';
 import type { OutputInputs } from '../../backends/ops/output.js';
 import { AttentionSpans, consecutiveSpans, type Span } from '../../backends/ops/spans.js';
+import { isRecurrent } from './architecture.js';
 import type { Layers, Memory } from './layers.js';
 import { layerNames } from './names.js';
-import { isRecurrent } from './options.js';
 
 /** The hypotheses of one search step, one row each. Those of a sentence are next to each other. */
-export interface Step {
+export interface DecoderStep {
   /** The last word of each; NO_WORD at the first step. */
   words: Int32Array;
   /** The row that each had in the step before. */
@@ -32,7 +32,7 @@ export class StepDecoder {
   ) {}
 
   /** What the output layer needs to predict each hypothesis's next word. The caller disposes of `x`. */
-  step({ words, parents, sentences }: Step): OutputInputs {
+  step({ words, parents, sentences }: DecoderStep): OutputInputs {
     const { layers, position } = this;
     const runsOf = (length: number): Span[] => consecutiveSpans(words.map(() => length));
     const own = new AttentionSpans(runsOf(1), runsOf(position + 1));

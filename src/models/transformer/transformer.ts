@@ -6,9 +6,10 @@ import { AttentionSpans, consecutiveSpans } from '../../backends/ops/spans.js';
 import { Random } from '../../common/random.js';
 import type { Links, Sentences, TextSlice } from '../../data/batch.js';
 import type { Loss, Weights } from '../model.js';
+import { alignmentLayer, isRecurrent } from './architecture.js';
 import { Layers } from './layers.js';
 import { layerNames } from './names.js';
-import { alignmentLayer, isRecurrent, type TransformerOptions } from './options.js';
+import type { TransformerOptions } from './options.js';
 import { positionsIn } from './positions.js';
 import { StepDecoder } from './step-decoder.js';
 
@@ -39,7 +40,8 @@ export class Transformer {
     const layers = new Layers(options, this.weights, new Random(seed));
     const { states, alignment } = decode(layers, slice, links !== undefined);
     const attrs = { labels: target.ids, labelWeights, smoothing: options['label-smoothing'] };
-    const [sum, labels] = [outputLoss(layers.output(states), attrs), target.ids.length];
+    const sum = outputLoss(layers.output(states), attrs);
+    const labels = target.ids.length;
     if (!links) return { sum, labels, count: labels };
 
     // As in Marian, the links count towards the logged cost's denominator, by their weight.

@@ -1,50 +1,21 @@
-// One run at a time may write a model's files. The lock is flock(2) on model.npz.lock, which the
-// system lets go however the process ends, so a lock file that is left over blocks nothing.
-import { closeSync, existsSync, fstatSync, openSync, rmSync, statSync } from 'node:fs';
+// One run at a time may write a model's files. It holds a lock on model.npz.lock.
+import { existsSync, rmSync, statSync } from 'node:fs';
 import type { Logger } from 'pino';
-import { nativeKernels } from '../../backends/native/addon.js';
 import { inContext, messageOf } from '../../common/errors.js';
 import { removeUnfinished, replaceFile, requireWritable } from '../../io/files.js';
 import { replaceTogether, settleReplacement } from '../../io/staging.js';
+import { lockFile } from '../../system/file-lock.js';
 import { checkpointPaths, optimizerPath } from './paths.js';
 
-/** False if another run has the lock. Where there are no locks, training matters more. */
-function tryLock(descriptor: number, model: string, logger: Logger): boolean {
-  const { addon } = nativeKernels();
-  try {
-    if (!addon) throw new Error('the native addon is not in use');
-    return addon.tryLockFile(descriptor);
-  } catch (error) {
-    logger.warn(`Cannot lock ${model}, so a second run on it is not refused: ${messageOf(error)}`);
-    return true;
-  }
-}
-
-function isAt(path: string, descriptor: number): boolean {
-  // A double cannot tell Lustre's inode numbers apart.
-  const { ino } = fstatSync(descriptor, { bigint: true });
-  return statSync(path, { bigint: true, throwIfNoEntry: false })?.ino === ino;
-}
-
-/** Returns the function that unlocks. */
+/** Returns the function that unlocks. Where there are no locks, training matters more. */
 function lock(model: string, logger: Logger): () => void {
-  const path = `${model}.lock`;
-  const descriptor = openSync(path, 'a');
-  if (!tryLock(descriptor, model, logger)) {
-    closeSync(descriptor);
-    throw new Error(
-      `Another run is training ${model}. Stop it first, or give this one another path with --model`,
-    );
-  }
-  // A run that ended just now has removed the file that was opened here, and its lock guards nothing.
-  if (!isAt(path, descriptor)) {
-    closeSync(descriptor);
-    return lock(model, logger);
-  }
-  return () => {
-    if (isAt(path, descriptor)) rmSync(path);
-    closeSync(descriptor);
-  };
+  const unlock = lockFile(`${model}.lock`, (error) =>
+    logger.warn(`Cannot lock ${model}, so a second run on it is not refused: ${messageOf(error)}`),
+  );
+  if (unlock) return unlock;
+  throw new Error(
+    `Another run is training ${model}. Stop it first, or give this one another path with --model`,
+  );
 }
 
 async function cleanUpAfterCrash(model: string): Promise<void> {

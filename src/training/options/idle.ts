@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { durationOf } from '../../config/duration.js';
 import { kindOf } from '../../data/vocabulary-files.js';
 import { isStandardInput } from '../../io/lines.js';
-import { isRecurrent, sideCount } from '../../models/transformer/options.js';
+import { isRecurrent, sideCount } from '../../models/transformer/architecture.js';
 import { feedForwardWidths } from '../../models/transformer/parameters.js';
 import { paramCount } from '../../optimizers/rules.js';
 import { searchOptions } from '../../translation/options.js';

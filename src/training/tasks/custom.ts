@@ -11,7 +11,7 @@ import { writeNpz } from '../../io/npz.js';
 import type { ModuleOptions, Prediction } from '../../models/custom/custom-model.js';
 import { checkBatch } from '../../models/custom/layers-batch.js';
 import { tensorsOf, type Tree, treeOf } from '../../models/custom/tensor-trees.js';
-import type { Tensors } from '../../models/custom/user-model.js';
+import type { Tensors } from '../../models/custom/variables-model.js';
 import { optionsArray } from '../../models/model-file.js';
 import type { ModelSource } from '../../models/model.js';
 import { savedOptimizerOptions } from '../checkpoint/carry-over.js';

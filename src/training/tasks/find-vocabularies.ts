@@ -5,7 +5,7 @@ import { inContext } from '../../common/errors.js';
 import { readConfigFile } from '../../config/config-file.js';
 import { checkOptions, configOptions } from '../../config/resolve.js';
 import type { CorpusFiles } from '../../data/rows.js';
-import { sideCount } from '../../models/transformer/options.js';
+import { sideCount } from '../../models/transformer/architecture.js';
 import { configPath, decoderPath } from '../checkpoint/paths.js';
 import { type TrainingOptions, trainingOptions } from '../options/all.js';
 

@@ -5,7 +5,8 @@ import { type TrainedVocabulary, trainedVocabularies } from '../../models/fit-vo
 import type { Layout } from '../../models/layout.js';
 import { declaredArchitecture, type ModelFile } from '../../models/model-file.js';
 import { embeddingName, OUTPUT_BIAS, outputName } from '../../models/transformer/names.js';
-import { type Architecture, sideCount } from '../../models/transformer/options.js';
+import { sideCount } from '../../models/transformer/architecture.js';
+import type { Architecture } from '../../models/transformer/options.js';
 import type { TrainingOptions } from '../options/all.js';
 
 /** Changing one of these adds or removes tensors, and the others compute what they did. */

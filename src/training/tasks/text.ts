@@ -10,11 +10,8 @@ import { replaceFile } from '../../io/files.js';
 import { formatYaml } from '../../io/yaml.js';
 import { fitVocabularies, trainedVocabularies } from '../../models/fit-vocabularies.js';
 import { storedArchitecture, writeModelFile } from '../../models/model-file.js';
-import {
-  architectureOptions,
-  checkArchitecture,
-  sideCount,
-} from '../../models/transformer/options.js';
+import { checkArchitecture, sideCount } from '../../models/transformer/architecture.js';
+import { architectureOptions } from '../../models/transformer/options.js';
 import { textModelSource } from '../../translation/inference.js';
 import { searchOptions } from '../../translation/options.js';
 import { translateLines } from '../../translation/translate-lines.js';

@@ -19,7 +19,8 @@ function reduceAxes(
   let begin = end;
   while (axes.includes(begin - 1)) begin--;
   const y = backend.allocate(x.shape.slice().fill(1, begin, end));
-  const [count, inner] = [sizeOf(x.shape.slice(begin, end)), sizeOf(x.shape.slice(end))];
+  const count = sizeOf(x.shape.slice(begin, end));
+  const inner = sizeOf(x.shape.slice(end));
   backend.addon.reduceAxis(
     REDUCTIONS.indexOf(op),
     backend.floats(x),

@@ -34,7 +34,8 @@ export function mapBinary(
     stepsOf(b.shape, shape.length),
   );
   const y = backend.allocate(shape);
-  const [left, right] = [backend.floats(a), backend.floats(b)];
+  const left = backend.floats(a);
+  const right = backend.floats(b);
   backend.addon.mapBinary(
     BINARY.indexOf(op),
     left,

@@ -20,7 +20,8 @@ export function batchMatMul(
   { transposeA, transposeB }: tf.BatchMatMulAttrs,
 ): TensorInfo | undefined {
   if (!allFloat(a, b)) return undefined;
-  const [aBatch, bBatch] = [a.shape.slice(0, -2), b.shape.slice(0, -2)];
+  const aBatch = a.shape.slice(0, -2);
+  const bBatch = b.shape.slice(0, -2);
   const batch = tf.backend_util.assertAndGetBroadcastShape(aBatch, bBatch);
   const count = sizeOf(batch);
   const [m, k] = transposeA ? a.shape.slice(-2).toReversed() : a.shape.slice(-2);
@@ -34,7 +35,8 @@ export function batchMatMul(
     return values.length === size ? values : values.subarray(index * size, (index + 1) * size);
   };
   for (let i = 0; i < count; i++) {
-    const [left, right] = [matrix(a, m * k, i), matrix(b, k * n, i)];
+    const left = matrix(a, m * k, i);
+    const right = matrix(b, k * n, i);
     backend.addon.matMul(left, right, matrix(y, m * n, i), m, n, k, transposeA, transposeB);
   }
   return y;
