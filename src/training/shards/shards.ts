@@ -47,7 +47,6 @@ export interface SharedParameters extends State<Float32Array> {
   rankRanges: Range[];
   /** This rank's. */
   owned: Range;
-  rankRanges: Range[];
   /** One for each other rank, which receives that rank's gradient for the owned range. */
   inboxes: Float32Array[];
 }
@@ -86,7 +85,6 @@ export function createSharedParameters(
     ),
     rankRanges,
     owned,
-    rankRanges: ranges,
     inboxes: range(place.size - 1).map(() => flat(owned.end - owned.begin)),
     weights: flat(),
     snapshot: flat(),

@@ -1,7 +1,7 @@
 import { withMemoryAdvice } from '../../backends/out-of-memory.js';
 import type { OptimizerStep } from '../../optimizers/optimizer.js';
 import { measuredRanges } from '../../optimizers/parameter-groups.js';
-import { type Placement, placeThreads } from '../../system/cores.js';
+import { placeThreads } from '../../system/cores.js';
 import { publish } from '../../threadpool/counter.js';
 import type { Device, Runtime } from '../graph-group/runtime.js';
 import { hasShardsOnGpus, optimizerThreads } from '../graph-group/settings.js';
@@ -17,7 +17,7 @@ export class LocalRuntime implements Runtime {
   readonly devices: Device[];
   protected readonly gpuShards?: GpuShards;
   protected readonly optimizerPool: OptimizerPool;
-  private readonly cores: Placement;
+  private readonly cores: ReturnType<typeof placeThreads>;
 
   /** Starts the optimizer's threads on the state that the arrays hold. `init` must follow. */
   constructor(protected readonly setup: RuntimeSetup) {
