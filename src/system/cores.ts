@@ -29,7 +29,7 @@ export function pinThread(cores: number[]): void {
 }
 
 /** For each thread, the cores that it may run on. */
-interface Placement {
+export interface Placement {
   devices: number[][];
   optimizers: number[][];
 }

@@ -17,7 +17,7 @@ export class LocalRuntime implements Runtime {
   readonly devices: Device[];
   protected readonly gpuShards?: GpuShards;
   protected readonly optimizerPool: OptimizerPool;
-  private readonly cores: ReturnType<typeof placeThreads>;
+  private readonly cores: Placement;
 
   /** Starts the optimizer's threads on the state that the arrays hold. `init` must follow. */
   constructor(protected readonly setup: RuntimeSetup) {
