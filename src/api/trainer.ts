@@ -4,12 +4,12 @@ import { silentLogger } from '../common/logger.js';
 import { resolveOptions } from '../config/resolve.js';
 import { unsupportedInApi, unsupportedInTraining } from '../marian/unsupported.js';
 import type { TrainingData } from '../models/custom/tensor-data.js';
+import { withSavedConfig } from '../training/checkpoint/saved-options.js';
 import type { TrainerEvents } from '../training/events.js';
-import { type TrainingOptions, trainingOptions, withSavedConfig } from '../training/options/all.js';
-import type { TrainingRequest } from '../training/train.js';
+import { type TrainingOptions, trainingOptions } from '../training/options/all.js';
+import { train, type TrainingRequest } from '../training/train.js';
 import type { TrainingResult } from '../training/training-loop.js';
 import type { ValidationHook } from '../validation/hooks.js';
-import { train } from '../training/train.js';
 import { rawOptions } from './options.js';
 
 /** The options of `graphgroup train`, under the same names. `config` lists YAML files of more. */

@@ -4,28 +4,22 @@ export const deviceOptions = {
   backend: choice(
     ['auto', 'native', 'cuda', 'tensorflow', 'cpu'],
     'auto',
-    "What runs the kernels: graphgroup's compiled ones (native, cuda), libtensorflow, or tfjs's JavaScript ones (cpu)",
+    "What does the arithmetic: graphgroup's compiled code for CPUs (native) or NVIDIA GPUs (cuda), libtensorflow, or slow JavaScript (cpu). auto means native on CPUs, and on GPUs cuda if it is set up, else tensorflow",
     { own: true },
   ),
-  'cpu-threads': count(0, 'Device workers, one core each. 0 chooses from the cores available', {
+  'cpu-threads': count(0, 'CPU cores to compute on, each as one device. 0 picks a number', {
     implicit: 1,
     max: 1024,
   }),
-  'cpu-affinity': {
-    ...list(
-      text(
-        '',
-        'Pin the threads to these cores, or with no value to all that are allowed, in turn',
-        {
-          pattern: [/^(auto|\d+)$/, 'auto or the number of a core'],
-        },
-      ),
-    ),
-    implicit: ['auto'],
-    own: true,
-  },
+  'cpu-affinity': list(
+    text('', 'Pin each thread to one of these cores. With no value, or auto, to any allowed core', {
+      pattern: [/^(auto|\d+)$/, 'auto or the number of a core'],
+      implicit: 'auto',
+      own: true,
+    }),
+  ),
   devices: list(
-    text('', 'The GPUs to use, one device worker each. With cpu-threads they are passed over', {
+    text('', 'The GPUs to use, such as 0 1, or all. Ignored if cpu-threads is above 0', {
       pattern: [/^(all|\d+)$/, 'all or the number of a GPU'],
       alias: 'd',
     }),
@@ -34,7 +28,7 @@ export const deviceOptions = {
     choice(
       ['float32', 'bfloat16', 'float16'],
       'float32',
-      'Of the matrix products on the cuda backend. float32 uses TF32, and float16 means bfloat16. Weights stay float32',
+      'The number format of matrix products on the cuda backend. float32 uses TF32, and float16 means bfloat16. Weights stay float32, so a second value is ignored',
     ),
     ['float32'],
     2,

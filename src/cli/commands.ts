@@ -1,30 +1,32 @@
+// The commands. The help loads this file too, so each command imports its code only when it runs.
 import type { Logger } from 'pino';
-import { Trainer } from '../api/trainer.js';
 import { filesNamedBy, STANDARD_INPUT, STANDARD_OUTPUT } from '../config/named-files.js';
-import { choice, count, type Declarations, list, path } from '../config/option.js';
-import { pickOptions, type Raw, type Resolved } from '../config/resolve.js';
+import type { Declarations } from '../config/option.js';
+import type { Raw, Resolved } from '../config/resolve.js';
 import type { UnsupportedOptions } from '../config/unsupported.js';
-import { collectWords } from '../data/create-vocabulary.js';
-import { formatVocabulary } from '../data/vocabulary-formats.js';
 import type { FileUse } from '../io/file-uses.js';
 import { requireWritable } from '../io/files.js';
-import { readLineGroups } from '../io/lines.js';
-import { averageModels } from '../models/average.js';
+import * as marian from '../marian/unsupported.js';
 import { averagingOptions } from '../models/options.js';
 import { architectureOptions } from '../models/transformer/options.js';
-import { reportOn } from '../report/report.js';
-import { filesOfRun } from '../training/file-uses.js';
-import { trainingOptions, trainingSections, withSavedConfig } from '../training/options/all.js';
-import { scoringOptions, translationOptions } from '../translation/options.js';
-import { score } from '../translation/score.js';
-import { translate } from '../translation/translate.js';
-import { diagnose } from './doctor.js';
-import { loggingOptions, validLogOptions } from './logging.js';
-import { outputOptions, writeLines, writeText } from './output.js';
-import { withProgressBar } from './progress-bar.js';
-import { signalOptions, untilSignal } from './signals.js';
-import { catchingStrayErrors } from './stray-errors.js';
-import * as marian from '../marian/unsupported.js';
+import { trainingSections } from '../training/options/all.js';
+import {
+  ownScoringOptions,
+  ownTranslationOptions,
+  scoringOptions,
+  translationOptions,
+} from '../translation/options.js';
+import {
+  dumpOptions,
+  loggingOptions,
+  outputOptions,
+  reportOptions,
+  signalOptions,
+  validLogOptions,
+  vocabOptions,
+} from './options.js';
+import { writeLines, writeText } from './output.js';
+import type { TrainDeclarations } from './train.js';
 
 export type Sections = Record<string, Declarations>;
 
@@ -37,23 +39,14 @@ export interface Command<D extends Declarations = Declarations> {
   /** The list option that takes the arguments which follow no flag. */
   positional?: string;
   /** Adds to the flags before they are resolved. */
-  complete?(flags: Raw): Raw;
+  complete?(flags: Raw): Promise<Raw>;
   /** All that it reads and writes, but for its logs. They are checked before any of it is touched. */
-  files(options: Resolved<D>): FileUse[];
+  files(options: Resolved<D>): FileUse[] | Promise<FileUse[]>;
   /** Returns the exit status, if that is not 0. */
   run(options: Resolved<D>, logger: Logger): Promise<number | void>;
 }
 
-const dumpOptions = {
-  'dump-config': choice(
-    ['', 'false', 'full', 'minimal', 'expand'],
-    '',
-    'Print the options as YAML and exit: all of them (full), or only those given',
-    { implicit: 'full' },
-  ),
-};
-
-const train: Command<typeof trainingOptions & typeof loggingOptions & typeof signalOptions> = {
+const train: Command<TrainDeclarations> = {
   summary: 'Train a model, or resume one',
   usage: '-c config.yml [options]',
   sections: {
@@ -61,20 +54,11 @@ const train: Command<typeof trainingOptions & typeof loggingOptions & typeof sig
     'Command line': { ...loggingOptions, ...validLogOptions, ...dumpOptions, ...signalOptions },
   },
   unsupported: marian.unsupportedInTraining,
-  complete: withSavedConfig,
-  files: ({ values, configs }) => filesOfRun(values, configs),
-  async run({ given, values }, logger) {
-    // The config files and presets have been laid out already.
-    const trainer = new Trainer(
-      { ...pickOptions(trainingOptions, given), config: [], task: undefined },
-      { logger },
-    );
-    return untilSignal(values, logger, (signal) =>
-      catchingStrayErrors(logger, signal, (stopping) =>
-        withProgressBar(trainer, values, stopping, () => trainer.train({ signal: stopping })),
-      ),
-    );
-  },
+  complete: async (flags) =>
+    (await import('../training/checkpoint/saved-options.js')).withSavedConfig(flags),
+  files: async ({ values, configs }) =>
+    (await import('../training/file-uses.js')).filesOfRun(values, configs),
+  run: async (options, logger) => (await import('./train.js')).runTraining(options, logger),
 };
 
 /** The files of a command that reads all that its options name, and writes `output`. */
@@ -91,10 +75,9 @@ function filesWithOutput(
 }
 
 /** The sections of a command that uses a model, whose architecture options are seldom needed. */
-function usingSections(options: Declarations): Sections {
-  const own = Object.entries(options).filter(([name]) => !(name in architectureOptions));
+function usingSections(own: Declarations): Sections {
   return {
-    Options: { ...outputOptions, ...Object.fromEntries(own) },
+    Options: { ...outputOptions, ...own },
     'Model, if its file does not say': architectureOptions,
     'Command line': { ...loggingOptions, ...dumpOptions },
   };
@@ -103,26 +86,28 @@ function usingSections(options: Declarations): Sections {
 const translateCommand: Command<typeof translationOptions & typeof outputOptions> = {
   summary: 'Translate text, one line for each line',
   usage: '-c model.npz.decoder.yml [options] < input',
-  sections: usingSections(translationOptions),
+  sections: usingSections(ownTranslationOptions),
   unsupported: marian.unsupportedInTranslation,
   files: (options) => filesWithOutput(translationOptions, options, 'text'),
-  run: (options, logger) => writeLines(translate(options, logger), options.values.output),
+  async run(options, logger) {
+    const { translate } = await import('../translation/translate.js');
+    await writeLines(translate(options, logger), options.values.output);
+  },
 };
 
 const scoreCommand: Command<typeof scoringOptions & typeof outputOptions> = {
   summary: 'Print the log-probability of each target sentence',
   usage: '-m model.npz -v VOCAB VOCAB -t SOURCE TARGET [options]',
-  sections: usingSections(scoringOptions),
+  sections: usingSections(ownScoringOptions),
   unsupported: marian.unsupportedInScoring,
   files: (options) => [
     ...filesWithOutput(scoringOptions, options, 'text'),
     ...(options.values['train-sets'].length === 0 ? [STANDARD_INPUT] : []),
   ],
-  run: (options, logger) => writeLines(score(options, logger), options.values.output),
-};
-
-const vocabOptions = {
-  'max-size': count(0, 'Keep this many entries, the most frequent. 0 keeps all', { alias: 'm' }),
+  async run(options, logger) {
+    const { score } = await import('../translation/score.js');
+    await writeLines(score(options, logger), options.values.output);
+  },
 };
 
 const vocab: Command<typeof vocabOptions> = {
@@ -131,6 +116,9 @@ const vocab: Command<typeof vocabOptions> = {
   sections: { Options: vocabOptions },
   files: () => [STANDARD_INPUT, STANDARD_OUTPUT],
   async run({ values }) {
+    const { collectWords } = await import('../data/create-vocabulary.js');
+    const { formatVocabulary } = await import('../data/vocabulary-formats.js');
+    const { readLineGroups } = await import('../io/lines.js');
     const words = await collectWords(readLineGroups('stdin'), values['max-size']);
     await writeText([formatVocabulary(words)]);
   },
@@ -141,12 +129,7 @@ const average: Command<typeof averagingOptions> = {
   usage: '-m MODEL... -o average.npz',
   sections: { Options: averagingOptions },
   files: (options) => filesWithOutput(averagingOptions, options, 'model'),
-  run: ({ values }) => averageModels(values),
-};
-
-const reportOptions = {
-  logs: list(path('', "Logs of training: plain, JSON or Marian's, gzipped or not")),
-  output: { ...outputOptions.output, default: 'report.html' },
+  run: async ({ values }) => (await import('../models/average.js')).averageModels(values),
 };
 
 const report: Command<typeof reportOptions> = {
@@ -157,6 +140,7 @@ const report: Command<typeof reportOptions> = {
   files: (options) => filesWithOutput(reportOptions, options, 'page'),
   async run({ values: { logs, output } }, logger) {
     if (!['stdout', '-'].includes(output)) requireWritable(output, 'report');
+    const { reportOn } = await import('../report/report.js');
     await writeLines(reportOn(logs, logger), output);
     logger.info(`Wrote the report to ${output}`);
   },
@@ -167,7 +151,7 @@ const doctor: Command = {
   usage: '',
   sections: {},
   files: () => [],
-  run: () => writeText(diagnose()),
+  run: async () => writeText((await import('./doctor.js')).diagnose()),
 };
 
 export const commands = new Map<string, Command>(

@@ -16,7 +16,7 @@ function valueOf(name: string, given: string | string[], option: Option<unknown>
   if (value !== '') return value;
   if (option.form === 'flag') return true;
   if (option.implicit !== undefined) return option.implicit;
-  if (option.schema.safeParse('').success) return '';
+  if (option.parse('') !== undefined) return '';
   throw new Error(`Option "${name}" needs a value: ${option.expected}`);
 }
 

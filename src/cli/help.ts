@@ -8,10 +8,12 @@ export function describeDefault({ default: value }: Option<unknown>): string {
   return value === false ? '' : [value].flat().join(' ');
 }
 
-/** The help, followed by the values to choose from where there are few. */
+/** The help, followed by what the values may be where they are choices, lengths or letters. */
 export function describe({ help, expected }: Option<unknown>): string {
-  const choices = /one of .*/.exec(expected)?.[0].replace('one', 'One').replace('"", ', '');
-  return choices ? `${help}. ${choices}` : help;
+  const values = /(one of|a whole number with a unit|up to \d+ letters).*/.exec(expected)?.[0];
+  return values
+    ? `${help}. ${values[0].toUpperCase()}${values.slice(1).replace('"", ', '')}`
+    : help;
 }
 
 function wrap(text: string): string {

@@ -4,9 +4,9 @@ import yargs from 'yargs';
 import { inContext, messageOf } from '../common/errors.js';
 import { readConfigFile } from '../config/config-file.js';
 import { filesNamedBy } from '../config/named-files.js';
-import { choice, flag, path, text, type Values } from '../config/option.js';
 import type { Raw } from '../config/resolve.js';
 import type { FileUse } from '../io/file-uses.js';
+import { type LoggingOptions, loggingOptions, validLogOptions } from './options.js';
 
 /** Marian's levels as pino's. The error that ends a command is always shown. */
 const LEVELS = {
@@ -20,31 +20,11 @@ const LEVELS = {
   off: 'error',
 };
 
-export const loggingOptions = {
-  log: path('', 'Also append the log to this file'),
-  'log-level': choice(Object.keys(LEVELS) as (keyof typeof LEVELS)[], 'info', 'What to log'),
-  'log-format': choice(
-    ['plain', 'json'],
-    'plain',
-    "Marian's lines, or a JSON object on each line",
-    { own: true },
-  ),
-  'log-time-zone': text('', "The time zone of the log, such as UTC, instead of the system's"),
-  quiet: flag(false, 'Log only errors to standard error'),
-};
-
-export const validLogOptions = {
-  'valid-log': path('', 'Also append the lines of validation to this file'),
-};
-
 export function logFiles(values: Raw): FileUse[] {
   const use = { access: 'append', contents: 'text' } as const;
   const accesses = { log: use, 'valid-log': use };
   return filesNamedBy({ ...loggingOptions, ...validLogOptions }, values, accesses);
 }
-
-export type LoggingOptions = Values<typeof loggingOptions> &
-  Partial<Values<typeof validLogOptions>>;
 
 /** Times as 2026-01-31 12:00:00, which is the Swedish way to write them. */
 function clockFor(timeZone: string): Intl.DateTimeFormat {

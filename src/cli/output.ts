@@ -2,11 +2,6 @@ import { createWriteStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
-import { path } from '../config/option.js';
-
-export const outputOptions = {
-  output: path('stdout', 'Where the result goes, gzipped if the name ends in .gz', { alias: 'o' }),
-};
 
 export async function writeText(
   text: Iterable<string> | AsyncIterable<string>,

@@ -1,16 +1,16 @@
-import type { Trainer } from '../api/trainer.js';
+import type { EventEmitter } from 'node:events';
 import { launchedPlace } from '../mpi/launch.js';
-import type { UpdateEvent } from '../training/events.js';
+import type { TrainerEvents, UpdateEvent } from '../training/events.js';
 import type { TrainingOptions } from '../training/options/all.js';
 import { Meter } from './meter.js';
-import type { LoggingOptions } from './logging.js';
+import type { LoggingOptions } from './options.js';
 import { StatusLine } from './status-line.js';
 
 const REDRAW_MILLISECONDS = 200;
 
 /** Runs `train`, under a progress bar if a person is watching. `signal` removes the bar. */
 export async function withProgressBar<T>(
-  trainer: Trainer,
+  events: EventEmitter<TrainerEvents>,
   options: TrainingOptions & LoggingOptions,
   signal: AbortSignal,
   train: () => Promise<T>,
@@ -26,12 +26,12 @@ export async function withProgressBar<T>(
 
   function remove(): void {
     clearInterval(timer);
-    trainer.off('update', measure);
+    events.off('update', measure);
     process.off('exit', remove);
     line.close();
   }
 
-  trainer.on('update', measure);
+  events.on('update', measure);
   signal.addEventListener('abort', remove);
   process.on('exit', remove);
   try {

@@ -8,7 +8,9 @@ const INTRODUCTION = `# Options
 
 Each option is a flag, \`--name value\`, and a key of a YAML config, \`name: value\`. Those marked † are
 graphgroup's own. A length of training takes a unit: \`u\` updates, \`t\` target words or \`e\` epochs, as in
-\`400u\` or \`1.5Gt\`.
+\`400u\` or \`1.5Gt\` (k, M, G and T are powers of 1000). A token is a word, or a piece of one, as the vocabulary
+cuts the text. A device is a GPU or one CPU core. A sublayer is one attention or feed-forward block. A .spm is a
+SentencePiece vocabulary, which cuts raw text into pieces. \`</s>\` is the token that ends a sentence.
 
 Marian's other options are listed after each command. One with **no effect** is named in the log. One that is
 **refused** ends the command, unless it has Marian's default value.
@@ -40,14 +42,16 @@ function unsupportedRows(unsupported: UnsupportedOptions): string[][] {
 
 export function formatReference(): string {
   const parts = [INTRODUCTION];
-  const listed = new Set<unknown>();
+  const listed = new Set<string>();
+  const keyOf = ([name, option]: [string, object]): string =>
+    JSON.stringify({ ...option, name, idle: undefined });
   /** Splits off the options that an earlier command has listed, and words those. */
-  function fresh<T>(options: Record<string, T>): [Record<string, T>, string[]] {
+  function fresh<T extends object>(options: Record<string, T>): [Record<string, T>, string[]] {
     const entries = Object.entries(options);
-    const known = entries.filter(([, option]) => listed.has(option)).map(([name]) => `\`${name}\``);
-    const unknown = entries.filter(([, option]) => !listed.has(option));
-    for (const [, option] of entries) listed.add(option);
-    return [Object.fromEntries(unknown), known];
+    const known = entries.filter((entry) => listed.has(keyOf(entry)));
+    const unknown = entries.filter((entry) => !listed.has(keyOf(entry)));
+    for (const entry of entries) listed.add(keyOf(entry));
+    return [Object.fromEntries(unknown), known.map(([name]) => `\`${name}\``)];
   }
 
   for (const [name, { usage, summary, sections, unsupported }] of commands) {

@@ -2,12 +2,9 @@ import { closeSync } from 'node:fs';
 import { constants } from 'node:os';
 import { isatty } from 'node:tty';
 import type { Logger } from 'pino';
-import { choice, type Values } from '../config/option.js';
+import type { Values } from '../config/option.js';
 import { onNpmShellEnd } from './npm-shell.js';
-
-export const signalOptions = {
-  sigterm: choice(['save-and-exit', 'exit-immediately'], 'save-and-exit', 'What SIGTERM does'),
-};
+import type { signalOptions } from './options.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** A repeat within this time is the same request: npm passes on a Ctrl-C that the terminal has sent here too. */

@@ -11,3 +11,6 @@ export function excerpt(text: string): string {
 export function inContext(context: string, error: unknown): Error {
   return new Error(`${context}: ${messageOf(error)}`, { cause: error });
 }
+
+/** The first MPI rank's failure, as another rank learns of it. The first has reported it already. */
+export class RelayedError extends Error {}

@@ -12,7 +12,7 @@ export const configOptions = {
       alias: 'c',
     }),
   ),
-  'relative-paths': flag(false, "Take a config file's paths from that file's folder"),
+  'relative-paths': flag(false, "Paths in a config file start from that file's folder"),
   'interpolate-env-vars': flag(false, 'Replace ${NAME} in paths with that environment variable'),
 };
 
@@ -37,15 +37,13 @@ export function checkOptions<D extends Declarations>(
   declarations: D,
   raw: Raw,
 ): Partial<Values<D>> {
-  const entries = Object.entries(declarations).flatMap(
-    ([name, { schema, expected, otherwise }]) => {
-      if (raw[name] === undefined || raw[name] === null) return [];
-      const result = schema.safeParse(raw[name]);
-      if (result.success) return [[name, result.data]];
-      const complaint = `Option "${name}" must be ${expected}, not ${excerpt(JSON.stringify(raw[name]))}`;
-      throw new Error(otherwise ? `${complaint}. ${otherwise}` : complaint);
-    },
-  );
+  const entries = Object.entries(declarations).flatMap(([name, { parse, expected, otherwise }]) => {
+    if (raw[name] === undefined || raw[name] === null) return [];
+    const value = parse(raw[name]);
+    if (value !== undefined) return [[name, value]];
+    const complaint = `Option "${name}" must be ${expected}, not ${excerpt(JSON.stringify(raw[name]))}`;
+    throw new Error(otherwise ? `${complaint}. ${otherwise}` : complaint);
+  });
   return Object.fromEntries(entries);
 }
 

@@ -1,5 +1,6 @@
 // Options of Marian that graphgroup knows but does not act on.
-import { BOOLEAN, type Option } from './option.js';
+import { type IdleOption, noEffectNotes } from './idle.js';
+import { type Option, parseBoolean } from './option.js';
 
 type Value = string | number | boolean | (string | number)[];
 
@@ -31,7 +32,7 @@ export const ignored = declare.bind(null, 'ignored');
 export const refused = declare.bind(null, 'refused');
 
 function equals(given: unknown, usual: string | number | boolean): boolean {
-  if (typeof usual === 'boolean') return (BOOLEAN.safeParse(given).data ?? given) === usual;
+  if (typeof usual === 'boolean') return parseBoolean(given) === usual;
   if (typeof usual === 'number')
     return given !== '' && Number(String(given).replace(/u$/, '')) === usual;
   return String(given) === usual;
@@ -48,15 +49,12 @@ export function judgeUnsupported(
   table: UnsupportedOptions,
   given: Record<string, unknown>,
 ): string[] {
-  const namesByReason = new Map<string, string[]>();
+  const idle: IdleOption[] = [];
   for (const [name, { verdict, reason, usual }] of Object.entries(table)) {
     if (given[name] === undefined || given[name] === null) continue;
-    if (verdict === 'ignored')
-      namesByReason.set(reason, [...(namesByReason.get(reason) ?? []), name]);
+    if (verdict === 'ignored') idle.push({ name, reason });
     else if (!isUsual(given[name], usual))
       throw new Error(`Option "${name}" is not supported: ${reason}`);
   }
-  return [...namesByReason].map(
-    ([reason, names]) => `No effect from ${names.join(', ')}: ${reason}`,
-  );
+  return noEffectNotes(idle);
 }

@@ -6,7 +6,7 @@ import type { batchingOptions } from './options.js';
 /** The share of a full batch that a sentence takes up. */
 export type Fit = (example: Example) => number;
 
-export type BatchSize = Omit<Values<ReturnType<typeof batchingOptions>>, 'maxi-batch'> & {
+export type BatchSize = Omit<Values<typeof batchingOptions>, 'maxi-batch'> & {
   fit?: Fit;
 };
 

@@ -1,65 +1,101 @@
+import { type IdleRule, idleWhen } from '../config/idle.js';
 import { choice, count, flag, list, path, real, text, type Values } from '../config/option.js';
+import { isStandardInput } from '../io/text-file.js';
 
-/** The default size differs between commands. */
-export function batchingOptions(miniBatch: number) {
-  return {
-    'mini-batch': count(miniBatch, 'Sentences in a batch', { min: 1 }),
-    'mini-batch-words': count(0, 'Close a batch when it passes this many source words instead'),
-    'maxi-batch': count(100, 'Read this many times mini-batch sentences at once, to sort them', {
-      min: 1,
-    }),
-  };
+interface Run extends CorpusOptions {
+  'mini-batch-fit'?: boolean;
+  /** The vocabularies that the run has made. Only `idleVocabularyOptions` tells. */
+  created?: string[];
 }
+type Rule = IdleRule<Run>;
+
+export const isSpm = (vocabulary = ''): boolean => vocabulary.endsWith('.spm');
+
+export const noSpm: IdleRule<{ vocabs: string[] }> = ({ vocabs }) =>
+  !vocabs.some(isSpm) && 'no vocabulary is a .spm';
+const noSpmTrained: Rule = ({ created }) => created && !created.some(isSpm) && 'no .spm is trained';
+const fitted: Rule = (run) => run['mini-batch-fit'] && 'mini-batch-fit sizes the batches';
+const shuffled: Rule = ({ shuffle }) => shuffle !== 'none' && `shuffle is ${shuffle}`;
+const streamed: Rule = ({ shuffle, 'train-sets': sets }) =>
+  (sets.length === 0 || sets.some(isStandardInput)) &&
+  shuffle !== 'data' &&
+  'standard input is trained on as it arrives';
+const noWeights: Rule = (run) =>
+  !run['data-weighting'] && !run['input-types'].includes('weight') && 'there is no data-weighting';
+export const noAlignments: Rule = (run) =>
+  ['', 'none'].includes(run['guided-alignment']) &&
+  !run['input-types'].includes('alignment') &&
+  'there is no guided-alignment';
+
+export const batchingOptions = {
+  'mini-batch': count(64, 'Sentences in a batch', { min: 1 }),
+  'mini-batch-words': count(0, 'Unless 0, end a batch once it has more source tokens than this', {
+    idle: [fitted],
+  }),
+  'maxi-batch': count(
+    100,
+    'Read this many times mini-batch sentences at once and sort them, so that the sentences of a batch have similar lengths',
+    { min: 1 },
+  ),
+};
 
 export const formatOptions = {
-  tsv: flag(false, 'The corpus is one file with tabs between its fields'),
+  tsv: flag(false, 'The text is one file, with tabs between source, target and any other fields'),
   'input-types': list(
-    choice(['sequence', 'alignment', 'weight'], 'sequence', 'What each field of a TSV file is'),
+    choice(
+      ['sequence', 'alignment', 'weight'],
+      'sequence',
+      'What each TSV field holds, in order. sequence is text',
+    ),
   ),
 };
 
 export const creationOptions = {
-  'sentencepiece-options': text('', 'More flags for spm_train, when a missing .spm is trained'),
-  'sentencepiece-max-lines': count(
-    2_000_000,
-    'Train a .spm on a sample of this many lines. 0 is all',
-  ),
+  ...idleWhen(noSpmTrained, {
+    'sentencepiece-options': text('', 'More flags for spm_train, which makes a missing .spm'),
+    'sentencepiece-max-lines': count(2e6, 'Lines sampled to make a missing .spm. 0 takes all'),
+  }),
   tempdir: path('', "The folder for temporary files, instead of the system's", { alias: 'T' }),
 };
 
 export const corpusOptions = {
   'train-sets': list(
-    path('', 'The training corpus: a source and a target file, or one TSV file, or stdin', {
+    path('', 'The corpus: a source and a target file, line for line, or one TSV file, or stdin', {
       alias: 't',
     }),
   ),
   ...formatOptions,
   'guided-alignment': path(
     'none',
-    'Word alignments for one head to learn: a file, or a TSV field from 0',
+    'Word alignments for one attention head to learn: a file with links such as "0-0 1-2" for each sentence pair, or the number of a TSV field, from 0',
   ),
-  'data-weighting': path('', 'Weights for the loss: a file, or a TSV field from 0'),
-  'data-weighting-type': choice(['sentence', 'word'], 'sentence', 'What each weight is for'),
+  'data-weighting': path(
+    '',
+    'How much each sentence pair counts in the loss: a file with a line of weights for each pair, or the number of a TSV field, from 0',
+  ),
+  'data-weighting-type': choice(['sentence', 'word'], 'sentence', 'What each weight applies to', {
+    idle: [noWeights],
+  }),
   'sentencepiece-alphas': list(
-    real(0, 'For each side, sample segmentations with this sharpness. 0 takes the best one'),
+    real(
+      0,
+      'For source and target, vary how a .spm cuts words, as with 0.2 0.2. Lower values vary more, but 0 turns it off',
+    ),
   ),
-  'max-length': count(50, 'Drop pairs with a longer side, its end marker counted', { min: 2 }),
-  'max-length-crop': flag(false, 'Cut longer sides to max-length instead'),
+  'max-length': count(50, 'Drop a pair if a side has more tokens, counting </s>', { min: 2 }),
+  'max-length-crop': flag(false, 'Cut a longer side to max-length tokens, and keep the pair'),
   shuffle: choice(
     ['data', 'batches', 'none'],
     'data',
-    'What each epoch shuffles: sentences and batches, only the batches of a maxi-batch, or nothing',
+    'What each epoch shuffles: sentences and batches (data), only the batches of each maxi-batch (batches), or nothing',
   ),
-  'no-shuffle': flag(false, 'The same as shuffle none', {
+  'no-shuffle': flag(false, 'The same as --shuffle none', {
     expand: (on) => (on ? { shuffle: 'none' } : {}),
+    idle: [shuffled],
   }),
-  'shuffle-in-ram': flag(false, 'Hold a corpus of any size in memory, and use no temporary file'),
-  ...batchingOptions(64),
-  'maxi-batch-sort': choice(
-    ['none', 'src', 'trg'],
-    'trg',
-    'The side by whose length a maxi-batch is sorted',
-  ),
+  'shuffle-in-ram': flag(false, 'Shuffle even a large corpus in memory', { idle: [streamed] }),
+  ...batchingOptions,
+  'maxi-batch-sort': choice(['none', 'src', 'trg'], 'trg', 'The side that maxi-batch sorts by'),
 };
 
 export type CorpusOptions = Values<typeof corpusOptions> & {

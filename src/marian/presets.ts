@@ -63,8 +63,6 @@ const TASKS = {
 type Task = keyof typeof TASKS;
 
 export const taskOption: Option<Task[]> = {
-  ...list(
-    choice(Object.keys(TASKS) as Task[], 'transformer-base', "One of Marian's presets of options"),
-  ),
+  ...list(choice(Object.keys(TASKS) as Task[], 'transformer-base', 'A preset of many options')),
   expand: (tasks) => Object.assign({}, ...tasks.map((task) => TASKS[task])),
 };

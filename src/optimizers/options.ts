@@ -1,43 +1,62 @@
+import { durationOf } from '../config/duration.js';
+import type { IdleRule } from '../config/idle.js';
 import { choice, duration, flag, list, real, type Values } from '../config/option.js';
 import { parameterGroupsOption } from './parameter-groups.js';
+
+interface Run extends OptimizerOptions, LearningRateOptions {
+  /** How many values of `optimizer-params` the optimizer reads. */
+  paramCount: number;
+}
+type Rule = IdleRule<Run>;
+
+const notAdam: Rule = ({ optimizer }) => optimizer !== 'adam' && `the optimizer is ${optimizer}`;
+const extraParams: Rule = ({ optimizer, paramCount, 'optimizer-params': params }) =>
+  params.length > paramCount && `${optimizer} reads only the first ${paramCount}`;
+const noAdagrad: Rule = (run) =>
+  ![run, ...run['parameter-groups']].some(({ optimizer }) => optimizer === 'adagrad') &&
+  'no tensor has adagrad';
+export const noWarmup: Rule = (run) =>
+  durationOf(run['lr-warmup']).amount === 0 && 'lr-warmup is 0';
 
 export const optimizerOptions = {
   optimizer: choice(['adam', 'adagrad', 'sgd'], 'adam', 'The update rule', { alias: 'o' }),
   'optimizer-params': list(
     real(
       0,
-      'Adam: beta1, beta2, epsilon, weight decay (0.9 0.999 1e-8 0). Adagrad: epsilon (1e-8)',
+      "The optimizer's constants, in order. Adam: beta1, beta2, epsilon and weight decay (0.9 0.999 1e-8 0 unless given; 0.9 0.98 1e-9 is usual for Transformers). Adagrad: epsilon (1e-8)",
+      { idle: [extraParams] },
     ),
     [],
     4,
   ),
   'adagrad-initial-sum': real(0, "What Adagrad's sum of squared gradients starts from", {
     own: true,
+    idle: [noAdagrad],
   }),
   'adam-moments': choice(
     ['float32', 'bfloat16'],
     'float32',
-    "How Adam's two moments are kept. bfloat16 halves their memory",
-    { own: true },
+    "The number format of Adam's two running averages for each weight. bfloat16 halves their memory",
+    { own: true, idle: [notAdam] },
   ),
   'parameter-groups': parameterGroupsOption,
-  'clip-norm': real(1, 'Scale the gradient down to this norm when it is larger. 0 turns that off'),
-  'normalize-gradient': flag(false, 'Divide the gradient by the target words of its update'),
+  'clip-norm': real(1, 'Scale the gradient down to this L2 norm if it is larger. 0 turns that off'),
+  'normalize-gradient': flag(false, 'Divide the gradient by the target tokens of its update'),
   'exponential-smoothing': real(
     0,
-    'Validate and save a moving average of the weights, which moves by this share each update',
+    'Validate and save a moving average of the weights. Each update moves the average this share of the way to the weights. 0 turns it off, and 0.0001 is usual',
     { max: 1, implicit: 1e-4 },
   ),
 };
 
 export const learningRateOptions = {
-  'learn-rate': real(0.0001, 'The learning rate', { alias: 'l' }),
-  'lr-warmup': duration('0', 'Raise the rate in a straight line for this long'),
-  'lr-warmup-start-rate': real(0, 'The rate at the start of the warm-up'),
+  'learn-rate': real(0.0001, 'The learning rate, before warm-up and decay apply', { alias: 'l' }),
+  'lr-warmup': duration('0', 'Raise the rate evenly to learn-rate for this long, such as 4000u'),
+  'lr-warmup-start-rate': real(0, 'The rate at the start of the warm-up', { idle: [noWarmup] }),
   'lr-decay-inv-sqrt': list(
     duration(
       '0',
-      'Decay the rate as sqrt(first value / time). A second value says when decay starts',
+      'After this length N, multiply the learning rate by sqrt(N / length so far). N is usually lr-warmup, and 0 turns it off. A second value moves the start of the same curve there',
     ),
     ['0'],
     2,

@@ -1,7 +1,15 @@
 // Which tensors are updated by which rule.
-import { z } from 'zod';
 import type { Range } from '../common/ranges.js';
-import { choice, flag, list, type Option, real, text, type Values } from '../config/option.js';
+import {
+  choice,
+  flag,
+  list,
+  type Option,
+  parseFields,
+  real,
+  text,
+  type Values,
+} from '../config/option.js';
 import { parseYaml } from '../io/yaml.js';
 import type { Layout } from '../models/layout.js';
 import type { ParameterSpec } from '../models/model.js';
@@ -19,22 +27,19 @@ const settings = {
 /** The tensors whose names fit `match`, where `*` is any text, and what differs for them. */
 export type ParameterGroup = { match: string | string[] } & Partial<Values<typeof settings>>;
 
-const groupSchema = z.strictObject({
-  match: list(text('', '')).schema.refine((patterns) => patterns.length > 0),
-  ...Object.fromEntries(
-    Object.entries(settings).map(([name, { schema }]) => [name, schema.optional()]),
-  ),
-});
+const patternList = list(text('', ''));
 
 export const parameterGroupsOption: Option<ParameterGroup[]> = {
-  // A flag has the list as YAML text.
-  schema: z.preprocess(
-    (value) => (typeof value === 'string' ? parseYaml(`groups: ${value}`).groups : value),
-    z.array(groupSchema),
-  ),
+  parse(value) {
+    // A flag has the list as YAML text.
+    const given = typeof value === 'string' ? parseYaml(`groups: ${value}`).groups : value;
+    if (!Array.isArray(given)) return undefined;
+    const groups = given.map((group) => parseFields({ match: patternList, ...settings }, group));
+    return groups.every((group) => group?.match?.length) ? (groups as ParameterGroup[]) : undefined;
+  },
   expected: `a list of mappings, each with "match" and any of ${Object.keys(settings).join(', ')}`,
   default: [],
-  help: 'Other settings of the optimizer for the tensors whose names match a pattern',
+  help: 'Other optimizer settings for the tensors whose names match a pattern, as in [{match: "encoder_*", frozen: true}]. The first group that matches counts',
   form: 'value',
   own: true,
 };

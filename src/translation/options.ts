@@ -1,37 +1,69 @@
 import { deviceOptions } from '../backends/options.js';
+import { type IdleRule, idleWhen } from '../config/idle.js';
 import { choice, count, flag, list, path, real, text, type Values } from '../config/option.js';
 import { configOptions } from '../config/resolve.js';
-import { batchingOptions, formatOptions } from '../data/options.js';
+import { batchingOptions, formatOptions, isSpm, noSpm } from '../data/options.js';
+import type { Vocabulary } from '../data/vocabulary.js';
 import { COST_TYPES } from '../models/cost.js';
 import { fittingOptions } from '../models/options.js';
-import { architectureOptions } from '../models/transformer/options.js';
+import { type Architecture, architectureOptions } from '../models/transformer/options.js';
 import { fromDecoderConfig } from './decoder-config.js';
 
+interface Translation extends Values<typeof ownTranslationOptions> {
+  architecture: Architecture;
+  vocabularies: Vocabulary[];
+}
+interface Scoring extends Values<typeof ownScoringOptions> {}
+type Rule = IdleRule<Translation>;
+
+// Training shares the options of the search, but has no n-best and no such rule.
+const greedy: Rule = (run) =>
+  run['beam-size'] === 1 && run['n-best'] === false && 'beam-size 1 leaves no hypotheses to rank';
+const noSourceSpm: Rule = ({ vocabs }) => !isSpm(vocabs[0]) && 'the source vocabulary is no .spm';
+const noTargetSpm: Rule = ({ vocabs }) => !isSpm(vocabs[1]) && 'the target vocabulary is no .spm';
+const noSpecial: Rule = ({ vocabularies }) =>
+  vocabularies[1]?.special.length === 0 && 'the target vocabulary has no control characters';
+const noPrenorm: Rule = ({ models, architecture }) =>
+  models.length === 1 &&
+  (!/[nr]/.test(architecture['transformer-preprocess']) ||
+    architecture['transformer-decoder-autoreg'] === 'rnn') &&
+  'the decoder has no pre-norm self-attention';
+const summarizes: IdleRule<Scoring> = (run) => run.summary && 'summary prints no sentences';
+const noList: IdleRule<Scoring> = (run) => !run['n-best'] && 'only n-best reads it';
+const noTabs: IdleRule<Scoring> = (run) =>
+  run['n-best'] && 'an n-best list has no fields between tabs';
+
 export const searchOptions = {
-  'beam-size': count(12, 'Hypotheses kept at each step. 1 is greedy search', {
-    alias: 'b',
-    min: 1,
-    max: 1000,
+  'beam-size': count(
+    12,
+    'How many partial translations (hypotheses) the search keeps at each step. 1 is greedy search, the fastest. 4 to 6 is usual',
+    { alias: 'b', min: 1, max: 1000 },
+  ),
+  normalize: real(
+    0,
+    'Rank hypotheses by log-probability / length to this power. Higher values favour longer translations. 0 turns it off, and 0.6 to 1 is usual',
+    { alias: 'n', implicit: 1, idle: [greedy] },
+  ),
+  'word-penalty': real(0, 'Subtract this per token from a score. Below 0 favours longer output', {
+    min: -Infinity,
+    idle: [greedy],
   }),
-  normalize: real(0, 'Rank hypotheses by score / length to this power', {
-    alias: 'n',
-    implicit: 1,
+  'max-length-factor': real(3, 'End a translation at this many times the source length', {
+    max: 100,
   }),
-  'word-penalty': real(0, 'Subtract this from a score for each word', { min: -Infinity }),
-  'max-length-factor': real(3, 'Stop at this many times the length of the source', { max: 100 }),
-  'allow-unk': flag(false, 'Allow <unk> in translations'),
+  'allow-unk': flag(false, 'Allow the token for unknown words, <unk>, in translations'),
 };
 
 export type SearchOptions = Values<typeof searchOptions>;
 
 export const lineOptions = {
   ...formatOptions,
-  'max-length': count(1000, 'A longer line, its end marker counted, gets no result', { min: 2 }),
-  'max-length-crop': flag(false, 'Cut longer lines to max-length instead'),
-  'word-scores': flag(false, 'Add the log-probability of each token'),
+  'max-length': count(1000, 'A line with more tokens, counting </s>, gets no result', { min: 2 }),
+  'max-length-crop': flag(false, 'Cut a longer line to max-length tokens, and give it a result'),
+  'word-scores': flag(false, 'Also print the log-probability of each target token'),
   alignment: text(
     '',
-    'Add alignments: soft, hard, or the links whose attention is above a threshold',
+    'Also print which source tokens each target token attends to: all attention weights (soft), the strongest link (hard), or the links above a threshold such as 0.2',
     {
       implicit: '1',
       pattern: [
@@ -43,8 +75,8 @@ export const lineOptions = {
 };
 
 export const loadingOptions = {
-  vocabs: list(path('', 'The vocabularies: source and target', { alias: 'v' })),
-  'ignore-model-config': flag(false, 'Take the architecture from the options, not from the model'),
+  vocabs: list(path('', 'The source and target vocabularies of the model', { alias: 'v' })),
+  'ignore-model-config': flag(false, 'Take the architecture from options, not the model file'),
   ...fittingOptions,
   ...deviceOptions,
 };
@@ -53,46 +85,58 @@ export const prenormOptions = {
   'prenorm-search': choice(
     ['auto', 'exact', 'marian'],
     'auto',
-    "Search a pre-norm model as it was trained, or as Marian does. auto is marian for Marian's files",
-    { own: true },
+    "For a model that normalises before each sublayer, Marian's search computes something other than its training. exact follows training, and marian gives Marian's output. auto is marian for files that Marian wrote",
+    { own: true, idle: [noPrenorm] },
   ),
 };
 
-export const translationOptions = {
+/** All but the architecture, which the model's file decides. */
+export const ownTranslationOptions = {
   ...configOptions,
-  models: list(path('', 'The model, or the models of an ensemble', { alias: 'm' })),
-  weights: list(real(1, 'The weight of each model of an ensemble', { min: -Infinity })),
-  input: list(path('', 'The text to translate', { alias: 'i' }), ['stdin']),
-  'n-best': flag(false, 'Print all hypotheses of the beam, with their scores'),
-  'allow-special': flag(false, 'Allow control characters, such as a line feed, in translations'),
-  'no-spm-encode': flag(false, 'The input is SentencePiece pieces already'),
-  'no-spm-decode': flag(false, 'Leave translations as SentencePiece pieces'),
+  models: list(path('', 'The model file, or several for an ensemble', { alias: 'm' })),
+  weights: list(
+    real(1, 'How much each of the models counts. Otherwise 1 each', { min: -Infinity }),
+  ),
+  input: list(path('', 'The text to translate, a sentence a line', { alias: 'i' }), ['stdin']),
+  'n-best': flag(false, 'Print all beam-size translations of each line, with their scores'),
+  'allow-special': flag(false, 'Allow control characters, such as a line feed, in translations', {
+    idle: [noSpecial],
+  }),
+  'no-spm-encode': flag(false, 'The input is SentencePiece pieces already', {
+    idle: [noSourceSpm],
+  }),
+  'no-spm-decode': flag(false, 'Print SentencePiece pieces, not text', { idle: [noTargetSpm] }),
   ...lineOptions,
   ...searchOptions,
   ...prenormOptions,
-  ...batchingOptions(64),
+  ...batchingOptions,
   ...loadingOptions,
-  ...architectureOptions,
 };
 
-export const scoringOptions = {
+export const ownScoringOptions = {
   ...configOptions,
-  model: path('model.npz', 'The model', { alias: 'm', adapt: fromDecoderConfig }),
-  'train-sets': list(
-    path('', 'The text to score: a source file and a target file', { alias: 't' }),
-  ),
-  normalize: flag(false, 'Divide each score by the length of its target', { alias: 'n' }),
-  summary: choice(['', ...COST_TYPES], '', 'Print one cost for the whole text instead', {
+  model: path('model.npz', 'The model file', {
+    alias: 'm',
+    adapt: (config, flags) => fromDecoderConfig(config, flags, Object.keys(searchOptions)),
+  }),
+  'train-sets': list(path('', 'The text to score: a source and a target file', { alias: 't' })),
+  normalize: flag(false, 'Divide each score by the number of its target tokens', {
+    alias: 'n',
+    idle: [summarizes],
+  }),
+  summary: choice(['', ...COST_TYPES], '', "Print only the whole text's cost, of this cost-type", {
     implicit: 'cross-entropy',
   }),
-  'n-best': flag(
-    false,
-    'The target file is an n-best list, which is printed with one more feature',
-  ),
-  'n-best-feature': text('Score', 'The name of that feature'),
-  'no-spm-encode': flag(false, 'Source and target are SentencePiece pieces already', { own: true }),
+  'n-best': flag(false, 'The target file is an n-best list. Print it with this score added'),
+  'n-best-feature': text('Score', 'The name that n-best gives the score', {
+    idle: [summarizes, noList],
+  }),
+  'no-spm-encode': flag(false, 'The text is SentencePiece pieces', { own: true, idle: [noSpm] }),
   ...lineOptions,
-  ...batchingOptions(64),
+  ...idleWhen(noTabs, { tsv: lineOptions.tsv }),
+  ...batchingOptions,
   ...loadingOptions,
-  ...architectureOptions,
 };
+
+export const translationOptions = { ...ownTranslationOptions, ...architectureOptions };
+export const scoringOptions = { ...ownScoringOptions, ...architectureOptions };

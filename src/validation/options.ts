@@ -1,5 +1,8 @@
+import { durationOf } from '../config/duration.js';
+import { type Circumstances, type IdleRule, idleWhen } from '../config/idle.js';
 import { choice, count, flag, list, path, real, type Values } from '../config/option.js';
 import { COST_TYPES } from '../models/cost.js';
+import { notResumed } from '../models/options.js';
 
 /** Those that translate the validation corpus. */
 export const TEXT_METRICS = [
@@ -13,59 +16,111 @@ export const METRICS = [...COST_TYPES, ...TEXT_METRICS, 'valid-script'] as const
 
 export type Metric = (typeof METRICS)[number];
 
-export const validationOptions = {
-  'valid-sets': list(path('', 'The validation corpus, in the form of the training corpus')),
-  'valid-metrics': list<Metric>(choice(METRICS, 'bleu', 'What validation measures'), [
-    'cross-entropy',
-  ]),
-  'valid-mini-batch': count(32, 'Sentences in a validation batch', { min: 1 }),
-  'valid-max-length': count(1000, 'Cut longer validation sentences to this length', { min: 2 }),
-  'valid-script-path': path(
-    '',
-    'A command that prints a score, for the metrics translation and valid-script',
+interface Run extends ValidationOptions, Circumstances {
+  'model-module': string;
+  'valid-freq': string;
+  'lr-decay': number;
+  'lr-decay-strategy': string;
+}
+type Rule = IdleRule<Run>;
+
+const isOff = (run: Run): boolean => durationOf(run['valid-freq']).amount === 0;
+const metricCount = (run: Run): number => run.metrics.length + run.hooks.length;
+const readsSets = (metric: string): boolean => metric !== 'valid-script';
+const hooksTranslate = (run: Run): boolean =>
+  !isOff(run) && run.hooks.length > 0 && !run['model-module'];
+
+export const noMetrics: Rule = (run) =>
+  !isOff(run) && metricCount(run) === 0 && 'there are no valid-sets and no hooks';
+const noValidation: Rule = (run) => (isOff(run) ? 'valid-freq is 0' : noMetrics(run));
+export const noStalls: Rule = (run) => run['lr-decay-strategy'] === 'stalled' && noValidation(run);
+const noSets: Rule = (run) =>
+  (run['valid-sets'].length === 0 || run['model-module'] !== '') &&
+  run['valid-metrics'].some(readsSets) &&
+  'there are no valid-sets';
+const setsUnread: Rule = (run) => !run.metrics.some(readsSets) && 'no metric reads them';
+const noSentences: Rule = (run) =>
+  setsUnread(run) && !hooksTranslate(run) && 'no metric reads valid-sets';
+const noTranslations: Rule = (run) =>
+  !TEXT_METRICS.some((metric) => run.metrics.includes(metric)) && 'no metric translates';
+export const noSearch: Rule = (run) =>
+  noTranslations(run) &&
+  !hooksTranslate(run) &&
+  'no metric translates. Only the decoder config has it';
+const noScript: Rule = (run) =>
+  run.metrics.includes('translation') || run.metrics.includes('valid-script')
+    ? !run['valid-script-path'] && 'there is no valid-script-path'
+    : 'only the metrics translation and valid-script run a script';
+const oneMetric: Rule = (run) => metricCount(run) === 1 && 'there is only one metric';
+const stallsUnread: Rule = (run) =>
+  run['early-stopping'] === 0 &&
+  !(run['lr-decay'] > 0 && run['lr-decay-strategy'].includes('stalled')) &&
+  'early-stopping is 0';
+
+const measuringOptions = {
+  'valid-sets': list(path('', 'Held-out text, in the form of train-sets', { idle: [setsUnread] })),
+  'valid-metrics': list<Metric>(
+    choice(
+      METRICS,
+      'bleu',
+      'What validation measures: a cost, as in cost-type; BLEU or chrF of the translated valid-sets; or what valid-script-path prints, for those translations (translation) or for the model saved as model.npz.dev.npz (valid-script)',
+      { idle: [noSets] },
+    ),
+    ['cross-entropy'],
   ),
-  'valid-script-args': list(
-    path('', 'Its arguments. For translation, the file of translations follows'),
-  ),
-  'valid-translation-output': path(
-    '',
-    'Keep the translations in this file. {E}, {U}, {B} and {T} stand for the epoch, updates, batches of this epoch and target words',
-  ),
-  'valid-hooks': {
-    ...list(
+  ...idleWhen(noSentences, {
+    'valid-mini-batch': count(32, 'Sentences in a validation batch', { min: 1 }),
+    'valid-max-length': count(1000, 'Cut validation sentences to this many tokens', { min: 2 }),
+  }),
+  ...idleWhen(noScript, {
+    'valid-script-path': path(
+      '',
+      'The command for the metrics translation and valid-script. It prints one number, and higher is better',
+    ),
+    'valid-script-args': list(
       path(
         '',
-        'JavaScript modules whose default export gives a score. Each is a metric, named after its file',
+        'Arguments for valid-script-path. The metric translation adds the file of translations as the last',
       ),
     ),
-    own: true,
-  },
-  'valid-timeout': count(
-    7200,
-    'Give up a script or a hook that takes more seconds than this for one score. 0 never does',
-    { own: true },
+  }),
+  'valid-translation-output': path(
+    '',
+    'Keep the translations of valid-sets in this file. In its name, {E}, {U}, {B} and {T} stand for the epoch, updates, batches of this epoch and target words',
+    { idle: [noTranslations] },
   ),
-  'valid-async': flag(
-    false,
-    'Validate a copy of the weights on one more worker, while training goes on',
-    { own: true },
+  'valid-hooks': list(
+    path('', 'More metrics: JavaScript modules whose default export returns a score', {
+      own: true,
+    }),
   ),
+  'valid-timeout': count(7200, 'Seconds that a script or hook may take, unless 0', { own: true }),
+  'valid-async': flag(false, 'Go on training while one more worker validates', { own: true }),
   'keep-best': flag(false, 'Save the best model by each metric as model.npz.best-METRIC.npz'),
-  'early-stopping': count(10, 'Stop after this many validations without a new best. 0 never does'),
+  'early-stopping': count(
+    10,
+    'Stop after this many stalls: validations in a row with no new best. 0 never stops',
+  ),
   'early-stopping-on': choice(
     ['first', 'all', 'any'],
     'first',
-    'Which metrics must stall that long',
+    'Which of the metrics must reach early-stopping stalls for training to stop',
+    { idle: [oneMetric, stallsUnread] },
   ),
   'early-stopping-epsilon': list(
-    real(
-      0,
-      'For each metric, a gain that still counts as a stall. The last value serves for the rest',
-    ),
+    real(0, 'For each metric, the largest gain that is still a stall. The last value repeats'),
     [0],
   ),
-  'valid-reset-stalled': flag(false, 'On resuming, forget how long the metrics have stalled'),
-  'valid-reset-all': flag(false, 'On resuming, forget their best values too'),
+};
+
+const resettingOptions = {
+  'valid-reset-stalled': flag(false, 'On resuming, set the count of stalls back to 0'),
+  'valid-reset-all': flag(false, "On resuming, forget the stalls and each metric's best value"),
+};
+
+export const validationOptions = {
+  ...idleWhen(noValidation, measuringOptions),
+  ...idleWhen(notResumed, idleWhen(noValidation, resettingOptions)),
 };
 
 export type ValidationOptions = Values<typeof validationOptions>;

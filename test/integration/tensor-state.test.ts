@@ -7,7 +7,8 @@ import { plainKernels } from '#dist/optimizers/kernels.js';
 import { Optimizer } from '#dist/optimizers/optimizer.js';
 import { withFrozen } from '#dist/optimizers/parameter-groups.js';
 import { carryOver } from '#dist/training/checkpoint/carry-over.js';
-import { trainingOptions, withSavedConfig } from '#dist/training/options/all.js';
+import { withSavedConfig } from '#dist/training/checkpoint/saved-options.js';
+import { trainingOptions } from '#dist/training/options/all.js';
 import { scratch } from '../support/files.js';
 
 const optionsWith = (given) => ({ ...defaultsOf(trainingOptions), 'clip-norm': 0, ...given });

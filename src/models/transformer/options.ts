@@ -1,5 +1,32 @@
 import { LIMITS } from '../../common/limits.js';
+import { type Circumstances, type IdleRule, idleWhen } from '../../config/idle.js';
 import { choice, count, flag, list, real, text, type Values } from '../../config/option.js';
+import { isSpm, noAlignments } from '../../data/options.js';
+import { resumed } from '../options.js';
+
+interface Run extends TransformerOptions, Circumstances {
+  vocabs: string[];
+  /** `dim-vocabs` as it was given. Only `idleVocabularyOptions` tells. */
+  askedRows?: number[];
+}
+type Rule = IdleRule<Run>;
+
+const noSsru: Rule = (run) =>
+  run['transformer-decoder-autoreg'] !== 'rnn' && 'only an SSRU decoder reads it';
+const noEncoder: Rule = (run) => run.type === 'lm-transformer' && 'a language model has no encoder';
+const allPretrained: Rule = (run) => run.isAllPretrained && 'the pretrained model has every tensor';
+const noDropoutStep: Rule = (run) =>
+  (['preprocess', 'postprocess', 'postprocess-emb', 'postprocess-top'] as const).every(
+    (place) => !run[`transformer-${place}`].includes('d'),
+  ) && 'the model has no d step';
+const noHiddenLayer: Rule = (run) =>
+  (run['transformer-decoder-ffn-depth'] || run['transformer-ffn-depth']) === 1 &&
+  (noEncoder(run) || run['transformer-ffn-depth'] === 1) &&
+  'each feed-forward block is one matrix';
+const sizedBySpm: Rule = ({ vocabs, askedRows, 'dim-vocabs': rows }) => {
+  const spm = vocabs.find((path, i) => isSpm(path) && askedRows?.[i] && askedRows[i] !== rows[i]);
+  return spm && `${spm} has a size of its own`;
+};
 
 const STEPS = 'd (dropout), n (layer normalisation), r (RMS normalisation)';
 const stepsOf = (letters: string, meanings: string): [RegExp, string] => [
@@ -14,26 +41,27 @@ export const architectureOptions = {
   type: choice(
     ['transformer', 'lm-transformer'],
     'transformer',
-    'A translation or language model',
-    {
-      otherwise: 'RNNs and other kinds of model are not supported',
-    },
+    'A translation model (transformer), or a language model, which has only a decoder (lm-transformer)',
+    { otherwise: 'RNNs and other kinds of model are not supported' },
   ),
   'dim-vocabs': list(
-    count(0, 'Rows of each embedding table: words past them are unknown. 0 takes all words', {
-      max: LIMITS.vocabularyEntries,
-    }),
+    count(
+      0,
+      'The sizes of the source and target vocabularies. Words past that size count as unknown. 0 takes all words, or 32000 pieces for a new .spm',
+      { max: LIMITS.vocabularyEntries, idle: [sizedBySpm] },
+    ),
     [0, 0],
     2,
   ),
-  'dim-emb': count(512, 'The width of the model', { min: 4, max: LIMITS.modelWidth }),
-  'enc-depth': count(1, 'Encoder layers', { max: LIMITS.layers }),
-  'dec-depth': count(1, 'Decoder layers', { min: 1, max: LIMITS.layers }),
-  'transformer-heads': count(8, 'Attention heads', { min: 1 }),
-  'transformer-no-projection': flag(false, 'Leave out the matrix after each attention'),
-  'transformer-dim-ffn': count(2048, 'The width of the feed-forward layers', {
+  'dim-emb': count(512, 'The width of embeddings and layers', { min: 4, max: LIMITS.modelWidth }),
+  'enc-depth': count(1, 'Encoder layers. 6 is usual', { max: LIMITS.layers, idle: [noEncoder] }),
+  'dec-depth': count(1, 'Decoder layers. 6 is usual', { min: 1, max: LIMITS.layers }),
+  'transformer-heads': count(8, 'Attention heads. Their number must divide dim-emb', { min: 1 }),
+  'transformer-no-projection': flag(false, 'Leave out the output matrix of each attention'),
+  'transformer-dim-ffn': count(2048, 'The inner width of feed-forward blocks, often 4 × dim-emb', {
     min: 1,
     max: LIMITS.feedForwardWidth,
+    idle: [noHiddenLayer],
   }),
   'transformer-ffn-depth': count(2, 'Matrices in each feed-forward block', {
     min: 1,
@@ -41,6 +69,7 @@ export const architectureOptions = {
   }),
   'transformer-decoder-dim-ffn': count(0, "The decoder's own transformer-dim-ffn, unless 0", {
     max: LIMITS.feedForwardWidth,
+    idle: [noHiddenLayer],
   }),
   'transformer-decoder-ffn-depth': count(0, "The decoder's own transformer-ffn-depth, unless 0", {
     max: LIMITS.feedForwardDepth,
@@ -48,64 +77,68 @@ export const architectureOptions = {
   'transformer-ffn-activation': choice(
     ['swish', 'relu', 'gelu'],
     'swish',
-    'The activation of the feed-forward layers',
+    'The activation function inside feed-forward blocks',
+    { idle: [noHiddenLayer] },
   ),
-  'transformer-preprocess': text('', 'Steps before each sublayer', { pattern: BEFORE }),
-  'transformer-postprocess': text('dan', 'Steps after each sublayer', { pattern: AFTER }),
-  'transformer-postprocess-emb': text('d', 'Steps after the embeddings', { pattern: BEFORE }),
-  'transformer-postprocess-top': text('', 'Steps after the last layer', { pattern: AFTER }),
+  'transformer-preprocess': text('', 'What is applied before each sublayer', { pattern: BEFORE }),
+  'transformer-postprocess': text('dan', 'What is applied after each sublayer', { pattern: AFTER }),
+  'transformer-postprocess-emb': text('d', 'What is applied to embeddings', { pattern: BEFORE }),
+  'transformer-postprocess-top': text('', 'What is applied after all layers', { pattern: AFTER }),
   'transformer-decoder-autoreg': choice(
     ['self-attention', 'rnn'],
     'self-attention',
-    'How the decoder sees its own past. rnn needs dec-cell ssru',
+    'How the decoder sees the words that it has written. rnn uses a small recurrent unit (SSRU), which translates faster, and needs dec-cell ssru',
     { otherwise: 'For a fast decoder use rnn, with dec-cell ssru' },
   ),
-  'dec-cell': text('gru', 'The cell of an rnn decoder, which must be ssru'),
-  'transformer-rnn-projection': flag(false, 'Add a matrix after each SSRU'),
-  'layer-normalization': flag(false, 'Normalise the two inputs of each SSRU'),
+  ...idleWhen(noSsru, {
+    'dec-cell': text('gru', 'The recurrent unit of an rnn decoder. Only ssru is supported'),
+    'transformer-rnn-projection': flag(false, 'Add an output matrix to each SSRU'),
+    'layer-normalization': flag(false, 'Apply layer normalisation inside each SSRU'),
+  }),
   'transformer-tied-layers': list(
-    count(1, 'For each decoder layer, the layer whose weights it uses'),
+    count(
+      1,
+      'For each decoder layer, the layer whose weights it uses. 1 1 2 2 shares them in pairs',
+    ),
   ),
   'transformer-guided-alignment-layer': text(
     'last',
-    'The decoder layer whose first head gives alignments',
-    { pattern: [/^(last|[1-9]\d*)$/, 'last, or the number of a layer'] },
+    'The decoder layer whose first attention head gives word alignments: last, or its number, from 1',
+    { pattern: [/^(last|[1-9]\d*)$/, 'last, or the number of a layer'], idle: [noEncoder] },
   ),
-  'transformer-disable-position-embeddings': flag(
-    false,
-    'Use embeddings as they are, with no positions',
-  ),
-  'tied-embeddings': flag(false, 'The output layer uses the target embeddings'),
-  'tied-embeddings-src': flag(false, 'Source and target share their embeddings'),
-  'tied-embeddings-all': flag(false, 'Source, target and output layer share their embeddings'),
+  'transformer-disable-position-embeddings': flag(false, 'Add no positions to the embeddings'),
+  'tied-embeddings': flag(false, 'Use one matrix for the target embeddings and the output layer'),
+  'tied-embeddings-src': flag(false, 'Use one matrix for the source and target embeddings'),
+  'tied-embeddings-all': flag(false, 'Use one matrix for both embeddings and the output layer'),
   'output-omit-bias': flag(false, 'Leave out the bias of the output layer'),
-  'right-left': flag(false, 'Read and write sentences from right to left'),
+  'right-left': flag(false, 'Reverse the tokens of each sentence, so that its end comes first'),
 };
 
-const share = (help: string) => real(0, help, { below: 1 });
+const share = (help: string, ...idle: Rule[]) => real(0, help, { below: 1, idle });
 
 /** What matters only in training. */
 export const regularizationOptions = {
-  'transformer-dropout': share('The rate of each d step'),
-  'transformer-dropout-attention': share('The dropout of attention weights'),
-  'transformer-dropout-ffn': share('The dropout inside feed-forward blocks'),
-  'dropout-rnn': share("The dropout of an SSRU's input"),
-  'dropout-src': share('The share of source words whose embedding is dropped'),
-  'dropout-trg': share('The share of target words whose embedding is dropped'),
-  'label-smoothing': share('The share of each label that is spread over the vocabulary'),
-  'guided-alignment-weight': real(0.1, 'The weight of the alignment loss'),
-  'embedding-fix-src': flag(false, 'Do not train the source embeddings, nor what is tied to them'),
+  'transformer-dropout': share('The dropout rate between sublayers, often 0.1', noDropoutStep),
+  'transformer-dropout-attention': share('The dropout rate of attention weights'),
+  'transformer-dropout-ffn': share('The dropout rate inside feed-forward blocks', noHiddenLayer),
+  'dropout-rnn': share("The dropout rate of each SSRU's input", noSsru),
+  'dropout-src': share('The share of source tokens whose whole embedding is dropped', noEncoder),
+  'dropout-trg': share('The share of target tokens whose whole embedding is dropped'),
+  'label-smoothing': share('The share of each label that is spread over all words, often 0.1'),
+  'guided-alignment-weight': real(0.1, "The alignment loss's weight", { idle: [noAlignments] }),
+  'embedding-fix-src': flag(false, 'Do not train the source embeddings, nor what is tied to them', {
+    idle: [noEncoder],
+  }),
   'embedding-fix-trg': flag(false, 'Do not train the target embeddings, nor what is tied to them'),
   'weight-init': choice(
     ['small', 'marian'],
     'small',
-    "The range of initial weights: small ones learn faster than Marian's",
-    { own: true },
+    "The range of the random initial weights. small is narrower than Marian's, and learns faster",
+    { own: true, idle: [resumed, allPretrained] },
   ),
-  'transformer-depth-scaling': flag(
-    false,
-    'Divide the initial weights of layer n by the root of n',
-  ),
+  'transformer-depth-scaling': flag(false, 'Divide the initial weights of layer n by sqrt(n)', {
+    idle: [resumed, allPretrained],
+  }),
 };
 
 export type Architecture = Values<typeof architectureOptions>;

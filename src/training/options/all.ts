@@ -1,18 +1,21 @@
 import { type DeviceOptions, deviceOptions } from '../../backends/options.js';
 import { formatConfig } from '../../config/config-file.js';
+import { type IdleRule, idleWhen } from '../../config/idle.js';
 import { type AdaptedConfig, count, flag, list, path, type Values } from '../../config/option.js';
-import { checkOptions, configOptions, type Raw } from '../../config/resolve.js';
-import { corpusOptions, creationOptions } from '../../data/options.js';
+import { configOptions, type Raw } from '../../config/resolve.js';
+import { corpusOptions, creationOptions, noSpm } from '../../data/options.js';
 import { taskOption } from '../../marian/presets.js';
 import { architectureOptions, regularizationOptions } from '../../models/transformer/options.js';
 import { optimizerOptions } from '../../optimizers/options.js';
 import { searchOptions } from '../../translation/options.js';
-import { validationOptions } from '../../validation/options.js';
-import { savedConfig } from '../checkpoint/read.js';
+import { noSearch, validationOptions } from '../../validation/options.js';
 import { checkpointOptions } from './checkpoint.js';
 import { graphGroupOptions } from './graph-group.js';
 import { anchoredAtModel, followModel } from './saved-config.js';
 import { schedulerOptions } from './schedule.js';
+
+const notFitted: IdleRule<{ 'mini-batch-fit': boolean }> = (run) =>
+  !run['mini-batch-fit'] && 'only mini-batch-fit reads it';
 
 /** All options of training, under the headings that the help shows. */
 export const trainingSections = {
@@ -25,30 +28,25 @@ export const trainingSections = {
       adapt: (config: Raw, flags: Raw, file: string): AdaptedConfig | undefined =>
         followModel(trainingOptions, config, file, flags),
     },
-    seed: count(0, 'Decides initial weights, shuffling and dropout. 0 picks one'),
+    seed: count(0, 'The random seed of initial weights, shuffling and dropout. 0 picks one'),
     tensorboard: path('', 'Write event files for TensorBoard to this folder', { own: true }),
   },
   Data: {
     vocabs: list(
       path(
         '',
-        'The vocabularies, source and target: .yml, .json, .spm or plain lists. Missing ones are made',
-        {
-          alias: 'v',
-        },
+        'The source and target vocabulary files. A missing one is made from the corpus. Name it .spm (SentencePiece) for raw text, or .yml for text that is cut into words already. .json and plain lists are read too',
+        { alias: 'v' },
       ),
     ),
-    'no-spm-encode': flag(false, 'The corpus is SentencePiece pieces already'),
+    'no-spm-encode': flag(false, 'The corpus is SentencePiece pieces already', { idle: [noSpm] }),
     ...creationOptions,
     ...corpusOptions,
-    'mini-batch-fit': flag(false, 'Make each job as large as fits in the workspace instead'),
+    'mini-batch-fit': flag(false, 'Ignore mini-batch, and fill the memory that workspace allows'),
     workspace: count(
       2048,
-      "Megabytes of each device's working memory for mini-batch-fit. Below 0, all but that many",
-      {
-        alias: 'w',
-        min: -Infinity,
-      },
+      "Megabytes that mini-batch-fit may fill on each device. -N means all of the device's memory but N",
+      { alias: 'w', min: -Infinity, idle: [notFitted] },
     ),
   },
   Model: { ...architectureOptions, ...regularizationOptions },
@@ -63,7 +61,7 @@ export const trainingSections = {
     },
     ...graphGroupOptions,
   },
-  Validation: { ...validationOptions, ...searchOptions },
+  Validation: { ...validationOptions, ...idleWhen(noSearch, searchOptions) },
 };
 
 const { General, Data, Model, Optimizer, Schedule, Devices, Validation } = trainingSections;
@@ -88,16 +86,6 @@ export const textOptions = {
 };
 
 export type TrainingOptions = Values<typeof trainingOptions>;
-
-/** As in Marian, a run that is resumed without a config has the one that it saved. */
-export function withSavedConfig(raw: Raw): Raw {
-  const { model = checkpointOptions.model.default, 'no-reload': afresh } = checkOptions(
-    checkpointOptions,
-    raw,
-  );
-  const saved = !afresh && raw.config === undefined && savedConfig(model);
-  return saved ? { ...raw, model, config: [saved] } : raw;
-}
 
 /** What one start of a run asked for, which the next must not inherit. */
 const ONE_START =

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { readConfigFile } from '../../config/config-file.js';
-import { type AdaptedConfig, BOOLEAN, type Declarations } from '../../config/option.js';
+import { type AdaptedConfig, type Declarations, parseBoolean } from '../../config/option.js';
 import type { Raw } from '../../config/resolve.js';
 import { isSealed } from '../../io/checksum.js';
 import { isSameFile, realPathOf } from '../../io/file-uses.js';
@@ -90,7 +90,7 @@ export function followModel(
 ): AdaptedConfig | undefined {
   const beside = modelOfSavedConfig(file);
   // With relative-paths, its paths follow it already.
-  const isRelative = flags['relative-paths'] ?? BOOLEAN.safeParse(config['relative-paths']).data;
+  const isRelative = flags['relative-paths'] ?? parseBoolean(config['relative-paths']);
   if (beside === undefined || isRelative) return undefined;
   const savedModel = String(config.model ?? declarations.model.default);
   const isRetargeted =

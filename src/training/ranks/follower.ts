@@ -2,6 +2,7 @@
 import { hostname } from 'node:os';
 import { type Logger, pino } from 'pino';
 import { chooseHardware, type Hardware } from '../../backends/choose.js';
+import { RelayedError } from '../../common/errors.js';
 import { range } from '../../common/numbers.js';
 import { Stopwatch } from '../../common/stopwatch.js';
 import { Layout } from '../../models/layout.js';
@@ -38,9 +39,6 @@ export interface Notes {
 }
 
 export type Outcome = { result: TrainingResult } | { error: string };
-
-/** The leader's failure, as a follower learns of it. The leader has reported it. */
-export class RelayedError extends Error {}
 
 export async function introductionOf(options: TrainingOptions): Promise<Introduction> {
   return { host: hostname(), cores: allowedCores(), brief: await briefOf(options) };
