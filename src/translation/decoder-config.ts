@@ -1,4 +1,5 @@
 // Lets score take a config that was written for translate, such as model.npz.decoder.yml.
+import { noEffectNotes } from '../config/idle.js';
 import type { AdaptedConfig } from '../config/option.js';
 import type { Raw } from '../config/resolve.js';
 import { unsupportedInScoring, unsupportedInTranslation } from '../marian/unsupported.js';
@@ -30,11 +31,7 @@ export function fromDecoderConfig(
     [...searchNames, ...FOR_TRANSLATING].includes(name),
   );
   for (const name of idle) delete others[name];
-  return {
-    config: { model: paths[0], ...others },
-    notes:
-      idle.length > 0
-        ? [`No effect from ${idle.join(', ')}: in a config with "models", only translate reads it`]
-        : [],
-  };
+  const reason = 'in a config with "models", only translate reads it';
+  const notes = noEffectNotes(idle.map((name) => ({ name, reason })));
+  return { config: { model: paths[0], ...others }, notes };
 }

@@ -2,6 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import { hostname } from 'node:os';
 import { type Logger, pino } from 'pino';
 import { chooseHardware } from '../../backends/choose.js';
+import { RelayedError } from '../../common/errors.js';
 import type { ParameterSpec } from '../../models/model.js';
 import type { World } from '../../mpi/world.js';
 import { WorkerLost } from '../../replicas/recovery.js';
@@ -31,9 +32,6 @@ export interface Notes {
 }
 
 export type RunEnd = { result: TrainingResult } | { error: string };
-
-/** The leader's failure, as a follower learns of it. The leader has reported it. */
-export class RelayedError extends Error {}
 
 export async function introductionOf(options: TrainingOptions): Promise<Introduction> {
   return { host: hostname(), cores: allowedCores(), brief: await briefOf(options) };

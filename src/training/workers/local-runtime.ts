@@ -1,7 +1,7 @@
 import { withMemoryAdvice } from '../../backends/out-of-memory.js';
 import type { OptimizerStep } from '../../optimizers/optimizer.js';
 import { measuredRanges } from '../../optimizers/parameter-groups.js';
-import { placeThreads } from '../../system/cores.js';
+import { type Placement, placeThreads } from '../../system/cores.js';
 import { publish } from '../../threadpool/counter.js';
 import type { Device, Runtime } from '../graph-group/runtime.js';
 import { hasShardsOnGpus, optimizerThreads } from '../graph-group/settings.js';
