@@ -82,6 +82,23 @@ describe.runIf(process.env.TEST_MPI)('under mpirun', () => {
     await expectSameWeights(onGpus.at('model.npz'), onCpu.at('model.npz'), 1e-4);
   });
 
+  test.for([
+    ['constrained', 2],
+    ['loneConstrained', 3],
+  ])('the constraints of %s hold on %d ranks as in one process', async ([variant, ranks]) => {
+    const variants = new URL('../models/variants.js', import.meta.url);
+    const module = `import * as tf from '${import.meta.resolve('@tensorflow/tfjs-core')}';
+export { ${variant} as default } from '${variants}';
+export const data = () => [{ xs: tf.tensor([-1, 0, 1, 2, 3, 4]), ys: tf.tensor([-1, 1, 3, 5, 2, 0]) }];`;
+    const train =
+      'train --model-module model.mjs --sync-sgd --seed 1 --after 6u --exponential-smoothing 0.1';
+    const alone = scratch({ 'model.mjs': module });
+    const shared = scratch({ 'model.mjs': module });
+    await graphgroup(alone, `${train} --cpu-threads ${ranks}`);
+    await onRanks(ranks, shared, `${train} --cpu-threads 1`);
+    await expectSameWeights(shared.at('model.npz'), alone.at('model.npz'), 1e-6);
+  });
+
   test('a slow rank takes fewer jobs, and each example is trained once', async () => {
     const folder = tallyRun();
     const { log } = await onRanks(2, folder, TALLY, faults({ milliseconds: [0, 200] }));

@@ -43,6 +43,21 @@ export const constrained = () =>
     { optimizer: tf.train.sgd(0.1) },
   );
 
+/** Its only tensor cannot be cut, so all ranks but one own nothing. */
+export const loneConstrained = () =>
+  compiled(
+    [
+      dense(1, {
+        inputShape: [1],
+        useBias: false,
+        kernelConstraint: constraints.maxNorm({ maxValue: 0.5 }),
+      }),
+    ],
+    {
+      optimizer: tf.train.adam(0.1),
+    },
+  );
+
 export const noisy = () =>
   compiled(
     [
