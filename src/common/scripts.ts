@@ -1,7 +1,13 @@
+// Shell commands that messages advise.
 import { fileURLToPath } from 'node:url';
 
-/** The shell command that runs one of the package's scripts, wherever it is installed. */
+/** A path as one word of a command. */
+export function shellWord(path: string): string {
+  const word = path.startsWith('-') ? `./${path}` : path;
+  return /^[\w./+:@-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+/** Runs one of the package's scripts, wherever it is installed. */
 export function scriptCommand(name: string): string {
-  const path = fileURLToPath(new URL(`../../scripts/${name}.js`, import.meta.url));
-  return `node ${/^[\w@./-]+$/.test(path) ? path : `'${path.replaceAll("'", String.raw`'\''`)}'`}`;
+  return `node ${shellWord(fileURLToPath(new URL(`../../scripts/${name}.js`, import.meta.url)))}`;
 }

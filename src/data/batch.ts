@@ -52,7 +52,8 @@ export function packSentences(sentences: number[][]): Sentences {
 function packLinks(examples: Example[]): Links {
   let start = 0;
   const all = examples.flatMap(({ sides: [source, target], links }) => {
-    const offset = (start += target.length) - target.length;
+    const offset = start;
+    start += target.length;
     const ends = [source.length - 1, target.length - 1];
     return [...links!, ends].map(([from, to]) => [from, offset + to]);
   });

@@ -13,7 +13,7 @@ import { FileShuffle } from './file-shuffle.js';
 import { permutation } from './permutation.js';
 import type { CorpusPosition } from './position.js';
 import type { Row } from './rows.js';
-import { type Census, rowsOf, Scan } from './scan.js';
+import { type CorpusStats, rowsOf, Scan } from './scan.js';
 import { UnknownWords } from './unknown-words.js';
 
 /** A corpus is held in memory up to this size, for which each pair counts as its text and an overhead. */
@@ -27,14 +27,14 @@ const SAMPLE_PAIRS = 1000;
 
 type Order = Pick<CorpusPosition, 'key' | 'offset'>;
 
-/** The files are not those that the census was taken of. No pair of the pass has been given out. */
+/** The files are not those that the stats describe. No pair of the pass has been given out. */
 export class CorpusChanged extends Error {}
 
 export class CorpusReader {
   /** Standard input has none until it has been read to its end. */
-  census?: Census;
-  /** Whether the last whole reading agreed with the census. */
-  isCensusConfirmed = false;
+  stats?: CorpusStats;
+  /** Whether the last whole reading agreed with the stats. */
+  areStatsConfirmed = false;
   private sources: TextSource[];
   private readonly copies: TemporaryFile[] = [];
   private readonly heldBytes: number;
@@ -52,15 +52,15 @@ export class CorpusReader {
     this.heldBytes = options['shuffle-in-ram'] ? Infinity : heldBytes;
   }
 
-  /** Large files with a census from an earlier run are not read now: their first pass confirms it. */
-  async open(known?: Census, signal?: AbortSignal): Promise<void> {
+  /** Large files with stats from an earlier run are not read now: their first pass confirms them. */
+  async open(known?: CorpusStats, signal?: AbortSignal): Promise<void> {
     const isLarge = known && !this.fitsInMemory(known);
-    if (isLarge && !this.encoding.files.paths.some(isReadOnce)) this.census = known;
-    else await this.survey(signal);
+    if (isLarge && !this.encoding.files.paths.some(isReadOnce)) this.stats = known;
+    else await this.check(signal);
   }
 
   /** Reads and checks everything. It keeps a small corpus, and copies what cannot be read again. */
-  async survey(signal?: AbortSignal): Promise<void> {
+  async check(signal?: AbortSignal): Promise<void> {
     const { files } = this.encoding;
     const isAnnotated = files.columns.some((column) => column !== 'sequence');
     const copies = this.makeCopies();
@@ -68,12 +68,12 @@ export class CorpusReader {
     const words = this.wordCounter();
     const scan = new Scan(files, this.sources, signal);
     let held: Example[][] | undefined = [];
-    for await (const stretch of scan) {
-      for (const [i, copy] of copies.entries()) copy?.append(stretch.blocks[i].contents());
-      if (!this.fitsInMemory(scan.census)) held = undefined;
+    for await (const chunk of scan) {
+      for (const [i, copy] of copies.entries()) copy?.append(chunk.blocks[i].contents());
+      if (!this.fitsInMemory(scan.stats)) held = undefined;
       // Encoding is slow, and only an annotation can turn out faulty by it.
       if (!held && !isAnnotated) continue;
-      const examples = this.encode(rowsOf(files, stretch));
+      const examples = this.encode(rowsOf(files, chunk));
       drops.count(examples);
       words.count(examples);
       held?.push(examples);
@@ -82,9 +82,10 @@ export class CorpusReader {
       const copy = copies[i];
       return copy ? { name: source.name, open: () => copy.stream() } : source;
     });
-    const { lines, pairs } = (this.census = scan.census);
+    const { lines, pairs } = scan.stats;
+    this.stats = scan.stats;
     this.held = held?.flat();
-    this.isCensusConfirmed = true;
+    this.areStatsConfirmed = true;
     this.areDropsReported = held !== undefined || isAnnotated || pairs === 0;
     if (this.areDropsReported) drops.report(lines, this.logger);
     else
@@ -114,7 +115,7 @@ export class CorpusReader {
         signal.throwIfAborted();
       }
       if (offset > 0 || this.areDropsReported) return;
-      drops.report(scan.census.lines, this.logger);
+      drops.report(scan.stats.lines, this.logger);
       this.areDropsReported = true;
     } finally {
       // A run may end before its first pass does, or before it has a whole sample.
@@ -133,29 +134,29 @@ export class CorpusReader {
     signal: AbortSignal,
   ): AsyncGenerator<Row[]> {
     const { files } = this.encoding;
-    if (this.census && !this.isCensusConfirmed)
-      await this.confirmCensus(new Scan(files, this.sources, signal));
-    for await (const stretch of scan) {
-      const first = Math.max(0, offset - stretch.firstPair);
-      if (first < stretch.pairs.length) yield rowsOf(files, stretch, first);
+    if (this.stats && !this.areStatsConfirmed)
+      await this.confirmStats(new Scan(files, this.sources, signal));
+    for await (const chunk of scan) {
+      const first = Math.max(0, offset - chunk.firstPair);
+      if (first < chunk.pairs.length) yield rowsOf(files, chunk, first);
     }
   }
 
   private async *shuffled(scan: Scan, key: number, offset: number): AsyncGenerator<Row[]> {
     this.logger.info('[data] Shuffling through a temporary file');
-    const shuffle = new FileShuffle(this.census!, { key, offset }, this.options.tempdir);
+    const shuffle = new FileShuffle(this.stats!, { key, offset }, this.options.tempdir);
     try {
-      await this.confirmCensus(scan, shuffle);
+      await this.confirmStats(scan, shuffle);
       yield* shuffle.rows(this.encoding.files);
     } finally {
       shuffle.close();
     }
   }
 
-  private async confirmCensus(scan: Scan, shuffle?: FileShuffle): Promise<void> {
-    for await (const stretch of scan) shuffle?.deal(stretch);
-    this.isCensusConfirmed = isDeepStrictEqual(scan.census, this.census);
-    if (!this.isCensusConfirmed)
+  private async confirmStats(scan: Scan, shuffle?: FileShuffle): Promise<void> {
+    for await (const chunk of scan) shuffle?.add(chunk);
+    this.areStatsConfirmed = isDeepStrictEqual(scan.stats, this.stats);
+    if (!this.areStatsConfirmed)
       throw new CorpusChanged(`${this.encoding.files.paths.join(' or ')} keeps changing`);
   }
 
@@ -179,13 +180,13 @@ export class CorpusReader {
     this.areWordsReported = true;
     const sample = `a sample of ${withCommas(words.sentences)} training sentences`;
     words.report(
-      words.sentences === this.census?.pairs ? 'the training corpus' : sample,
+      words.sentences === this.stats?.pairs ? 'the training corpus' : sample,
       this.logger,
     );
     if (!this.areDropsReported) drops.reportCuts(this.logger);
   }
 
-  private fitsInMemory({ bytes, pairs }: Census): boolean {
+  private fitsInMemory({ bytes, pairs }: CorpusStats): boolean {
     return bytes + pairs * OVERHEAD_BYTES <= this.heldBytes;
   }
 

@@ -39,7 +39,7 @@ export interface Pass {
   signal?: AbortSignal;
 }
 
-type EpochStart = Omit<CorpusPosition, 'census'>;
+type EpochStart = Omit<CorpusPosition, 'stats'>;
 
 /** The training corpus, as batches. */
 export class Corpus {
@@ -59,7 +59,7 @@ export class Corpus {
     corpus.announceWait();
     if (corpus.isStream) return corpus;
     try {
-      await corpus.reader.open(position ? parsePosition(position).census : undefined, signal);
+      await corpus.reader.open(position ? parsePosition(position).stats : undefined, signal);
     } catch (error) {
       corpus.close();
       throw error;
@@ -86,22 +86,22 @@ export class Corpus {
   }
 
   get size(): number | undefined {
-    return this.reader.census?.pairs;
+    return this.reader.stats?.pairs;
   }
 
   /** The position before any epoch's first batch. Unlike none, it spares a resume the checks. */
   startPosition(): string {
     if (this.isStream) return '';
-    return formatPosition({ census: this.reader.census!, offset: 0, trained: new Uint8Array() });
+    return formatPosition({ stats: this.reader.stats!, offset: 0, trained: new Uint8Array() });
   }
 
   async *batches(pass: Pass): AsyncGenerator<TextBatch> {
     const { reader, isStream } = this;
-    if (isStream && this.options.shuffle === 'data' && !reader.census)
-      await reader.survey(pass.signal);
+    if (isStream && this.options.shuffle === 'data' && !reader.stats)
+      await reader.check(pass.signal);
     const saved = pass.position && !isStream ? parsePosition(pass.position) : undefined;
     try {
-      if (saved && !isDeepStrictEqual(saved.census, reader.census)) throw new CorpusChanged();
+      if (saved && !isDeepStrictEqual(saved.stats, reader.stats)) throw new CorpusChanged();
       // An epoch that has begun keeps its order, even if the options now ask for another.
       const start = saved?.trained.length ? saved : this.startOf(pass);
       yield* this.batchesFrom(start, saved ? { ...pass, skip: 0 } : pass);
@@ -109,7 +109,7 @@ export class Corpus {
       if (!(error instanceof CorpusChanged)) throw error;
       this.logger.warn(`[data] The corpus has changed, so epoch ${pass.epoch} starts afresh`);
       pass.onRestart?.();
-      if (!reader.isCensusConfirmed) await reader.survey(pass.signal);
+      if (!reader.areStatsConfirmed) await reader.check(pass.signal);
       yield* this.batchesFrom(this.startOf(pass), { ...pass, skip: 0 });
     }
   }
@@ -141,7 +141,7 @@ export class Corpus {
   }
 
   private async *batchesFrom(start: EpochStart, pass: Pass): AsyncGenerator<TextBatch> {
-    const census = this.isStream ? undefined : this.reader.census;
+    const stats = this.isStream ? undefined : this.reader.stats;
     let { offset, trained } = start;
     let { skip } = pass;
     for await (const maxiBatch of this.maxiBatches(start, pass.signal)) {
@@ -150,14 +150,14 @@ export class Corpus {
       const earlier = new Set(maxiBatch.filter((_, i) => trained[i]).map(({ line }) => line));
       const batches = this.cut(maxiBatch, offset, pass);
       const positionAfter = (index: number): string => {
-        if (!census) return '';
+        if (!stats) return '';
         const lines = new Set(
           batches.slice(0, index + 1).flatMap((batch) => batch.map(({ line }) => line)),
         );
         const flags = Uint8Array.from(maxiBatch, ({ line }) =>
           Number(earlier.has(line) || lines.has(line)),
         );
-        return formatPosition({ census, ...here, trained: flags });
+        return formatPosition({ stats, ...here, trained: flags });
       };
       for (const [index, batch] of batches.entries()) {
         const rest = batch.filter(({ line }, i) => i >= skip && !earlier.has(line));
@@ -203,16 +203,12 @@ export class Corpus {
   }
 
   private prepare(read: Example, seed: number, place: number): Example | undefined {
-    const {
-      'max-length': maxLength,
-      'max-length-crop': crops,
-      'right-left': isReversed,
-    } = this.options;
+    const { 'max-length': maxLength, 'max-length-crop': crops } = this.options;
     if (isEmpty(read) || (!crops && lengthOf(read) > maxLength)) return undefined;
     const example = this.samplers.some(Boolean)
       ? resample(read, this.samplers, new Random(deriveSeed(seed, place)))
       : read;
-    if (crops) return crop(example, maxLength, isReversed);
+    if (crops) return crop(example, maxLength, this.options['right-left']);
     return lengthOf(example) <= maxLength ? example : undefined;
   }
 }

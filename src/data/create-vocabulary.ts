@@ -35,9 +35,10 @@ async function countWords(lines: AsyncIterable<string[]>): Promise<Map<string, n
       // A copy, since a part of a string keeps the whole in memory.
       const copy = Buffer.from(word);
       counts.set(String(copy), 1);
+      bytes += copy.length;
       if (counts.size > LIMITS.distinctWords)
         throw pastLimit('The text has', LIMITS.distinctWords, 'different words');
-      if ((bytes += copy.length) > LIMITS.vocabularyBytes)
+      if (bytes > LIMITS.vocabularyBytes)
         throw pastLimit("The text's different words take", LIMITS.vocabularyBytes, 'bytes');
     }
   }

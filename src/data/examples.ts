@@ -103,10 +103,10 @@ export function resample(
   const { line, weights, links } = example;
   // For each old token of a side, the new ones that it overlaps.
   const [sources, targets] = (links ? drawn : []).map((pieces, side) => {
-    const heirs = example.sides[side].map((): number[] => []);
+    const overlapping = example.sides[side].map((): number[] => []);
     for (const [i, { first, last }] of pieces.entries())
-      for (let old = first; old <= last; old++) heirs[old].push(i);
-    return heirs;
+      for (let old = first; old <= last; old++) overlapping[old].push(i);
+    return overlapping;
   });
   const moved = new Map<number, Link>();
   for (const [source, target] of links ?? []) {

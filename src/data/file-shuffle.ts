@@ -1,10 +1,10 @@
-// Shuffles more than fits in memory. Each pair is dealt to the bucket that holds its place in the
+// Shuffles more than fits in memory. Each pair goes to the bucket that holds its place in the
 // epoch's order, and the buckets are then read back one at a time.
 import { splitLines } from '../io/line-block.js';
 import { TemporaryFile } from '../io/temporary-file.js';
 import { permutation } from './permutation.js';
 import { type CorpusFiles, type Row, rowOf } from './rows.js';
-import type { Census, Stretch } from './scan.js';
+import type { CorpusStats, Chunk } from './scan.js';
 
 /** A bucket is written to the file in pages of up to this size. */
 const PAGE_BYTES = 2 ** 16;
@@ -30,24 +30,24 @@ export class FileShuffle {
 
   /** Pairs that come before `order.offset` are left out. */
   constructor(
-    private readonly census: Census,
+    private readonly stats: CorpusStats,
     private readonly order: { key: number; offset: number },
     tempdir?: string,
   ) {
     this.file = new TemporaryFile(tempdir);
-    this.placeOf = permutation(census.pairs, order.key);
+    this.placeOf = permutation(stats.pairs, order.key);
     // With this many, one bucket is as large as a page of each, so memory grows as the root of the size.
-    const count = Math.sqrt((census.bytes + census.pairs * RECORD.text) / PAGE_BYTES);
-    this.bucketPairs = Math.ceil(census.pairs / Math.ceil(count));
+    const count = Math.sqrt((stats.bytes + stats.pairs * RECORD.text) / PAGE_BYTES);
+    this.bucketPairs = Math.ceil(stats.pairs / Math.ceil(count));
     this.buckets = Array.from(
-      { length: Math.ceil((census.pairs - order.offset) / this.bucketPairs) },
+      { length: Math.ceil((stats.pairs - order.offset) / this.bucketPairs) },
       () => ({ page: Buffer.allocUnsafe(PAGE_BYTES), used: 0, offsets: [], lengths: [] }),
     );
   }
 
-  deal({ blocks, firstLine, firstPair, pairs }: Stretch): void {
-    // A corpus that has grown has more pairs than places. Its census will tell.
-    const count = Math.min(pairs.length, this.census.pairs - firstPair);
+  add({ blocks, firstLine, firstPair, pairs }: Chunk): void {
+    // A corpus that has grown has more pairs than places. Its stats will tell.
+    const count = Math.min(pairs.length, this.stats.pairs - firstPair);
     for (let i = 0; i < count; i++) {
       const place = this.placeOf(firstPair + i) - this.order.offset;
       if (place < 0) continue;
@@ -66,7 +66,7 @@ export class FileShuffle {
     }
   }
 
-  /** In the epoch's order, once the whole corpus has been dealt. */
+  /** In the epoch's order, once the whole corpus has been added. */
   async *rows(files: CorpusFiles): AsyncGenerator<Row[]> {
     const sizes = this.buckets.map(({ lengths, used }) => lengths.reduce((a, b) => a + b, used));
     const records = Buffer.allocUnsafe(Math.max(0, ...sizes));
@@ -104,7 +104,9 @@ export class FileShuffle {
 
   private async load({ page, used, offsets, lengths }: Bucket, target: Buffer): Promise<void> {
     let end = page.copy(target, 0, 0, used);
-    for (const [i, offset] of offsets.entries())
-      await this.file.read(target.subarray(end, (end += lengths[i])), offset);
+    for (const [i, offset] of offsets.entries()) {
+      await this.file.read(target.subarray(end, end + lengths[i]), offset);
+      end += lengths[i];
+    }
   }
 }

@@ -1,9 +1,9 @@
 // How far an epoch has been trained, in terms that do not depend on the size of its batches.
 import { deflateSync, inflateSync } from 'node:zlib';
-import type { Census } from './scan.js';
+import type { CorpusStats } from './scan.js';
 
 export interface CorpusPosition {
-  census: Census;
+  stats: CorpusStats;
   /** The key of the epoch's permutation. The corpus's own order has none. */
   key?: number;
   /** The place in that order where the maxi-batch begins. Everything before it is trained. */
@@ -15,10 +15,10 @@ export interface CorpusPosition {
 /** Its first field is the version of the form and of the permutation. */
 const FORM = /^p1\.(\d+)\.(\d+)\.(\d+)\.(\d+)\.(\d*)\.(\d+)\.(\d+)\.([\w-]+)$/;
 
-export function formatPosition({ census, key, offset, trained }: CorpusPosition): string {
+export function formatPosition({ stats, key, offset, trained }: CorpusPosition): string {
   const bits = Buffer.alloc(Math.ceil(trained.length / 8));
   for (const [i, bit] of trained.entries()) bits[i >> 3] |= bit << (i & 7);
-  const { lines, pairs, bytes, checksum } = census;
+  const { lines, pairs, bytes, checksum } = stats;
   const bitmap = deflateSync(bits).toString('base64url');
   return ['p1', lines, pairs, bytes, checksum, key, offset, trained.length, bitmap].join('.');
 }
@@ -31,7 +31,7 @@ export function parsePosition(text: string): CorpusPosition {
     const bits = inflateSync(Buffer.from(fields[7], 'base64url'), { maxOutputLength: length + 1 });
     if (bits.length !== length || offset + size > pairs) throw new Error('Its sizes disagree');
     return {
-      census: { lines, pairs, bytes, checksum },
+      stats: { lines, pairs, bytes, checksum },
       key: fields[4] ? key : undefined,
       offset,
       trained: new Uint8Array(size).map((_, i) => (bits[i >> 3] >> (i & 7)) & 1),

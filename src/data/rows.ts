@@ -1,7 +1,8 @@
 // The lines of a corpus, whether its columns are separate files or the fields of one.
 import type { Values } from '../config/option.js';
 import { requireFile } from '../io/files.js';
-import { isStandardInput, readParallelLines } from '../io/lines.js';
+import { sideBySide } from '../io/line-block.js';
+import { isStandardInput, readParallelBlocks, textFile } from '../io/lines.js';
 import type { CorpusOptions, formatOptions } from './options.js';
 
 type Column = 'sequence' | 'alignment' | 'weight';
@@ -120,8 +121,9 @@ export function rowOf(
 /** Every line in order, in groups as they become available. */
 export async function* readRows(files: CorpusFiles, signal?: AbortSignal): AsyncGenerator<Row[]> {
   let line = 0;
-  for await (const group of readParallelLines(files.paths, signal))
-    yield group.map((lines) => rowOf(files, lines, line++));
+  const sources = files.paths.map((path) => textFile(path));
+  for await (const blocks of readParallelBlocks(sources, signal))
+    yield sideBySide(blocks).map((lines) => rowOf(files, lines, line++));
 }
 
 export function trainingFiles(options: CorpusOptions, sides: number): CorpusFiles {

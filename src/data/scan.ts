@@ -1,13 +1,13 @@
 // A pass over a corpus's bytes. It makes no strings, which would take several times as long.
 import { crc32 } from 'node:zlib';
-import type { LineBlock } from '../io/line-block.js';
+import { type LineBlock, sideBySide } from '../io/line-block.js';
 import { readParallelBlocks, type TextSource } from '../io/lines.js';
 import { type CorpusFiles, type Row, rowOf } from './rows.js';
 
 const [TAB, CARRIAGE_RETURN, SPACE] = Buffer.from('\t\r ');
 
 /** What tells one corpus from another. */
-export interface Census {
+export interface CorpusStats {
   lines: number;
   /** Lines with no blank side. Only these have a place in an epoch's order. */
   pairs: number;
@@ -16,7 +16,7 @@ export interface Census {
 }
 
 /** The same lines of each file. */
-export interface Stretch {
+export interface Chunk {
   blocks: LineBlock[];
   firstLine: number;
   /** The pairs of the corpus that come earlier. */
@@ -67,19 +67,16 @@ function isPairInFields(
   return false;
 }
 
-/** The rows of a stretch's pairs, from one of them on. */
-export function rowsOf(files: CorpusFiles, stretch: Stretch, first = 0): Row[] {
-  const columns = stretch.blocks.map((block) => block.lines());
-  return stretch.pairs.slice(first).map((index) => {
-    const lines = columns.map((column) => column[index]);
-    return rowOf(files, lines, stretch.firstLine + index);
-  });
+/** The rows of a chunk's pairs, from one of them on. */
+export function rowsOf(files: CorpusFiles, chunk: Chunk, first = 0): Row[] {
+  const lines = sideBySide(chunk.blocks);
+  return chunk.pairs.slice(first).map((i) => rowOf(files, lines[i], chunk.firstLine + i));
 }
 
 /** One reading. It finds every fault but those of alignments and weights. */
 export class Scan {
   /** Of what has been read so far. */
-  readonly census: Census = { lines: 0, pairs: 0, bytes: 0, checksum: 0 };
+  readonly stats: CorpusStats = { lines: 0, pairs: 0, bytes: 0, checksum: 0 };
 
   constructor(
     private readonly files: CorpusFiles,
@@ -87,32 +84,32 @@ export class Scan {
     private readonly signal?: AbortSignal,
   ) {}
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<Stretch> {
-    const { census } = this;
+  async *[Symbol.asyncIterator](): AsyncGenerator<Chunk> {
+    const { stats } = this;
     // One for each file, so that they do not depend on where the reads happen to end.
     const checksums = new Uint32Array(this.sources.length);
     for await (const blocks of readParallelBlocks(this.sources, this.signal)) {
       const pairs = this.pairsIn(blocks);
-      const stretch = { blocks, firstLine: census.lines, firstPair: census.pairs, pairs };
+      const chunk = { blocks, firstLine: stats.lines, firstPair: stats.pairs, pairs };
       for (const [i, block] of blocks.entries()) {
         const contents = block.contents();
         checksums[i] = crc32(contents, checksums[i]);
-        census.bytes += contents.length;
+        stats.bytes += contents.length;
       }
-      census.checksum = crc32(checksums.join());
-      census.lines += blocks[0].count;
-      census.pairs += pairs.length;
-      yield stretch;
+      stats.checksum = crc32(checksums.join());
+      stats.lines += blocks[0].count;
+      stats.pairs += pairs.length;
+      yield chunk;
     }
   }
 
   private pairsIn(blocks: LineBlock[]): number[] {
-    const { files, census } = this;
+    const { files, stats } = this;
     const isTsv = files.paths.length < files.columns.length;
     const pairs = [];
     for (let i = 0; i < blocks[0].count; i++) {
       const isPair = isTsv
-        ? isPairInFields(files, blocks[0], i, census.lines + i)
+        ? isPairInFields(files, blocks[0], i, stats.lines + i)
         : isPairInFiles(files, blocks, i);
       if (isPair) pairs.push(i);
     }

@@ -3,7 +3,7 @@ import type { State } from 'js-yaml';
 import { excerpt } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
 import { range, sum, withCommas } from '../common/numbers.js';
-import { shellWord } from '../io/signatures.js';
+import { shellWord } from '../common/scripts.js';
 import { formatYaml, parseMapping } from '../io/yaml.js';
 import { END, UNKNOWN } from './vocabulary.js';
 

@@ -42,3 +42,9 @@ export function splitLines(text: string): string[] {
   lines.pop();
   return lines.map((line) => (line.endsWith('\r') ? line.slice(0, -1) : line));
 }
+
+/** Line i of each block together. */
+export function sideBySide(blocks: LineBlock[]): string[][] {
+  const columns = blocks.map((block) => block.lines());
+  return columns[0].map((_, row) => columns.map((column) => column[row]));
+}

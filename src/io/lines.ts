@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { inContext } from '../common/errors.js';
-import { LineBlock } from './line-block.js';
-import { textFile, type TextSource } from './text-file.js';
+import { LineBlock, sideBySide } from './line-block.js';
+import { readHead, textFile, type TextSource } from './text-file.js';
 
 export { isReadOnce, isStandardInput, textFile, type TextSource } from './text-file.js';
 
@@ -35,21 +35,15 @@ function faultsIn(block: LineBlock, name: string, linesBefore: number): Map<numb
  * a stray carriage return cannot shift one side of a corpus against the other.
  */
 async function* withLineFeeds(stream: Readable): AsyncGenerator<Buffer> {
-  const chunks: AsyncIterableIterator<Buffer> = stream[Symbol.asyncIterator]();
-  let head = Buffer.alloc(0);
-  while (head.length <= LONGEST_LINE_BYTES && !head.includes(LINE_FEED)) {
-    const { done, value } = await chunks.next();
-    if (done) break;
-    head = Buffer.concat([head, value]);
-  }
+  const { head, rest } = await readHead(stream, LONGEST_LINE_BYTES + 1);
   if (head.includes(LINE_FEED) || !head.includes(CARRIAGE_RETURN)) {
     yield head;
-    return yield* chunks;
+    return yield* rest;
   }
   const convert = (chunk: Buffer): Buffer =>
     Buffer.from(chunk.toString('latin1').replaceAll('\r', '\n'), 'latin1');
   yield convert(head);
-  for await (const chunk of chunks) {
+  for await (const chunk of rest) {
     if (chunk.includes(LINE_FEED)) {
       throw new Error(
         'it has line feeds only after 1 MiB of carriage returns, so its lines are unclear. ' +
@@ -153,31 +147,14 @@ export async function* readLinesOrFaults(paths: string[]): AsyncGenerator<(strin
   let linesRead = 0;
   for await (const blocks of readUncheckedBlocks(paths.map((path) => textFile(path)))) {
     const faults = blocks.map((block, i) => faultsIn(block, paths[i], linesRead));
-    const columns = blocks.map((block) => block.lines());
     linesRead += blocks[0].count;
-    yield columns[0].map(
-      (_, row) =>
-        faults.find((found) => found.has(row))?.get(row) ?? columns.map((column) => column[row]),
+    yield sideBySide(blocks).map(
+      (lines, row) => faults.find((found) => found.has(row))?.get(row) ?? lines,
     );
   }
 }
 
 /** The lines of a file, in groups as they become available. */
-export async function* readLineGroups(
-  path: string,
-  signal?: AbortSignal,
-): AsyncGenerator<string[]> {
-  for await (const [block] of readParallelBlocks([textFile(path)], signal)) yield block.lines();
-}
-
-/** Line i of each file together, in groups. */
-export async function* readParallelLines(
-  paths: string[],
-  signal?: AbortSignal,
-): AsyncGenerator<string[][]> {
-  const sources = paths.map((path) => textFile(path));
-  for await (const blocks of readParallelBlocks(sources, signal)) {
-    const columns = blocks.map((block) => block.lines());
-    yield columns[0].map((_, row) => columns.map((column) => column[row]));
-  }
+export async function* readLineGroups(path: string): AsyncGenerator<string[]> {
+  for await (const [block] of readParallelBlocks([textFile(path)])) yield block.lines();
 }

@@ -3,9 +3,10 @@ import { open } from 'node:fs/promises';
 import { inContext } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
 import { range, roundUp, sizeOf } from '../common/numbers.js';
+import { shellWord } from '../common/scripts.js';
 import type { Checksum } from './checksum.js';
 import { replaceFile, requireFile } from './files.js';
-import { requirePlain, shellWord, SIGNATURE_BYTES } from './signatures.js';
+import { requirePlain, SIGNATURE_BYTES } from './signatures.js';
 import { checksumOf, writeZip, ZipReader } from './zip.js';
 
 const TYPES = { f4: Float32Array, f8: Float64Array, i1: Int8Array };

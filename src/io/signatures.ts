@@ -22,12 +22,6 @@ export function isGzip(head: Buffer): boolean {
   return head[0] === 0x1f && head[1] === 0x8b;
 }
 
-/** A path as one word of a shell command that a message advises. */
-export function shellWord(path: string): string {
-  const word = path.startsWith('-') ? `./${path}` : path;
-  return /^[\w./+:@-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
-}
-
 /** Fails if the file that begins with `head` must first go through a command, which `advise` is given. */
 export function requirePlain(head: Buffer, advise: (command: string) => string): void {
   const hex = head.toString('hex', 0, SIGNATURE_BYTES);

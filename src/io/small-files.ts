@@ -4,8 +4,9 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { inContext } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
+import { shellWord } from '../common/scripts.js';
 import { requireFile } from './files.js';
-import { isGzip, requirePlain, shellWord } from './signatures.js';
+import { isGzip, requirePlain } from './signatures.js';
 
 /** Counts what it reads, since a pipe has no size to ask for. */
 function readBytes(path: string, mostBytes: number): Buffer {

@@ -3,8 +3,9 @@ import { constants, createReadStream, openSync, statSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { PassThrough, pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { shellWord } from '../common/scripts.js';
 import { requireFile } from './files.js';
-import { isGzip, requirePlain, shellWord, SIGNATURE_BYTES } from './signatures.js';
+import { isGzip, requirePlain, SIGNATURE_BYTES } from './signatures.js';
 
 export function isStandardInput(path: string): boolean {
   return path === 'stdin' || path === '-';
@@ -30,18 +31,26 @@ function openBytes(path: string, chunkBytes?: number): Readable {
     : createReadStream(path, { highWaterMark: chunkBytes });
 }
 
-async function* textOf(file: Readable, path: string, chunkBytes?: number): AsyncGenerator<Buffer> {
-  const chunks: AsyncIterableIterator<Buffer> = file[Symbol.asyncIterator]();
+/** Reads so many bytes, or up to a line feed, since the writer of a line may be waiting for its answer. */
+export async function readHead(
+  stream: Readable,
+  bytes: number,
+): Promise<{ head: Buffer; rest: AsyncIterable<Buffer> }> {
+  const rest: AsyncIterableIterator<Buffer> = stream[Symbol.asyncIterator]();
   let head = Buffer.alloc(0);
-  // The writer of a short first line may be waiting for its answer.
-  while (head.length < SIGNATURE_BYTES && !head.includes('\n')) {
-    const { done, value } = await chunks.next();
+  while (head.length < bytes && !head.includes('\n')) {
+    const { done, value } = await rest.next();
     if (done) break;
     head = Buffer.concat([head, value]);
   }
+  return { head, rest };
+}
+
+async function* textOf(file: Readable, path: string, chunkBytes?: number): AsyncGenerator<Buffer> {
+  const { head, rest } = await readHead(file, SIGNATURE_BYTES);
   async function* bytes(): AsyncGenerator<Buffer> {
     yield head;
-    yield* chunks;
+    yield* rest;
   }
   // A failure of either stream reaches the reader as a failure of the last.
   if (isGzip(head))

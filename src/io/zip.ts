@@ -201,12 +201,8 @@ export class ZipReader {
   async readInto(chunk: Uint8Array): Promise<void> {
     if (this.inflater) return this.inflater.readInto(chunk);
     for (let filled = 0; filled < chunk.length;) {
-      const { bytesRead } = await this.file.read(
-        chunk,
-        filled,
-        chunk.length - filled,
-        this.position,
-      );
+      const rest = chunk.subarray(filled);
+      const { bytesRead } = await this.file.read(rest, 0, rest.length, this.position);
       if (bytesRead === 0) throw new Error('it is cut short');
       filled += bytesRead;
       this.position += bytesRead;

@@ -14,7 +14,8 @@ export function greatestFirst<T>(items: T[], isLess: (a: T, b: T) => boolean): T
   for (const item of items) siftUp(heap.length, item);
 
   return items.map(() => {
-    const [top, last] = [heap[0], heap.pop()!];
+    const top = heap[0];
+    const last = heap.pop()!;
     let hole = 0;
     for (let child = 1; child < heap.length; hole = child, child = 2 * hole + 1) {
       if (child + 1 < heap.length && !isLess(heap[child + 1], heap[child])) child++;

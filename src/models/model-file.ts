@@ -1,5 +1,4 @@
 // Marian's model.npz: named float32 tensors, and the architecture as YAML.
-import { z } from 'zod';
 import { inContext } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
 import { VERSION } from '../common/version.js';
@@ -78,6 +77,13 @@ function yamlOf(array?: NpyArray): Record<string, unknown> {
   return parseConfig(new TextDecoder().decode(array?.data).split('\0', 1)[0]);
 }
 
+function sizesOf(array?: NpyArray): number[] | undefined {
+  const { sizes } = yamlOf(array);
+  if (sizes === undefined) return undefined;
+  if (Array.isArray(sizes) && sizes.map(Number).every(Number.isFinite)) return sizes.map(Number);
+  throw new Error(`${VOCABULARIES} has no list of sizes`);
+}
+
 export async function readModelFile(path: string): Promise<ModelFile> {
   if (path.endsWith('.bin')) {
     throw new Error(`${path} is in Marian's binary format. Give the .npz that it was made from`);
@@ -87,24 +93,15 @@ export async function readModelFile(path: string): Promise<ModelFile> {
   const specials = new Map(arrays.filter(([name]) => name.startsWith(SPECIAL)));
   try {
     const config = yamlOf(specials.get(CONFIG));
-    const { sizes } = yamlOf(specials.get(VOCABULARIES));
-    const { data: vocabularySizes, success } = z
-      .array(z.coerce.number())
-      .optional()
-      .safeParse(sizes);
-    if (!success) throw new Error(`${VOCABULARIES} has no list of sizes`);
-    const isFromMarian = !String(config.version).startsWith('graphgroup');
-    const fingerprints = checkOptions(ownOptions, config)['vocabulary-fingerprints'];
-    const hasLegacyOutput = config.type !== 'custom' && upgradeOutputMatrix(tensors);
     return {
       path,
       tensors,
       specials,
       config,
-      vocabularySizes,
-      fingerprints,
-      isFromMarian,
-      hasLegacyOutput,
+      vocabularySizes: sizesOf(specials.get(VOCABULARIES)),
+      fingerprints: checkOptions(ownOptions, config)['vocabulary-fingerprints'],
+      isFromMarian: !String(config.version).startsWith('graphgroup'),
+      hasLegacyOutput: config.type !== 'custom' && upgradeOutputMatrix(tensors),
     };
   } catch (error) {
     throw inContext(`Cannot read the options in the model ${path}`, error);
@@ -152,7 +149,8 @@ export function storedArchitecture(
     const wanted = given[name as keyof Architecture] ?? stored;
     // The sizes of the vocabularies are checked against the files.
     if (name === 'dim-vocabs' || String(wanted) === String(stored)) continue;
-    const [asked, found] = [wanted, stored].map((value) => JSON.stringify(value));
+    const asked = JSON.stringify(wanted);
+    const found = JSON.stringify(stored);
     throw new Error(`Option "${name}" is ${asked}, but the model ${path} has ${found}`);
   }
   const defaults = defaultsOf({ ...architectureOptions, ...regularizationOptions });

@@ -77,7 +77,10 @@ export const translationOptions = {
 
 export const scoringOptions = {
   ...configOptions,
-  model: path('model.npz', 'The model', { alias: 'm', adapt: (config, flags) => fromDecoderConfig(config, flags, Object.keys(searchOptions)) }),
+  model: path('model.npz', 'The model', {
+    alias: 'm',
+    adapt: (config, flags) => fromDecoderConfig(config, flags, Object.keys(searchOptions)),
+  }),
   'train-sets': list(
     path('', 'The text to score: a source file and a target file', { alias: 't' }),
   ),

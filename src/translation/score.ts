@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { significant, sum } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
 import type { Resolved } from '../config/resolve.js';
-import { costAs } from '../models/cost.js';
+import { costAs, totalsOf } from '../models/cost.js';
 import { sideCount } from '../models/transformer/architecture.js';
 import type { SentenceScore } from '../models/transformer/transformer.js';
 import { idleInScoring } from './idle-options.js';
@@ -59,7 +59,7 @@ export async function* score(
   { values, given }: Resolved<typeof scoringOptions>,
   logger: Logger,
 ): AsyncGenerator<string[]> {
-  const totals = { sum: 0, labels: 0, sentences: 0 };
+  let totals = totalsOf([]);
   const unusable = new UnusableLines(logger);
   const pool = new InferencePool(values, logger);
   try {
@@ -78,11 +78,7 @@ export async function* score(
         ({ costs }) => costs,
       );
       unusable.record(results);
-      for (const { costs } of usableOf(results)) {
-        totals.sum += sum(costs);
-        totals.labels += costs.length;
-        totals.sentences++;
-      }
+      totals = totalsOf(usableOf(results), totals);
       if (!values.summary) yield inputs.map((input, i) => formatScore(input, results[i], values));
     }
   } finally {

@@ -15,7 +15,8 @@ export function bleu(hypotheses: string[][], references: string[][]): number {
   // Each order with no match counts as half as many matches as the last such order.
   let pretended = 1;
   for (const { shared, hypothesis } of overlaps) {
-    logPrecisions += Math.log((shared || (pretended /= 2)) / hypothesis);
+    if (shared === 0) pretended /= 2;
+    logPrecisions += Math.log((shared || pretended) / hypothesis);
   }
   const logBrevity = Math.min(0, 1 - words.reference / words.hypothesis);
   return 100 * Math.exp(logBrevity + logPrecisions / ORDER);

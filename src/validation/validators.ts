@@ -3,7 +3,6 @@ import { mkdir } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { crc32 } from 'node:zlib';
 import type { Logger } from 'pino';
-import { sum } from '../common/numbers.js';
 import { durationOf } from '../config/duration.js';
 import { pickOptions } from '../config/resolve.js';
 import type { BatchSize } from '../data/batching.js';
@@ -13,7 +12,7 @@ import { UnknownWords } from '../data/unknown-words.js';
 import type { Vocabulary } from '../data/vocabulary.js';
 import { PLACEHOLDER } from '../io/file-uses.js';
 import { replaceFile, withTemporaryFolder } from '../io/files.js';
-import { COST_TYPES, costAs, type CostTotals, type CostType } from '../models/cost.js';
+import { COST_TYPES, costAs, type CostTotals, type CostType, totalsOf } from '../models/cost.js';
 import { type Ask, scoreExamples } from '../translation/inference.js';
 import type { EncodedLine } from '../translation/line-by-line.js';
 import { type SearchOptions, searchOptions } from '../translation/options.js';
@@ -34,6 +33,7 @@ type Options = ValidationOptions &
     'right-left': boolean;
   };
 
+type ValidationExample = EncodedLine & { reference: string };
 type Translated = Pick<Translation, 'words' | 'text'>;
 
 /** The model under validation. */
@@ -78,59 +78,63 @@ export function validationFiles(
   return corpusFiles('valid-sets', paths, sides, { tsv: isTsv && paths.length === 1 });
 }
 
+/** The corpus is read before training, so that a fault in it does not show hours in. */
+async function readExamples(
+  files: CorpusFiles,
+  vocabularies: Vocabulary[],
+  options: Options,
+  logger: Logger,
+): Promise<ValidationExample[]> {
+  const examples: ValidationExample[] = [];
+  const maxLength = options['valid-max-length'];
+  for await (const rows of readRows(files)) {
+    for (const row of rows) {
+      const example = encodeRow(row, { files, vocabularies });
+      const cropped = crop(example, maxLength, options['right-left']);
+      const location = `${files.paths.join(' and ')}, line ${row.line + 1}`;
+      if (cropped !== example)
+        logger.warn(`${location}: cut to valid-max-length, ${maxLength} tokens`);
+      examples.push({ ...cropped, location, reference: row.texts.at(-1)! });
+    }
+  }
+  if (examples.length === 0) throw new Error(`The validation file ${files.paths[0]} is empty`);
+  const words = new UnknownWords(vocabularies, options.vocabs);
+  words.count(examples);
+  words.report('the validation corpus', logger);
+  return examples;
+}
+
 /** Measures a model on the validation corpus. */
 export class Validators {
   /** The metrics that can be measured: without a corpus, only a script's. */
   readonly metrics: Metric[];
   private readonly batchSize: BatchSize;
 
-  /** Reads the corpus at once, so that a fault in it shows before training rather than hours in. */
   static async open(
     files: CorpusFiles | undefined,
     vocabularies: Vocabulary[],
     options: Options,
     logger: Logger,
   ): Promise<Validators> {
-    const validators = new Validators(options, vocabularies, files !== undefined);
-    if (!files) return validators;
-    const maxLength = options['valid-max-length'];
-    for await (const rows of readRows(files)) {
-      for (const row of rows) {
-        const example = encodeRow(row, { files, vocabularies });
-        const cropped = crop(example, maxLength, options['right-left']);
-        const location = `${files.paths.join(' and ')}, line ${row.line + 1}`;
-        if (cropped !== example)
-          logger.warn(`${location}: cut to valid-max-length, ${maxLength} tokens`);
-        validators.examples.push({ ...cropped, location });
-        validators.references.push(row.texts.at(-1)!);
-      }
-    }
-    if (validators.examples.length === 0)
-      throw new Error(`The validation file ${files.paths[0]} is empty`);
-    const words = new UnknownWords(vocabularies, options.vocabs);
-    words.count(validators.examples);
-    words.report('the validation corpus', logger);
-    return validators;
+    const examples = files ? await readExamples(files, vocabularies, options, logger) : [];
+    return new Validators(examples, vocabularies, options);
   }
 
-  private readonly examples: EncodedLine[] = [];
-  private readonly references: string[] = [];
-
   private constructor(
-    private readonly options: Options,
+    private readonly examples: ValidationExample[],
     private readonly vocabularies: Vocabulary[],
-    hasCorpus: boolean,
+    private readonly options: Options,
   ) {
     const isWanted = durationOf(options['valid-freq']).amount > 0;
     this.metrics = [...new Set(options['valid-metrics'])].filter(
-      (metric) => isWanted && (hasCorpus || metric === 'valid-script'),
+      (metric) => isWanted && (examples.length > 0 || metric === 'valid-script'),
     );
     this.batchSize = { 'mini-batch': options['valid-mini-batch'], 'mini-batch-words': 0 };
   }
 
   /** A checksum of all but the model that decides the metric's values. */
   basisOf(metric: string): number {
-    const { options, examples, references } = this;
+    const { options, examples } = this;
     const runsScript = metric === 'valid-script' || metric === 'translation';
     const command = [options['valid-script-path'], ...options['valid-script-args']];
     // So that a run can be moved together with its script's files.
@@ -138,7 +142,8 @@ export class Validators {
       existsSync(word) || word.includes('/') ? relative(dirname(options.model), word) : word;
     const basis = {
       corpus: metric !== 'valid-script' && examples.map(({ sides }) => sides),
-      references: translates(metric) && references.map((line) => splitOnWhitespace(line)),
+      references:
+        translates(metric) && examples.map(({ reference }) => splitOnWhitespace(reference)),
       search: translates(metric) && Object.entries(pickOptions(searchOptions, options)).toSorted(),
       script: runsScript && command.flatMap(splitOnWhitespace).map(fromModel),
     };
@@ -151,7 +156,8 @@ export class Validators {
     let translations: Translated[] | undefined;
     for (const metric of this.metrics) {
       if (isCost(metric)) {
-        yield { metric, value: costAs(metric, (totals ??= await this.score(candidate.ask))) };
+        totals ??= totalsOf(await scoreExamples(candidate.ask, this.examples, this.batchSize));
+        yield { metric, value: costAs(metric, totals) };
       } else if (metric === 'valid-script') {
         await candidate.saveForScript();
         yield await candidate.runScript(metric, []);
@@ -164,23 +170,10 @@ export class Validators {
     }
   }
 
-  private async score(ask: Ask): Promise<CostTotals> {
-    const costs = (await scoreExamples(ask, this.examples, this.batchSize)).map(
-      (score) => score.costs,
-    );
-    return {
-      sum: sum(costs.map(sum)),
-      labels: sum(costs.map(({ length }) => length)),
-      sentences: costs.length,
-    };
-  }
-
   private async translate(candidate: Candidate): Promise<Translated[]> {
     const model = { ask: candidate.ask, vocabularies: this.vocabularies };
-    const results = await findTranslations(this.examples, model, {
-      ...this.options,
-      ...this.batchSize,
-    });
+    const options = { ...this.options, ...this.batchSize };
+    const results = await findTranslations(this.examples, model, options);
     // A model that has diverged gets a bad score, and the run goes on.
     const translations = results.map((result) =>
       result instanceof Error ? { words: [], text: '' } : result[0],
@@ -191,7 +184,7 @@ export class Validators {
   }
 
   private compare(metric: Metric, translations: Translated[]): number {
-    const { references } = this;
+    const references = this.examples.map(({ reference }) => reference);
     const target = this.vocabularies.at(-1)!;
     if (metric === 'bleu-segmented') {
       const tokens = (ids: number[]): string[] => ids.filter((id) => id !== target.end).map(String);

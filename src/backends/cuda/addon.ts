@@ -50,5 +50,6 @@ export function cuda(): CudaAddon {
   if (loaded) return loaded;
   // So that the numbers in CUDA_VISIBLE_DEVICES are nvidia-smi's. CUDA's own order is by speed.
   process.env.CUDA_DEVICE_ORDER ??= 'PCI_BUS_ID';
-  return (loaded = createRequire(import.meta.url)(CUDA_ADDON) as CudaAddon);
+  loaded = createRequire(import.meta.url)(CUDA_ADDON) as CudaAddon;
+  return loaded;
 }

@@ -65,7 +65,8 @@ export class CudaBackend extends NativeBackend {
     if (storage.place instanceof GpuArray) return storage.place;
     const moved = this.take(storage.place.length);
     moved.set(storage.place as Float32Array);
-    return (storage.place = moved);
+    storage.place = moved;
+    return moved;
   }
 
   protected heldBy(dataId: DataId): GpuArray | undefined {

@@ -32,7 +32,8 @@ export class Arena {
       const { start, end } = gaps[index];
       if (start + needed === end) gaps.splice(index, 1);
       else gaps[index].start += needed;
-      this.peak = Math.max(this.peak, (this.used += needed));
+      this.used += needed;
+      this.peak = Math.max(this.peak, this.used);
       return memory.subarray(start, start + length);
     }
     // Doubling bounds the slabs that are left behind as requests grow.
@@ -56,7 +57,8 @@ export class Arena {
 
   /** The most floats that `action` has in use at one time. */
   peakOf(action: () => void): number {
-    const before = (this.peak = this.used);
+    const before = this.used;
+    this.peak = before;
     action();
     return this.peak - before;
   }

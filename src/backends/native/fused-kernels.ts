@@ -1,5 +1,5 @@
 // Connects each fused op to the addon: allocates its results, and passes the arrays.
-import type { KernelFunc, TensorInfo } from '@tensorflow/tfjs-core';
+import type { TensorInfo } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/numbers.js';
 import { addNorm } from '../ops/add-norm.js';
 import { firstHeadWeights, pickedLogLoss } from '../ops/alignment.js';
@@ -7,21 +7,14 @@ import { attention } from '../ops/attention.js';
 import { NO_DROPOUT } from '../ops/dropout.js';
 import { embed } from '../ops/embed.js';
 import { extendPast } from '../ops/extend-past.js';
-import type { FusedOp, Inputs } from '../ops/fused.js';
 import { gatedScan } from '../ops/gated-scan.js';
 import { ACTIVATIONS, linear, rectify } from '../ops/linear.js';
 import { bestWords, logSumExp, outputLoss, tokenCosts } from '../ops/output.js';
-import { type Implementation, kernelsOf } from './implement.js';
+import { implement } from './implement.js';
 import type { Floats } from './kernels.js';
 
-export const fusedKernels: [kernelName: string, KernelFunc][] = [];
-
-function implement<In extends Inputs, Attrs>(
-  op: FusedOp<In, Attrs>,
-  implementation: Implementation<In, Attrs>,
-): void {
-  fusedKernels.push(...kernelsOf(op, implementation));
-}
+/** Whole once this module has run. */
+export { fusedKernels } from './implement.js';
 
 // prettier-ignore
 implement(linear, {

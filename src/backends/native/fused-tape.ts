@@ -64,13 +64,8 @@ export class FusedTape {
     if (backend.isAccumulator(gradient)) return backend.drop(gradient);
     const total = gradients.get(input.dataId) ?? backend.accumulatorOf(input);
     if (!total) return void gradients.set(input.dataId, gradient);
-    backend.addon.combine(
-      backend.floats(total),
-      1,
-      backend.floats(gradient),
-      1,
-      backend.floats(total),
-    );
+    const sum = backend.floats(total);
+    backend.addon.combine(sum, 1, backend.floats(gradient), 1, sum);
     backend.drop(gradient);
   }
 }

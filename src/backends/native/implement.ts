@@ -2,7 +2,7 @@ import type { KernelFunc, TensorInfo } from '@tensorflow/tfjs-core';
 import type { FusedAttrs, FusedOp, Inputs } from '../ops/fused.js';
 import type { NativeBackend } from './backend.js';
 
-export interface Implementation<In, Attrs> {
+interface Implementation<In, Attrs> {
   forward(backend: NativeBackend, inputs: In, attrs: Attrs, taped: boolean): TensorInfo;
   backward?(
     backend: NativeBackend,
@@ -12,11 +12,14 @@ export interface Implementation<In, Attrs> {
   ): { [Name in keyof In]: TensorInfo | undefined };
 }
 
-/** The tfjs kernels of a fused op, by name. They keep its inputs from the one pass to the other. */
-export function kernelsOf<In extends Inputs, Attrs>(
+/** The tfjs kernels of all fused ops, by name. */
+export const fusedKernels = new Map<string, KernelFunc>();
+
+/** Adds the kernels of a fused op. They keep its inputs from the one pass to the other. */
+export function implement<In extends Inputs, Attrs>(
   { kernelName }: FusedOp<In, Attrs>,
   { forward, backward }: Implementation<In, Attrs>,
-): [string, KernelFunc][] {
+): void {
   function gradientsOf(
     backend: NativeBackend,
     { inputs, attrs }: FusedAttrs<Attrs>,
@@ -46,6 +49,6 @@ export function kernelsOf<In extends Inputs, Attrs>(
   const backwardKernel: KernelFunc = ({ backend, attrs, inputs: { y, dy } }) =>
     gradientsOf(backend as NativeBackend, attrs as unknown as FusedAttrs<Attrs>, y!, dy!);
 
-  const kernels: [string, KernelFunc][] = [[kernelName, forwardKernel]];
-  return backward ? [...kernels, [`${kernelName}Grad`, backwardKernel]] : kernels;
+  fusedKernels.set(kernelName, forwardKernel);
+  if (backward) fusedKernels.set(`${kernelName}Grad`, backwardKernel);
 }

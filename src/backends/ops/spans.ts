@@ -9,7 +9,10 @@ export interface Span {
 /** The spans of sentences that follow one another. */
 export function consecutiveSpans(lengths: Iterable<number>): Span[] {
   let end = 0;
-  return Array.from(lengths, (length) => ({ start: (end += length) - length, length }));
+  return Array.from(lengths, (length) => {
+    end += length;
+    return { start: end - length, length };
+  });
 }
 
 export function longest(spans: Span[]): number {

@@ -31,10 +31,8 @@ export function treeOf(tensors: Tensors): Tree {
     const tensor = leaf as Tensor | undefined;
     if (typeof tensor?.dataSync !== 'function' || tensor.dtype === 'string')
       throw new Error('Expected tensors of numbers, alone or in arrays and objects');
-    return (
-      leaves.push({ values: tensor.dataSync().slice(), shape: tensor.shape, dtype: tensor.dtype }) -
-      1
-    );
+    leaves.push({ values: tensor.dataSync().slice(), shape: tensor.shape, dtype: tensor.dtype });
+    return leaves.length - 1;
   });
   return { form, leaves };
 }
@@ -83,11 +81,9 @@ export function batchOf(tree: Tree, firstLine: number, rows: number[]): Batch<Tr
     labels: rows.length,
     split: (parts) => range(parts).map((part) => slice(part, parts)),
     linesOf: (each) => sliced.get(each)!.map((row) => firstLine + row),
-    without: (lines) =>
-      batchOf(
-        tree,
-        firstLine,
-        rows.filter((row) => !lines.has(firstLine + row)),
-      ),
+    without(lines) {
+      const rest = rows.filter((row) => !lines.has(firstLine + row));
+      return batchOf(tree, firstLine, rest);
+    },
   };
 }

@@ -76,12 +76,8 @@ export class StepDecoder {
     parents: Int32Array,
   ): { output: tf.Tensor; past: Past } {
     const initial = before && tf.gather(before[0], tf.tensor1d(parents, 'int32'));
-    const { output, cells } = this.layers.recur(
-      prefix,
-      x,
-      parents.map(() => 1),
-      initial,
-    );
+    const lengths = parents.map(() => 1);
+    const { output, cells } = this.layers.recur(prefix, x, lengths, initial);
     return { output, past: [cells] };
   }
 

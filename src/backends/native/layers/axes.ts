@@ -3,7 +3,7 @@ import type { TensorInfo } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../../common/numbers.js';
 import { tf } from '../../tf.js';
 import type { HostBackend } from '../host-backend.js';
-import { allFloat, type StockKernel, type Tensors } from '../stock-kernels.js';
+import { allFloat, type HostKernel } from '../stock-kernels.js';
 import { consume } from './elementwise.js';
 import { type Reduction, REDUCTIONS } from './kernels.js';
 import { mergeAxes, stepsOf } from './strides.js';
@@ -32,28 +32,22 @@ function reduceAxes(
   return rest.length === 0 ? y : consume(backend, y, () => reduceAxes(backend, op, y, rest));
 }
 
-export function reduction(op: Reduction): StockKernel<HostBackend> {
+export function reduction(op: Reduction): HostKernel {
   return (backend, { x }, attrs: tf.SumAttrs & Partial<tf.MaxAttrs>) => {
     if (!allFloat(x)) return undefined;
-    const axes = tf.util.parseAxisParam(
-      op === 'max' ? attrs.reductionIndices! : attrs.axis,
-      x.shape,
-    );
+    const asked = op === 'max' ? attrs.reductionIndices! : attrs.axis;
+    const axes = tf.util.parseAxisParam(asked, x.shape);
     const y = reduceAxes(backend, op, x, axes);
     return attrs.keepDims ? y : { ...y, shape: y.shape.filter((_, axis) => !axes.includes(axis)) };
   };
 }
 
-export function softmax(
-  backend: HostBackend,
-  { logits }: Tensors,
-  { dim }: tf.SoftmaxAttrs,
-): TensorInfo | undefined {
+export const softmax: HostKernel<tf.SoftmaxAttrs> = (backend, { logits }, { dim }) => {
   if (!allFloat(logits) || (dim !== -1 && dim !== logits.shape.length - 1)) return undefined;
   const y = backend.allocate(logits.shape);
   backend.addon.softmaxRows(backend.floats(logits), backend.floats(y), logits.shape.at(-1) ?? 1);
   return y;
-}
+};
 
 /** A tensor of `shape` with what the walk finds in x. */
 function copyStrided(
@@ -69,46 +63,32 @@ function copyStrided(
   return y;
 }
 
-export function transpose(
-  backend: HostBackend,
-  { x }: Tensors,
-  { perm }: tf.TransposeAttrs,
-): TensorInfo | undefined {
+export const transpose: HostKernel<tf.TransposeAttrs> = (backend, { x }, { perm }) => {
   if (!allFloat(x)) return undefined;
-  const [shape, steps] = [x.shape, stepsOf(x.shape)].map((values) =>
-    perm.map((axis) => values[axis]),
-  );
+  const shape = perm.map((axis) => x.shape[axis]);
+  const steps = perm.map((axis) => stepsOf(x.shape)[axis]);
   return copyStrided(backend, x, shape, mergeAxes(shape, steps));
-}
+};
 
-export function tile(
-  backend: HostBackend,
-  { x }: Tensors,
-  { reps }: tf.TileAttrs,
-): TensorInfo | undefined {
+export const tile: HostKernel<tf.TileAttrs> = (backend, { x }, { reps }) => {
   if (!allFloat(x) || reps.includes(0) || reps.length > 6) return undefined;
   const shape = x.shape.map((size, axis) => reps[axis] * size);
   // Each axis becomes two, of which the outer one repeats the inner.
   const sizes = x.shape.flatMap((size, axis) => [reps[axis], size]);
   const steps = stepsOf(x.shape).flatMap((step) => [0, step]);
   return copyStrided(backend, x, shape, mergeAxes(sizes, steps));
-}
+};
 
 /** The gradient of a gather. Rows whose id names no segment are left out. */
-export function segmentSum(
-  backend: HostBackend,
-  { x, segmentIds }: Tensors,
-  { numSegments }: tf.UnsortedSegmentSumAttrs,
-): TensorInfo | undefined {
+export const segmentSum: HostKernel<tf.UnsortedSegmentSumAttrs> = (
+  backend,
+  { x, segmentIds },
+  { numSegments },
+) => {
   if (!allFloat(x) || !tf.util.arraysEqual(segmentIds.shape, x.shape.slice(0, 1))) return undefined;
   const ids = backend.ints(segmentIds).map((id) => (id >= 0 && id < numSegments ? id : -1));
   const y = backend.allocate([numSegments, ...x.shape.slice(1)]);
-  backend.addon.embedBackward(
-    backend.floats(x),
-    ids,
-    backend.floats(y).fill(0),
-    sizeOf(x.shape.slice(1)),
-    1,
-  );
+  const width = sizeOf(x.shape.slice(1));
+  backend.addon.embedBackward(backend.floats(x), ids, backend.floats(y).fill(0), width, 1);
   return y;
-}
+};

@@ -3,11 +3,9 @@ import type { TensorInfo } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../../common/numbers.js';
 import { tf } from '../../tf.js';
 import type { HostBackend } from '../host-backend.js';
-import { allFloat, type StockKernel, type Tensors } from '../stock-kernels.js';
+import { allFloat, type HostKernel } from '../stock-kernels.js';
 import { BINARY, type Binary, UNARY, type Unary } from './kernels.js';
 import { mergeAxes, stepsOf } from './strides.js';
-
-type Kernel = StockKernel<HostBackend>;
 
 export function mapUnary(
   backend: HostBackend,
@@ -69,46 +67,39 @@ function toFloats(backend: HostBackend, x: TensorInfo): TensorInfo {
 
 /** Takes over a tensor of ones and zeros. */
 function toBooleans(backend: HostBackend, flags: TensorInfo): TensorInfo {
-  return consume(backend, flags, () =>
-    backend.makeTensorInfo(
-      flags.shape,
-      'bool',
-      new Uint8Array(backend.floats(flags) as Float32Array),
-    ),
-  );
+  const values = new Uint8Array(backend.floats(flags) as Float32Array);
+  return consume(backend, flags, () => backend.makeTensorInfo(flags.shape, 'bool', values));
 }
 
 export function unary<Attrs>(
   op: Unary,
   boundsOf?: (attrs: Attrs) => [low: number, high?: number],
-): Kernel {
+): HostKernel {
   return (backend, { x }, attrs) =>
     allFloat(x) ? mapUnary(backend, op, x, ...(boundsOf?.(attrs) ?? [])) : undefined;
 }
 
-export function binary(op: Binary): Kernel {
+export function binary(op: Binary): HostKernel {
   return (backend, { a, b }) => (allFloat(a, b) ? mapBinary(backend, op, a, b) : undefined);
 }
 
-export function comparison(op: Binary, { swapped = false } = {}): Kernel {
+export function comparison(op: Binary, { swapped = false } = {}): HostKernel {
   return (backend, { a, b }) => {
     if (!allFloat(a, b)) return undefined;
-    return toBooleans(
-      backend,
-      swapped ? mapBinary(backend, op, b, a) : mapBinary(backend, op, a, b),
-    );
+    const flags = swapped ? mapBinary(backend, op, b, a) : mapBinary(backend, op, a, b);
+    return toBooleans(backend, flags);
   };
 }
 
-export function logicalAnd(backend: HostBackend, { a, b }: Tensors): TensorInfo | undefined {
+export const logicalAnd: HostKernel = (backend, { a, b }) => {
   if (sizeOf(a.shape) === 0 || sizeOf(b.shape) === 0) return undefined;
   const both = consume(backend, toFloats(backend, a), (left) =>
     consume(backend, toFloats(backend, b), (right) => mapBinary(backend, 'multiply', left, right)),
   );
   return toBooleans(backend, both);
-}
+};
 
-export function select(backend: HostBackend, { condition, t, e }: Tensors): TensorInfo | undefined {
+export const select: HostKernel = (backend, { condition, t, e }) => {
   if (!allFloat(t, e) || !tf.util.arraysEqual(condition.shape, t.shape)) return undefined;
   return consume(backend, toFloats(backend, condition), (flags) => {
     const y = backend.allocate(t.shape);
@@ -120,23 +111,19 @@ export function select(backend: HostBackend, { condition, t, e }: Tensors): Tens
     );
     return y;
   });
-}
+};
 
 /** The CPU backend only relabels integers and booleans as float32, and the addon could not read those. */
-export function cast(
-  backend: HostBackend,
-  { x }: Tensors,
-  { dtype }: tf.CastAttrs,
-): TensorInfo | undefined {
+export const cast: HostKernel<tf.CastAttrs> = (backend, { x }, { dtype }) => {
   const isWhole = x.dtype === 'int32' || x.dtype === 'bool';
   return isWhole && dtype === 'float32' ? toFloats(backend, x) : undefined;
-}
+};
 
-export function batchNorm(
-  backend: HostBackend,
-  { x, mean, variance, scale, offset }: Tensors,
-  { varianceEpsilon }: tf.FusedBatchNormAttrs,
-): TensorInfo | undefined {
+export const batchNorm: HostKernel<tf.FusedBatchNormAttrs> = (
+  backend,
+  { x, mean, variance, scale, offset },
+  { varianceEpsilon },
+) => {
   if (!allFloat(...[x, mean, variance, scale, offset].filter(Boolean))) return undefined;
   const then = (a: TensorInfo, op: Binary, b?: TensorInfo): TensorInfo =>
     b ? consume(backend, a, () => mapBinary(backend, op, a, b)) : a;
@@ -147,4 +134,21 @@ export function batchNorm(
   return consume(backend, then(inverse, 'multiply', scale), (factor) =>
     then(then(mapBinary(backend, 'subtract', x, mean), 'multiply', factor), 'add', offset),
   );
+};
+
+/** The kernel that follows `product` with the bias and the activation that tfjs fuses with it. */
+export function withBiasAndActivation<Attrs>(product: HostKernel<Attrs>): HostKernel {
+  return (backend, inputs, attrs: Attrs & { activation?: string }) => {
+    const { bias } = inputs;
+    const activation = attrs.activation ?? 'linear';
+    if (activation !== 'linear' && activation !== 'relu' && activation !== 'sigmoid')
+      return undefined;
+    if (bias && !allFloat(bias)) return undefined;
+    const plain = product(backend, inputs, attrs);
+    if (!plain) return undefined;
+    const y = bias ? consume(backend, plain, () => mapBinary(backend, 'add', plain, bias)) : plain;
+    return activation === 'linear'
+      ? y
+      : consume(backend, y, () => mapUnary(backend, activation, y));
+  };
 }

@@ -1,10 +1,17 @@
 // The stock kernels that tfjs's layers and losses need, beyond those of stock-kernels.ts. A GPU has none of them.
 import { tf } from '../../tf.js';
-import type { HostBackend } from '../host-backend.js';
-import type { StockKernel } from '../stock-kernels.js';
+import { batchMatMul, type HostKernel } from '../stock-kernels.js';
 import { reduction, segmentSum, softmax, tile, transpose } from './axes.js';
-import { batchNorm, binary, cast, comparison, logicalAnd, select, unary } from './elementwise.js';
-import { batchMatMul, withBiasAndActivation } from './products.js';
+import {
+  batchNorm,
+  binary,
+  cast,
+  comparison,
+  logicalAnd,
+  select,
+  unary,
+  withBiasAndActivation,
+} from './elementwise.js';
 import {
   conv2d,
   conv2dBackpropFilter,
@@ -13,8 +20,7 @@ import {
   poolingGradient,
 } from './windows.js';
 
-/** Each returns nothing for a case that it leaves to the CPU backend. */
-export const layerKernels = new Map<string, StockKernel<HostBackend>>([
+export const layerKernels = new Map<string, HostKernel>([
   [tf.Relu, unary('relu')],
   [tf.Step, unary('step', ({ alpha }: tf.StepAttrs) => [alpha])],
   [tf.ClipByValue, unary('clip', (to: tf.ClipByValueAttrs) => [to.clipValueMin, to.clipValueMax])],

@@ -3,7 +3,9 @@ import type { backend_util, TensorInfo } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../../common/numbers.js';
 import { tf } from '../../tf.js';
 import type { HostBackend } from '../host-backend.js';
-import { allFloat, type StockKernel, type Tensors } from '../stock-kernels.js';
+import { allFloat, type HostKernel } from '../stock-kernels.js';
+
+const { computeConv2DInfo, computePool2DInfo } = tf.backend_util;
 
 type Shape4D = [number, number, number, number];
 type ConvolutionAttrs = Omit<tf.Conv2DAttrs, 'dilations'> & Partial<tf.Conv2DAttrs>;
@@ -29,90 +31,72 @@ function geometryOf(info: backend_util.Conv2DInfo): Geometry | undefined {
 function convolutionOf(
   input: number[],
   filter: number[],
-  { strides, dilations = 1, pad, dimRoundingMode, dataFormat }: ConvolutionAttrs,
+  attrs: ConvolutionAttrs,
 ): Geometry | undefined {
-  if (dataFormat === 'NCHW') return undefined;
+  const { strides, dilations = 1, pad, dimRoundingMode } = attrs;
+  if (attrs.dataFormat === 'NCHW') return undefined;
+  const shapes = [input, filter] as [Shape4D, Shape4D];
+  return geometryOf(computeConv2DInfo(...shapes, strides, dilations, pad, dimRoundingMode));
+}
+
+function poolingOf(input: number[], attrs: tf.MaxPoolAttrs): Geometry | undefined {
+  const { filterSize, strides, pad, dimRoundingMode } = attrs;
   return geometryOf(
-    tf.backend_util.computeConv2DInfo(
-      input as Shape4D,
-      filter as Shape4D,
-      strides,
-      dilations,
-      pad,
-      dimRoundingMode,
-    ),
+    computePool2DInfo(input as Shape4D, filterSize, strides, 1, pad, dimRoundingMode),
   );
 }
 
-function poolingOf(
-  input: number[],
-  { filterSize, strides, pad, dimRoundingMode }: tf.MaxPoolAttrs,
-): Geometry | undefined {
-  return geometryOf(
-    tf.backend_util.computePool2DInfo(
-      input as Shape4D,
-      filterSize,
-      strides,
-      1,
-      pad,
-      dimRoundingMode,
-    ),
-  );
+/**
+ * A transposed convolution may ask for a shape that does not match its input, and tfjs does not tell
+ * a pooling's gradient how the forward pass rounded its size.
+ */
+function fits(geometry: Geometry | undefined | false, dy: TensorInfo): geometry is Geometry {
+  return !!geometry && tf.util.arraysEqual(geometry.outShape, dy.shape);
 }
 
-export function conv2d(
+/** The addon takes the same operands for a convolution and for each of its gradients. */
+function convolve(
   backend: HostBackend,
-  { x, filter }: Tensors,
-  attrs: tf.Conv2DAttrs,
-): TensorInfo | undefined {
+  kernel: 'convolve' | 'convolveBackwardInput' | 'convolveBackwardFilter',
+  [x, filter, y]: TensorInfo[],
+  { window }: Geometry,
+): void {
+  backend.addon[kernel](backend.floats(x), backend.floats(filter), backend.floats(y), window);
+}
+
+export const conv2d: HostKernel<tf.Conv2DAttrs> = (backend, { x, filter }, attrs) => {
   const geometry = allFloat(x, filter) && convolutionOf(x.shape, filter.shape, attrs);
   if (!geometry) return undefined;
   const y = backend.allocate(geometry.outShape);
-  backend.addon.convolve(
-    backend.floats(x),
-    backend.floats(filter),
-    backend.floats(y),
-    geometry.window,
-  );
+  convolve(backend, 'convolve', [x, filter, y], geometry);
   return y;
-}
+};
 
-export function conv2dBackpropInput(
-  backend: HostBackend,
-  { dy, filter }: Tensors,
-  attrs: tf.Conv2DBackpropInputAttrs,
-): TensorInfo | undefined {
+export const conv2dBackpropInput: HostKernel<tf.Conv2DBackpropInputAttrs> = (
+  backend,
+  { dy, filter },
+  attrs,
+) => {
   const geometry = allFloat(dy, filter) && convolutionOf(attrs.inputShape, filter.shape, attrs);
-  // A transposed convolution may ask for a shape that does not match its input.
-  if (!geometry || !tf.util.arraysEqual(geometry.outShape, dy.shape)) return undefined;
+  if (!fits(geometry, dy)) return undefined;
   const dx = backend.allocate(attrs.inputShape);
-  backend.addon.convolveBackwardInput(
-    backend.floats(dx),
-    backend.floats(filter),
-    backend.floats(dy),
-    geometry.window,
-  );
+  convolve(backend, 'convolveBackwardInput', [dx, filter, dy], geometry);
   return dx;
-}
+};
 
-export function conv2dBackpropFilter(
-  backend: HostBackend,
-  { x, dy }: Tensors,
-  attrs: tf.Conv2DBackpropFilterAttrs,
-): TensorInfo | undefined {
+export const conv2dBackpropFilter: HostKernel<tf.Conv2DBackpropFilterAttrs> = (
+  backend,
+  { x, dy },
+  attrs,
+) => {
   const geometry = allFloat(x, dy) && convolutionOf(x.shape, attrs.filterShape, attrs);
-  if (!geometry || !tf.util.arraysEqual(geometry.outShape, dy.shape)) return undefined;
+  if (!fits(geometry, dy)) return undefined;
   const dFilter = backend.allocate(attrs.filterShape);
-  backend.addon.convolveBackwardFilter(
-    backend.floats(x),
-    backend.floats(dFilter),
-    backend.floats(dy),
-    geometry.window,
-  );
+  convolve(backend, 'convolveBackwardFilter', [x, dFilter, dy], geometry);
   return dFilter;
-}
+};
 
-export function pooling(kind: 'max' | 'mean'): StockKernel<HostBackend> {
+export function pooling(kind: 'max' | 'mean'): HostKernel {
   return (backend, { x }, attrs: tf.MaxPoolAttrs) => {
     const geometry = allFloat(x) && poolingOf(x.shape, attrs);
     if (!geometry) return undefined;
@@ -122,11 +106,10 @@ export function pooling(kind: 'max' | 'mean'): StockKernel<HostBackend> {
   };
 }
 
-export function poolingGradient(kind: 'max' | 'mean'): StockKernel<HostBackend> {
+export function poolingGradient(kind: 'max' | 'mean'): HostKernel {
   return (backend, { dy, input }, attrs: tf.MaxPoolGradAttrs) => {
     const geometry = allFloat(dy, input) && poolingOf(input.shape, attrs);
-    // tfjs does not tell the gradient how the forward pass rounded its size.
-    if (!geometry || !tf.util.arraysEqual(geometry.outShape, dy.shape)) return undefined;
+    if (!fits(geometry, dy)) return undefined;
     const dx = backend.allocate(input.shape);
     backend.addon.poolBackward(
       backend.floats(dy),
