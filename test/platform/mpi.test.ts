@@ -86,7 +86,7 @@ describe('under mpirun', () => {
     await expectSameWeights(onGpus.at('model.npz'), onCpu.at('model.npz'), 1e-4);
   });
 
-    test.for([
+  test.for([
     ['constrained', 2],
     ['loneConstrained', 3],
   ])('the constraints of %s hold on %d ranks as in one process', async ([variant, ranks]) => {
@@ -103,7 +103,7 @@ export const data = () => [{ xs: tf.tensor([-1, 0, 1, 2, 3, 4]), ys: tf.tensor([
     await expectSameWeights(shared.at('model.npz'), alone.at('model.npz'), 1e-6);
   });
 
-test('a slow rank takes fewer jobs, and each example is trained once', async () => {
+  test('a slow rank takes fewer jobs, and each example is trained once', async () => {
     const folder = tallyRun();
     const { log } = await onRanks(2, folder, TALLY, faults({ milliseconds: [0, 200] }));
     expect(log).toContain('Devices: 2, asynchronous, 3 jobs an update');

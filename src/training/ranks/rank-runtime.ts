@@ -2,7 +2,13 @@
 import type { World } from '../../mpi/world.js';
 import type { OptimizerStep } from '../../optimizers/optimizer.js';
 import { Phase } from '../logging/profile.js';
-import { accumulatorOf, lastingArrays, partOf, type SharedParameters, smoothedOf } from '../shards/shards.js';
+import {
+  accumulatorOf,
+  lastingArrays,
+  partOf,
+  type SharedParameters,
+  smoothedOf,
+} from '../shards/shards.js';
 import type { RuntimeSetup } from '../workers/local-devices.js';
 import { LocalRuntime } from '../workers/local-runtime.js';
 

@@ -26,7 +26,8 @@ export class LocalRuntime implements Runtime {
     this.devices = pool.devices;
     const threads = optimizerThreads(options, hardware, pool.devices.length);
     this.cores = placeThreads(options['cpu-affinity'], pool.devices.length, threads);
-    if (hasShardsOnGpus(options, hardware)) this.gpuShards = new GpuShards(shared, setup.optimizer, hardware.gpus);
+    if (hasShardsOnGpus(options, hardware))
+      this.gpuShards = new GpuShards(shared, setup.optimizer, hardware.gpus);
     else shared.snapshot.set(shared.weights);
     const measured = measuredRanges(layout, options['parameter-groups']);
     this.optimizerPool = new OptimizerPool(shared, measured, this.cores.optimizers, stopwatch);
@@ -98,4 +99,3 @@ export function withLoadingAdvice<T>(
     : 'Use a smaller model';
   return withMemoryAdvice('loading the model', remedy, load);
 }
-
