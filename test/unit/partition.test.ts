@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { defaultsOf } from '#dist/config/resolve.js';
 import { Layout } from '#dist/models/layout.js';
