@@ -4,8 +4,16 @@ import { readModelFile } from '#dist/models/model-file.js';
 import { graphgroup } from '../support/cli.js';
 import { linesOf, projectFile, scratch } from '../support/files.js';
 import { phraseFiles, phrasePairs } from '../support/phrases.js';
+import { referenceTools } from '../support/references.js';
 
-const RECIPES = ['fine-tune', 'language-model', 'multi30k', 'transformer-base', 'transformer-tiny'];
+const RECIPES = [
+  'fine-tune',
+  'language-model',
+  'multi30k',
+  'raw-text',
+  'transformer-base',
+  'transformer-tiny',
+];
 const ONE_UPDATE = '--after 1u --disp-freq 1u --cpu-threads 1';
 
 function folderWith(data) {
@@ -51,6 +59,16 @@ test('the Multi30k recipe trains asynchronously, and translates', async () => {
   expect(await trainOneUpdate(folder, 'multi30k')).toMatch(/Devices: 1, asynchronous/);
   await graphgroup(folder, commandsOf('multi30k').at(-1));
   expect(linesOf(folder.read('test2016.out'))).toHaveLength(4);
+});
+
+test('the raw-text recipe makes its SentencePiece vocabulary, trains, and translates', async (context) => {
+  const { env } = referenceTools(context);
+  const folder = folderWith(phrasePairs('train', 'valid', 'test'));
+  const [train, translate] = commandsOf('raw-text');
+  const { log } = await graphgroup(folder, `${train} ${ONE_UPDATE}`, { env });
+  expect(log).toContain('Creating vocabulary vocab.spm');
+  await graphgroup(folder, translate);
+  expect(linesOf(folder.read('test.out'))).toHaveLength(4);
 });
 
 test('Transformer-base trains, when it is made small and given a CPU', async () => {
