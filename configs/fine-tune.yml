@@ -4,8 +4,7 @@
 #
 #   graphgroup train -c fine-tune.yml
 #
-# What has been run: one update on a model of transformer-tiny.yml, by the tests, on a few made-up lines.
-# The settings are not tuned.
+# docs/status.md says how far this recipe has been run.
 
 pretrained-model: model.npz # only read: the optimizer and the schedule start afresh
 model: tuned.npz

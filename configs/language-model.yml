@@ -3,7 +3,7 @@
 #   graphgroup train -c language-model.yml
 #   graphgroup score -m lm.npz -v lm-vocab.yml -t test.txt
 #
-# What has been run: one update and that scoring, by the tests, on a few made-up lines. The settings are not tuned.
+# docs/status.md says how far this recipe has been run.
 
 type: lm-transformer
 model: lm.npz

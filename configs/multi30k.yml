@@ -7,7 +7,7 @@
 # and test2016 in the lower-cased subwords of Wu et al., from github.com/LividWo/Revisit-MMT. For BLEU, remove
 # every "@@ " from the output and the reference, and score with sacrebleu -tok none.
 #
-# What has been run: this file, once. docs/performance.md has the result.
+# docs/performance.md has the result.
 
 model: model.npz # if it exists, training resumes from it
 train-sets: [train.en, train.de]

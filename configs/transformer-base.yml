@@ -2,8 +2,7 @@
 #
 #   graphgroup train -c transformer-base.yml --devices 0 1 2 3
 #
-# What has been run: one update, by the tests, on a CPU, with a smaller model and a word vocabulary.
-# It has not been run on a GPU, nor to the end.
+# docs/status.md says how far this recipe has been run.
 
 # Marian's preset: width 512, 6 + 6 layers, a warm-up of 16,000 updates, and batches fitted to the workspace.
 # `--dump-config expand` shows it. What this file sets overrides it.
@@ -12,7 +11,7 @@ task: transformer-base
 model: model.npz
 train-sets: [train.en, train.de]
 valid-sets: [valid.en, valid.de]
-# If it is missing, it is trained on the corpus, which needs spm_train on the path.
+# If the vocabulary is missing, it is trained on the corpus, which needs spm_train on the path.
 vocabs: [vocab.spm, vocab.spm]
 dim-vocabs: [32000, 32000]
 

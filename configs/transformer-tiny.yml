@@ -2,14 +2,13 @@
 #
 #   graphgroup train -c transformer-tiny.yml
 #
-# What has been run: this model and schedule on Multi30k, for the three epochs that docs/performance.md
-# describes. This file itself has been run only by the tests, on a few made-up lines.
+# docs/status.md says how far this recipe has been run.
 
 model: model.npz # if it exists, training resumes from it
 train-sets: [train.en, train.de]
 valid-sets: [valid.en, valid.de]
-# One vocabulary for both sides, made from the corpus if it is missing. This one takes tokenised text.
-# For raw text, name it vocab.spm and set dim-vocabs, as transformer-base.yml does.
+# One vocabulary for both sides, made from the corpus if it is missing. It takes tokenised text.
+# For raw text, use raw-text.yml.
 vocabs: [vocab.yml, vocab.yml]
 max-length: 100
 
