@@ -15,30 +15,36 @@ const TSC_FLAGS =
   '--strict --module nodenext --target es2023 --lib es2023,esnext.disposable --types node --pretty false';
 const TIMEOUT = 600_000;
 
-/** CI runs `npm test`, and train.test.js runs the demo that `npm start` does. */
-const RUN_ELSEWHERE = ['npm start', 'npm test'];
+/** The README's first block. `npm start` is run by itself below, and `npm test` is what runs this file. */
+const IN_A_CLONE = ['npm start', 'npm test'];
 
-/** Each of the README's blocks. One of JavaScript begins with a comment that names its file. */
-const blocks = [...projectFile('README.md').matchAll(/^ *(```+|~~~+)(.*)\n([^]*?)^ *\1$/gm)].map(
-  ([, , language, code]) => ({
-    code,
-    isShell: language === 'sh',
-    file: language === 'js' ? /^\/\/ (\S+\.mjs)\n/.exec(code)?.[1] : undefined,
-    isRunElsewhere: linesOf(code).every((line) =>
-      RUN_ELSEWHERE.includes(line.replace(/ *#.*/, '')),
-    ),
-  }),
-);
+const FENCED = /^ *(```+|~~~+)(.*)\n([^]*?)^ *\1$/gm;
 
-test('every block of the README is one that is run, here or elsewhere', () => {
-  expect(blocks.filter(({ isShell, file }) => !isShell && !file)).toEqual([]);
-  expect(blocks.filter(({ isRunElsewhere }) => isRunElsewhere)).toHaveLength(1);
-  const prose = projectFile('README.md').replace(/^ *(```+|~~~+).*\n[^]*?^ *\1$/gm, '');
+/** The commands and programs in Markdown. A program begins with a comment that names its file, and `text` is output. */
+function blocksOf(markdown) {
+  return [...markdown.matchAll(FENCED)]
+    .filter(([, , language]) => language !== 'text')
+    .map(([, , language, code]) => ({
+      code,
+      isShell: language === 'sh',
+      file: language === 'js' ? /^\/\/ (\S+\.mjs)\n/.exec(code)?.[1] : undefined,
+    }));
+}
+
+function sectionOf(page, heading) {
+  return projectFile(page)
+    .split(/^## /m)
+    .find((section) => section.startsWith(`${heading}\n`));
+}
+
+const [inAClone, ...inAProject] = blocksOf(projectFile('README.md'));
+const [installing, ...using] = inAProject;
+
+test('every block of the README is output, or a command or program that can be run', () => {
+  expect(linesOf(inAClone.code).map((line) => line.replace(/ *#.*/, ''))).toEqual(IN_A_CLONE);
+  expect(inAProject.filter(({ isShell, file }) => !isShell && !file)).toEqual([]);
+  const prose = projectFile('README.md').replace(FENCED, '');
   expect(prose, 'an indented or unclosed block').not.toMatch(/^( {4}|\t|```|~~~)/m);
-
-  const demo = JSON.parse(projectFile('package.json')).scripts.start.replace('node ', '');
-  expect(projectFile('test/train.test.js')).toContain(demo);
-  expect(projectFile('.ci/run')).toMatch(/^export .*TEST_PACKAGE=1[^]*^npm test$/m);
 });
 
 describe.skipIf(!process.env.TEST_PACKAGE)(
@@ -87,6 +93,16 @@ describe.skipIf(!process.env.TEST_PACKAGE)(
       return folder;
     }
 
+    /** Runs the blocks in order, and returns all that they print. */
+    async function follow(project, blocks) {
+      let output = '';
+      for (const { code, file } of blocks) {
+        if (file) writeFileSync(join(project, file), code);
+        output += (await shell(project, file ? `node ${file}` : code)).output;
+      }
+      return output;
+    }
+
     async function expectTypedProgramToWork(project) {
       cpSync(join(ROOT, 'test/package/program.mts'), join(project, 'program.mts'));
       const { output } = await attempt(project, `'${TSC}' ${TSC_FLAGS} program.mts`);
@@ -117,19 +133,57 @@ describe.skipIf(!process.env.TEST_PACKAGE)(
     });
     afterAll(() => rmSync(home, { recursive: true }));
 
-    test("the README's blocks install it from a git URL, and use it", async () => {
-      const project = emptyProject('from-git', phrasePairs('train', 'valid', 'test'));
-      let output = '';
-      for (const { code, file } of blocks.filter(({ isRunElsewhere }) => !isRunElsewhere)) {
-        if (file) writeFileSync(join(project, file), code);
-        output += (await shell(project, file ? `node ${file}` : code)).output;
+    test('npm start trains the demo, and shows its translations', async () => {
+      // Without the script before it, which would rewrite dist/.
+      const start = 'npm start --ignore-scripts -- --after 1u --valid-freq 0';
+      const { stdout } = await shell(ROOT, start);
+      expect(stdout).toMatch(/Numbers that the model has not seen:\n( *[\d,]+ {2}.*\n){6}/);
+    });
+
+    describe('from a git URL', () => {
+      const corpus = phrasePairs('train', 'valid', 'test');
+      let project, installOutput;
+
+      /** Another project with the same installation, but no model to resume. */
+      function freshFolder(name) {
+        const folder = emptyProject(name, corpus);
+        symlinkSync(join(project, 'node_modules'), join(folder, 'node_modules'));
+        return folder;
       }
-      expect(output).toMatch(/native +works/);
-      expect(output).toContain('Backend: native');
-      expect(linesOf(readFileSync(join(project, 'test.out'), 'utf8'))).toHaveLength(4);
-      expect(output).toMatch(/^length \d+$/m);
-      expect(Number(/Tensor\s+\[\[([\d.]+)/.exec(output)[1])).toBeCloseTo(21, 0);
-      await expectTypedProgramToWork(project);
+
+      beforeAll(async () => {
+        project = emptyProject('from-git', corpus);
+        installOutput = await follow(project, [installing]);
+      }, TIMEOUT);
+
+      test('it is built as it is installed, and a TypeScript program can use it', async () => {
+        expect(installOutput).toMatch(/native +works/);
+        await expectTypedProgramToWork(project);
+      });
+
+      test('the README leads from raw text to translations, by command and from code', async ({
+        skip,
+      }) => {
+        skip((await attempt(project, 'command -v spm_train')).failed, 'put spm_train on the PATH');
+        const output = await follow(project, using);
+        expect(output).toContain('Backend: native');
+        expect(existsSync(join(project, 'vocab.spm'))).toBe(true);
+        expect(linesOf(readFileSync(join(project, 'test.out'), 'utf8'))).toHaveLength(4);
+        expect(output).toMatch(/^length \d+$/m);
+      });
+
+      test("the manual's commands for tokenised text train, translate and score", async () => {
+        const folder = freshFolder('tokenised');
+        const output = await follow(folder, blocksOf(sectionOf('docs/data.md', 'Tokenised text')));
+        expect(linesOf(readFileSync(join(folder, 'test.out'), 'utf8'))).toHaveLength(4);
+        expect(output.match(/^-\d+\.\d+$/gm)).toHaveLength(4);
+      });
+
+      test("the manual's custom model learns that 2 × 10 + 1 is 21", async () => {
+        const blocks = blocksOf(sectionOf('docs/api.md', 'Custom models'));
+        const output = await follow(freshFolder('custom'), blocks);
+        expect(Number(/Tensor\s+\[\[([\d.]+)/.exec(output)[1])).toBeCloseTo(21, 0);
+      });
     });
 
     describe('from a tarball, without install scripts', () => {

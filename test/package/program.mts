@@ -1,4 +1,4 @@
-// A user's program, which package.test.js compiles and runs against the installed package.
+// A user's program, which package.test.ts compiles and runs against the installed package.
 import { writeFile } from 'node:fs/promises';
 import { scalar, variable, zeros } from '@tensorflow/tfjs-core';
 import { loadWeights, Trainer, Translator } from 'graphgroup';
