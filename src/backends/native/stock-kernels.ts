@@ -3,7 +3,6 @@ import { sizeOf } from '../../common/numbers.js';
 import { tf } from '../tf.js';
 import type { NativeBackend } from './backend.js';
 import type { HostBackend } from './host-backend.js';
-import type { Floats } from './kernels.js';
 
 /** Returns nothing for a case that it leaves to the CPU backend. */
 export type StockKernel<Attrs = never, Backend = NativeBackend, Result = tf.TensorInfo> = (
@@ -56,37 +55,21 @@ const topK: StockKernel<tf.TopKAttrs, NativeBackend, tf.TensorInfo[]> = (backend
   return [values, backend.makeTensorInfo(shape, 'int32', indices)];
 };
 
-/** Either operand may be one matrix for the whole batch. */
-export const batchMatMul: StockKernel<tf.BatchMatMulAttrs> = (
+/** The addon refuses matrices that do not fit. */
+const matMul: StockKernel<tf.BatchMatMulAttrs> = (
   backend,
   { a, b },
   { transposeA, transposeB },
 ) => {
-  if (!allFloat(a, b)) return undefined;
-  const aBatch = a.shape.slice(0, -2);
-  const bBatch = b.shape.slice(0, -2);
-  const batch = tf.backend_util.assertAndGetBroadcastShape(aBatch, bBatch);
-  const count = sizeOf(batch);
-  const [m, k] = transposeA ? a.shape.slice(-2).toReversed() : a.shape.slice(-2);
-  const [depth, n] = transposeB ? b.shape.slice(-2).toReversed() : b.shape.slice(-2);
-  const isRegular = [aBatch, bBatch].every((shape) => [1, count].includes(sizeOf(shape)));
-  if (!isRegular || k !== depth || !n) return undefined;
-
-  const y = backend.allocate([...batch, m, n]);
-  const matrix = (tensor: tf.TensorInfo, size: number, index: number): Floats => {
-    const values = backend.floats(tensor);
-    return values.length === size ? values : values.subarray(index * size, (index + 1) * size);
-  };
-  for (let i = 0; i < count; i++) {
-    const left = matrix(a, m * k, i);
-    const right = matrix(b, k * n, i);
-    backend.addon.matMul(left, right, matrix(y, m * n, i), m, n, k, transposeA, transposeB);
-  }
+  if (!allFloat(a, b) || a.shape.length !== 2 || b.shape.length !== 2) return undefined;
+  const [m, k] = transposeA ? a.shape.toReversed() : a.shape;
+  const n = b.shape[transposeB ? 0 : 1];
+  const y = backend.allocate([m, n]);
+  const left = backend.floats(a);
+  const right = backend.floats(b);
+  backend.addon.matMul(left, right, backend.floats(y), m, n, k, transposeA, transposeB);
   return y;
 };
-
-const matMul: typeof batchMatMul = (backend, { a, b }, attrs) =>
-  a.shape.length === 2 && b.shape.length === 2 ? batchMatMul(backend, { a, b }, attrs) : undefined;
 
 export const stockKernels = new Map<
   string,

@@ -135,20 +135,3 @@ export const batchNorm: HostKernel<tf.FusedBatchNormAttrs> = (
     then(then(mapBinary(backend, 'subtract', x, mean), 'multiply', factor), 'add', offset),
   );
 };
-
-/** The kernel that follows `product` with the bias and the activation that tfjs fuses with it. */
-export function withBiasAndActivation<Attrs>(product: HostKernel<Attrs>): HostKernel {
-  return (backend, inputs, attrs: Attrs & { activation?: string }) => {
-    const { bias } = inputs;
-    const activation = attrs.activation ?? 'linear';
-    if (activation !== 'linear' && activation !== 'relu' && activation !== 'sigmoid')
-      return undefined;
-    if (bias && !allFloat(bias)) return undefined;
-    const plain = product(backend, inputs, attrs);
-    if (!plain) return undefined;
-    const y = bias ? consume(backend, plain, () => mapBinary(backend, 'add', plain, bias)) : plain;
-    return activation === 'linear'
-      ? y
-      : consume(backend, y, () => mapUnary(backend, activation, y));
-  };
-}

@@ -1,17 +1,9 @@
 // The stock kernels that tfjs's layers and losses need, beyond those of stock-kernels.ts. A GPU has none of them.
 import { tf } from '../../tf.js';
-import { batchMatMul, type HostKernel } from '../stock-kernels.js';
+import type { HostKernel } from '../stock-kernels.js';
 import { reduction, segmentSum, softmax, tile, transpose } from './axes.js';
-import {
-  batchNorm,
-  binary,
-  cast,
-  comparison,
-  logicalAnd,
-  select,
-  unary,
-  withBiasAndActivation,
-} from './elementwise.js';
+import { batchNorm, binary, cast, comparison, logicalAnd, select, unary } from './elementwise.js';
+import { batchMatMul, withBiasAndActivation } from './products.js';
 import {
   conv2d,
   conv2dBackpropFilter,
