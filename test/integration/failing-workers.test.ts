@@ -1,4 +1,3 @@
-import { gpus, needGpus } from '../support/gpus.js';
 import { describe, expect, test } from 'vitest';
 import { range } from '#dist/common/numbers.js';
 import { scratch } from '../support/files.js';
@@ -59,18 +58,6 @@ describe.for([
       range(180).map((id) => (id < samples || ahead.includes(id) ? -1 : 0)),
     );
   });
-});
-
-test.for([
-  ['on the GPUs', {}],
-  ['offloaded', { 'optimizer-offload': true }],
-])('with the shards %s, a worker is replaced too', async ([, options], context) => {
-  needGpus(context);
-  const hardware = { backend: 'cuda', gpus: range(2).map((i) => gpus[i % gpus.length]) };
-  const faults = once({ exitAt: 50 });
-  expectEachTrainedOnce(
-    await trainLedger({ devices: 2, batches: 30, size: 6, options, faults, hardware }),
-  );
 });
 
 test('a worker that fails in a validation is replaced, and every query is answered', async () => {

@@ -1,46 +1,12 @@
-import { needGpus } from '../support/gpus.js';
 import { describe, expect, test } from 'vitest';
+import { expectAdamW } from '../support/adamw.js';
 import { customTrainer, textTrainer } from '../support/api.js';
 import { graphgroup } from '../support/cli.js';
 import { largestDifference, tensorsOf } from '../support/compare.js';
-import { projectFile } from '../support/files.js';
 import { smallRun } from '../support/small-run.js';
 
-const ADAMW = {
-  'learn-rate': 0.002,
-  'optimizer-params': [0.9, 0.98, 1e-8, 0.1],
-  'parameter-groups': [
-    { match: '*/bias', 'weight-decay': 0, epsilon: 1e-3 },
-    { match: ['t*e'], 'learn-rate': 0.0005, betas: [0.5, 0.9], 'weight-decay': 0.3 },
-    { match: 'fixed', frozen: true },
-  ],
-  // Their borders fall inside tensors.
-  shards: 7,
-};
-
-test.for([
-  ['the CPU', {}],
-  ['a GPU', { 'cpu-threads': 0, backend: 'cuda' }],
-])(
-  "on %s, groups give PyTorch's AdamW to 1e-6 over 100 steps, across a resume",
-  async ([, device], context) => {
-    if (device.backend) needGpus(context);
-    const { trainer, folder, model } = customTrainer('adamw/model.js', {
-      ...ADAMW,
-      ...device,
-      after: '40u',
-    });
-    await trainer.train();
-    // With the options that it saved.
-    await graphgroup(folder, 'train --after 1e');
-    const [actual, { weights }] = [
-      await tensorsOf(model),
-      JSON.parse(projectFile('test/fixtures/adamw/expected.json')),
-    ];
-    for (const [name, expected] of Object.entries(weights))
-      expect(largestDifference(actual.get(name).data, expected), name).toBeLessThanOrEqual(1e-6);
-  },
-);
+test("on the CPU, groups give PyTorch's AdamW to 1e-6 over 100 steps, across a resume", () =>
+  expectAdamW({}));
 
 test('a group has its own optimizer, and may go without bias correction', async () => {
   const groups = [

@@ -18,6 +18,7 @@ import { evaluate, kernelTable } from '../fixtures/kernel-table.js';
 import { stepCase } from '../support/step-case.js';
 import { cachedBuild, findProgram } from '../support/tools.js';
 
+const THIS_FILE = fileURLToPath(import.meta.url);
 const ARM_COMPILER = 'aarch64-linux-gnu-g++';
 const HAS_TOOLS =
   process.arch === 'x64' && [ARM_COMPILER, 'qemu-aarch64', 'qemu-x86_64'].every(findProgram);
@@ -76,8 +77,7 @@ describe('on other CPUs', () => {
     beforeAll(async () => {
       if (!HAS_TOOLS) return;
       const main = fileURLToPath(new URL('../fixtures/one-call.cc', import.meta.url));
-      const inputs = [main, fileURLToPath(import.meta.url)];
-      const built = await cachedBuild(backend, compiler, inputs, async (folder) => {
+      const built = await cachedBuild(backend, compiler, [main, THIS_FILE], async (folder) => {
         const [kernels, program] = [join(folder, 'kernels.o'), join(folder, 'one-call')];
         await compile(compiler, ...KERNEL, ...flags, '-c', ...kernelSources(), '-o', kernels);
         await compile(compiler, '-std=c++17', '-static', '-I.', main, kernels, '-o', program);
@@ -104,17 +104,12 @@ describe('on other CPUs', () => {
     });
   });
 
-  test('the binding compiles for Arm', async () => {
-    const { stderr } = await compile(
-      ARM_COMPILER,
-      ...BINDING,
-      '-c',
-      'binding.cc',
-      '-o',
-      '/dev/null',
-    );
-    expect(stderr).toBe('');
-  });
+  // A build that fails is not kept, so it is tried again.
+  test('the binding compiles for Arm', () =>
+    cachedBuild('arm-binding', ARM_COMPILER, [THIS_FILE], async (folder) => {
+      const args = [...BINDING, '-c', 'binding.cc', '-o', join(folder, 'binding.o')];
+      expect((await compile(ARM_COMPILER, ...args)).stderr).toBe('');
+    }));
 
   test.for([
     ['Nehalem', 'portable'],

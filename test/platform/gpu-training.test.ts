@@ -1,9 +1,10 @@
 import { gpus, needEmulation, needGpus } from '../support/gpus.js';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { range } from '#dist/common/numbers.js';
+import { expectAdamW } from '../support/adamw.js';
 import { costLines, expectRefusal, graphgroup } from '../support/cli.js';
 import { expectSameLines, expectSameWeights } from '../support/compare.js';
-import { linesOf, marianCase } from '../support/files.js';
+import { linesOf, marianCase, scratch } from '../support/files.js';
 import { trainLedger } from '../support/ledger.js';
 import { ROWS } from '../support/ledger-model.js';
 import { smallRun } from '../support/small-run.js';
@@ -62,7 +63,23 @@ describe.for(HOMES)('with the shards %s', ([, home]) => {
       expect(await group.evaluate([0, 1, 2, 3])).toEqual(Array(4).fill(state.smoothed[0]));
     },
   );
+
+  test('a worker that dies is replaced, and nothing is lost or counted twice', async () => {
+    const { trained, level } = await trainLedger({
+      devices: 2,
+      batches: 30,
+      size: 6,
+      options: home,
+      faults: { exitAt: 50, marker: scratch().at('happened') },
+      hardware: onGpus(2),
+    });
+    expect(trained).toEqual(Array(ROWS * 180).fill(-1));
+    expect(new Set(level)).toEqual(new Set([-180]));
+  });
 });
+
+test("on a GPU, groups give PyTorch's AdamW to 1e-6 over 100 steps, across a resume", () =>
+  expectAdamW({ 'cpu-threads': 0, backend: 'cuda' }));
 
 test.for([1, 2])(
   'with sync-sgd on %i GPUs, offloaded shards, device shards and the CPU give the same weights',
