@@ -24,7 +24,6 @@ import type { Leader } from './ranks/leader.js';
 import { Coverage, TRAINED_AHEAD } from './schedule/coverage.js';
 import { freshProgress, type Progress } from './schedule/progress.js';
 import { Scheduler } from './schedule/scheduler.js';
-import { customTask } from './tasks/custom.js';
 import { takeTensors } from './tasks/pretrained.js';
 import type { Origin, Task } from './tasks/task.js';
 import { textTask } from './tasks/text.js';
@@ -154,6 +153,8 @@ async function openTask(
 ): Promise<Task> {
   if (!options.values['model-module'])
     return textTask(options, origin, { position, signal }, logger);
+  // Only a custom model needs tfjs on this thread.
+  const { customTask } = await import('./tasks/custom.js');
   const task = await customTask(options, origin.checkpoint, { data, seed }, pool, logger);
   logHeader(task.options, logger);
   return task;

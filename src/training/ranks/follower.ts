@@ -13,7 +13,6 @@ import { textModelSource } from '../../translation/inference.js';
 import type { TrainingResult } from '../events.js';
 import type { CoreShare } from '../graph-group/settings.js';
 import type { TrainingOptions } from '../options/all.js';
-import { customModelSource } from '../tasks/custom.js';
 import { type Equipment, LocalDevices, type RuntimeSetup } from '../workers/local-devices.js';
 import { withLoadingAdvice } from '../workers/local-runtime.js';
 import { type Brief, briefOf, MACHINE_OPTIONS } from './agreement.js';
@@ -92,7 +91,9 @@ export class Follower {
     const own = MACHINE_OPTIONS.map((name) => [name, this.options[name]]);
     const options: TrainingOptions = { ...settled, ...Object.fromEntries(own) };
     const module = this.options['model-module'];
-    const source = module ? customModelSource(module, options.seed) : textModelSource(options);
+    const source = module
+      ? (await import('../tasks/custom.js')).customModelSource(module, options.seed)
+      : textModelSource(options);
     this.setup = await this.local!.allocate(options, { ...source, parameters }, this.world);
     return this.setup.pool.devices.length;
   }
