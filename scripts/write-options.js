@@ -1,4 +1,4 @@
 import { writeFileSync } from 'node:fs';
-import { formatReference } from '#dist/cli/reference.js';
+import { formatReference } from './options-reference.js';
 
 writeFileSync(new URL('../docs/options.md', import.meta.url), formatReference());

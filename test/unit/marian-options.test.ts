@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { commands, declarationsOf } from '#dist/cli/commands.js';
 import { parseFlags } from '#dist/cli/flags.js';
-import { formatReference } from '#dist/cli/reference.js';
 import { resolveOptions } from '#dist/config/resolve.js';
 import { parseYaml } from '#dist/io/yaml.js';
+import { formatReference } from '../../scripts/options-reference.js';
 import { projectFile } from '../support/files.js';
 
 describe.for(['train', 'translate', 'score'])('%s', (name) => {

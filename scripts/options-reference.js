@@ -1,8 +1,9 @@
 // The text of docs/options.md, made from the declarations. `npm run docs` writes it.
-import type { Declarations, Option } from '../config/option.js';
-import type { UnsupportedOptions } from '../config/unsupported.js';
-import { commands } from './commands.js';
-import { describe, describeDefault } from './help.js';
+import { commands } from '#dist/cli/commands.js';
+import { describe, describeDefault } from '#dist/cli/help.js';
+
+/** @import { Declarations } from '#dist/config/option.js' */
+/** @import { UnsupportedOptions } from '#dist/config/unsupported.js' */
 
 const INTRODUCTION = `# Options
 
@@ -18,12 +19,14 @@ Marian's other options are listed after each command. One with **no effect** is 
 This page is made from the declarations by \`npm run docs\`.
 `;
 
-function table(headings: string[], rows: string[][]): string {
-  const line = (cells: string[]): string => `| ${cells.join(' | ')} |\n`;
-  return [headings, headings.map(() => '---'), ...rows].map(line).join('');
+/** @param {string[][]} rows The first has the headings. */
+function table([headings, ...rows]) {
+  const lines = [headings, headings.map(() => '---'), ...rows];
+  return lines.map((cells) => `| ${cells.join(' | ')} |\n`).join('');
 }
 
-function optionRows(declarations: Declarations): string[][] {
+/** @param {Declarations} declarations */
+function optionRows(declarations) {
   return Object.entries(declarations).map(([name, option]) => [
     `\`${name}\`${option.alias ? `, \`-${option.alias}\`` : ''}${option.own ? ' †' : ''}`,
     describeDefault(option),
@@ -31,8 +34,9 @@ function optionRows(declarations: Declarations): string[][] {
   ]);
 }
 
-function unsupportedRows(unsupported: UnsupportedOptions): string[][] {
-  const rows = new Map<string, string[]>();
+/** @param {UnsupportedOptions} unsupported */
+function unsupportedRows(unsupported) {
+  const rows = new Map();
   for (const [name, { verdict, reason }] of Object.entries(unsupported)) {
     const why = `${verdict === 'ignored' ? 'No effect' : 'Refused'}: ${reason}`;
     rows.set(why, [...(rows.get(why) ?? []), `\`${name}\``]);
@@ -40,34 +44,41 @@ function unsupportedRows(unsupported: UnsupportedOptions): string[][] {
   return [...rows].map(([why, names]) => [names.join(', '), why]);
 }
 
-export function formatReference(): string {
+export function formatReference() {
   const parts = [INTRODUCTION];
-  const listed = new Set<string>();
-  const keyOf = ([name, option]: [string, object]): string =>
-    JSON.stringify({ ...option, name, idle: undefined });
-  /** Splits off the options that an earlier command has listed, and words those. */
-  function fresh<T extends object>(options: Record<string, T>): [Record<string, T>, string[]] {
-    const entries = Object.entries(options);
-    const known = entries.filter((entry) => listed.has(keyOf(entry)));
-    const unknown = entries.filter((entry) => !listed.has(keyOf(entry)));
-    for (const entry of entries) listed.add(keyOf(entry));
-    return [Object.fromEntries(unknown), known.map(([name]) => `\`${name}\``)];
+  const listed = new Set();
+  /**
+   * Splits the options into those that are new and the names of those that an earlier command has listed.
+   * @template {object} T
+   * @param {Record<string, T>} all
+   */
+  function split(all) {
+    /** @type {Record<string, T>} */
+    const options = {};
+    const known = [];
+    for (const [name, option] of Object.entries(all)) {
+      const key = JSON.stringify({ ...option, name, idle: undefined });
+      if (listed.has(key)) known.push(`\`${name}\``);
+      else options[name] = option;
+      listed.add(key);
+    }
+    return { options, known };
   }
 
   for (const [name, { usage, summary, sections, unsupported }] of commands) {
     parts.push(`## ${name}\n\n${summary}: \`graphgroup ${name} ${usage}\`\n`);
     for (const [heading, declarations] of Object.entries(sections)) {
-      const [options, known] = fresh<Option<unknown>>(declarations);
+      const { options, known } = split(declarations);
       parts.push(`### ${heading}\n`);
       if (Object.keys(options).length > 0)
-        parts.push(table(['Option', 'Default', 'Meaning'], optionRows(options)));
+        parts.push(table([['Option', 'Default', 'Meaning'], ...optionRows(options)]));
       if (known.length > 0) parts.push(`As above: ${known.join(', ')}.\n`);
     }
     if (!unsupported) continue;
-    const [options, known] = fresh(unsupported);
+    const { options, known } = split(unsupported);
     const rows = unsupportedRows(options);
     parts.push(`### Marian's other options\n`);
-    if (rows.length > 0) parts.push(table(['Options', 'Here'], rows));
+    if (rows.length > 0) parts.push(table([['Options', 'Here'], ...rows]));
     if (known.length > 0)
       parts.push('Those that it shares with a command above are treated the same.\n');
   }
