@@ -28,13 +28,11 @@ import {
 import { writeLines, writeText } from './output.js';
 import type { TrainDeclarations } from './train.js';
 
-export type Sections = Record<string, Declarations>;
-
 export interface Command<D extends Declarations = Declarations> {
   summary: string;
   usage: string;
   /** Its options, under the headings of the help. */
-  sections: Sections;
+  sections: Record<string, Declarations>;
   unsupported?: UnsupportedOptions;
   /** The list option that takes the arguments which follow no flag. */
   positional?: string;
@@ -75,7 +73,7 @@ function filesWithOutput(
 }
 
 /** The sections of a command that uses a model, whose architecture options are seldom needed. */
-function usingSections(own: Declarations): Sections {
+function usingSections(own: Declarations): Command['sections'] {
   return {
     Options: { ...outputOptions, ...own },
     'Model, if its file does not say': architectureOptions,
@@ -83,19 +81,19 @@ function usingSections(own: Declarations): Sections {
   };
 }
 
-const translateCommand: Command<typeof translationOptions & typeof outputOptions> = {
+const translate: Command<typeof translationOptions & typeof outputOptions> = {
   summary: 'Translate text, one line for each line',
   usage: '-c model.npz.decoder.yml [options] < input',
   sections: usingSections(ownTranslationOptions),
   unsupported: marian.unsupportedInTranslation,
   files: (options) => filesWithOutput(translationOptions, options, 'text'),
   async run(options, logger) {
-    const { translate } = await import('../translation/translate.js');
-    await writeLines(translate(options, logger), options.values.output);
+    const translation = await import('../translation/translate.js');
+    await writeLines(translation.translate(options, logger), options.values.output);
   },
 };
 
-const scoreCommand: Command<typeof scoringOptions & typeof outputOptions> = {
+const score: Command<typeof scoringOptions & typeof outputOptions> = {
   summary: 'Print the log-probability of each target sentence',
   usage: '-m model.npz -v VOCAB VOCAB -t SOURCE TARGET [options]',
   sections: usingSections(ownScoringOptions),
@@ -105,8 +103,8 @@ const scoreCommand: Command<typeof scoringOptions & typeof outputOptions> = {
     ...(options.values['train-sets'].length === 0 ? [STANDARD_INPUT] : []),
   ],
   async run(options, logger) {
-    const { score } = await import('../translation/score.js');
-    await writeLines(score(options, logger), options.values.output);
+    const scoring = await import('../translation/score.js');
+    await writeLines(scoring.score(options, logger), options.values.output);
   },
 };
 
@@ -155,15 +153,7 @@ const doctor: Command = {
 };
 
 export const commands = new Map<string, Command>(
-  Object.entries({
-    train,
-    translate: translateCommand,
-    score: scoreCommand,
-    vocab,
-    average,
-    report,
-    doctor,
-  }),
+  Object.entries({ train, translate, score, vocab, average, report, doctor }),
 );
 
 export function declarationsOf({ sections }: Command): Declarations {

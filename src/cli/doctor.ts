@@ -1,4 +1,4 @@
-// `graphgroup doctor`: what can compute here, and how to mend what cannot.
+// `graphgroup doctor`: what can compute here, and what to do about what cannot.
 import { CUDA_REMEDY, whatIsMissing } from '../backends/choose.js';
 import { findGpus, type Gpu } from '../backends/gpus.js';
 import { nativeKernels } from '../backends/native/addon.js';

@@ -8,13 +8,6 @@ import type { Worker } from 'node:worker_threads';
 const LINGERING_MILLISECONDS = 1000;
 const TERMINATING_MILLISECONDS = 30_000;
 
-async function forceExit(threads: Set<Worker>): Promise<void> {
-  const ended = Promise.allSettled([...threads].map((thread) => thread.terminate()));
-  if (await Promise.race([ended, setTimeout(TERMINATING_MILLISECONDS)])) process.exit();
-  // An exit would wait for ever for a thread that is stuck in compiled code.
-  process.kill(process.pid, 'SIGKILL');
-}
-
 /** Runs a command, and ends the process with the status that it returns. */
 export async function exitAfter(command: () => Promise<number>): Promise<void> {
   const threads = new Set<Worker>();
@@ -27,10 +20,13 @@ export async function exitAfter(command: () => Promise<number>): Promise<void> {
   process.on('exit', () => children.forEach((child) => child.pid && child.kill()));
 
   process.exitCode = await command();
-  void setTimeout(LINGERING_MILLISECONDS, threads, { ref: false }).then(async () => {
+  void setTimeout(LINGERING_MILLISECONDS, undefined, { ref: false }).then(async () => {
     // A slow reader of a pipe may not have taken all the output yet.
     for (const stream of [process.stdout, process.stderr])
       await new Promise((flushed) => stream.write('', flushed));
-    await forceExit(threads);
+    const ended = Promise.allSettled([...threads].map((thread) => thread.terminate()));
+    if (await Promise.race([ended, setTimeout(TERMINATING_MILLISECONDS)])) process.exit();
+    // An exit would wait for ever for a thread that is stuck in compiled code.
+    process.kill(process.pid, 'SIGKILL');
   });
 }

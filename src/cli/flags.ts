@@ -1,13 +1,9 @@
 // Reads a command's flags. Their values stay text, and are checked as a config file's are.
 import yargs from 'yargs';
+import { mapValues } from '../common/records.js';
 import type { Declarations, Option } from '../config/option.js';
 import type { Raw } from '../config/resolve.js';
 import type { UnsupportedOptions } from '../config/unsupported.js';
-
-/** As in Marian, `[]` is the empty list, so that a flag can clear a list of a config. */
-function isEmptyList(given: string | string[]): boolean {
-  return Array.isArray(given) && given.length === 1 && given[0] === '[]';
-}
 
 function valueOf(name: string, given: string | string[], option: Option<unknown>): unknown {
   if (option.form === 'list') return given.length === 0 ? (option.implicit ?? given) : given;
@@ -59,12 +55,12 @@ export function parseFlags(
       `Unexpected argument "${restore(strays[0])}": it follows no option that takes it`,
     );
   }
-  const entries = Object.entries(flags).map(([name, parsed]) => {
+  return mapValues(flags, (parsed, name) => {
     const given = Array.isArray(parsed) ? parsed.map(restore) : restore(parsed);
-    if (isEmptyList(given)) return [name, []];
-    if (Object.hasOwn(declarations, name)) return [name, valueOf(name, given, declarations[name])];
+    // As in Marian, `[]` is the empty list, so that a flag can clear a list of a config.
+    if (Array.isArray(given) && given.length === 1 && given[0] === '[]') return [];
+    if (Object.hasOwn(declarations, name)) return valueOf(name, given, declarations[name]);
     // An option that is not supported is switched on by its bare flag.
-    return [name, given.length === 0 ? true : given];
+    return given.length === 0 ? true : given;
   });
-  return Object.fromEntries(entries);
 }

@@ -8,18 +8,6 @@ import type { Raw } from '../config/resolve.js';
 import type { FileUse } from '../io/file-uses.js';
 import { type LoggingOptions, loggingOptions, validLogOptions } from './options.js';
 
-/** Marian's levels as pino's. The error that ends a command is always shown. */
-const LEVELS = {
-  trace: 'trace',
-  debug: 'debug',
-  info: 'info',
-  warn: 'warn',
-  err: 'error',
-  error: 'error',
-  critical: 'error',
-  off: 'error',
-};
-
 export function logFiles(values: Raw): FileUse[] {
   const use = { access: 'append', contents: 'text' } as const;
   const accesses = { log: use, 'valid-log': use };
@@ -44,16 +32,17 @@ function openLog(
   file: string | undefined,
   warn: (message: string) => void,
 ): (line: string) => void {
-  let descriptor: number | undefined;
+  if (!file) return () => {};
+  let descriptor: number;
   try {
-    descriptor = file ? openSync(file, 'a') : undefined;
+    descriptor = openSync(file, 'a');
   } catch (error) {
     throw inContext(`Cannot write the log ${file}`, error);
   }
   let hasWarned = false;
   return (line) => {
     try {
-      if (descriptor !== undefined) writeSync(descriptor, line);
+      writeSync(descriptor, line);
     } catch (error) {
       if (!hasWarned) warn(`Cannot write the log ${file}: ${messageOf(error)}`);
       hasWarned = true;
@@ -80,11 +69,11 @@ export function createLogger(options: LoggingOptions): Logger {
   const plainLine = ({ level, time, msg }: Entry): string =>
     `[${clock.format(time)}] ${level === warn ? '[warn] ' : ''}${msg}\n`;
   const format = options['log-format'] === 'json' ? jsonLine : plainLine;
-  const complain = (msg: string): void => {
+  const warnOnStderr = (msg: string): void => {
     process.stderr.write(format({ level: warn, time: Date.now(), msg }));
   };
-  const toFile = openLog(options.log, complain);
-  const toValidFile = openLog(options['valid-log'], complain);
+  const toFile = openLog(options.log, warnOnStderr);
+  const toValidFile = openLog(options['valid-log'], warnOnStderr);
   const write = (json: string): void => {
     const entry = JSON.parse(json) as Entry;
     const line = format(entry);
@@ -92,7 +81,9 @@ export function createLogger(options: LoggingOptions): Logger {
     toFile(line);
     if (entry.msg.startsWith('[valid]')) toValidFile(line);
   };
-  return pino({ level: LEVELS[options['log-level']], base: undefined }, { write });
+  // Marian's err, critical and off all become error: the error that ends a command is always shown.
+  const threshold = options['log-level'] in pino.levels.values ? options['log-level'] : 'error';
+  return pino({ level: threshold, base: undefined }, { write });
 }
 
 function formatInConfig(file: string | number): unknown {

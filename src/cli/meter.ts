@@ -10,16 +10,16 @@ const BAR_CELLS = { least: 8, most: 30 };
 
 /** A quotient of two sums whose older terms fade. */
 class RecentRatio {
-  #above = 0;
-  #below = 0;
+  #numerator = 0;
+  #denominator = 0;
 
-  add(above: number, below: number, age: number): void {
-    this.#above = this.#above * Math.exp(-age) + above;
-    this.#below = this.#below * Math.exp(-age) + below;
+  add(numerator: number, denominator: number, age: number): void {
+    this.#numerator = this.#numerator * Math.exp(-age) + numerator;
+    this.#denominator = this.#denominator * Math.exp(-age) + denominator;
   }
 
   get value(): number {
-    return this.#above / this.#below;
+    return this.#numerator / this.#denominator;
   }
 }
 
@@ -49,17 +49,19 @@ export class Meter {
   format(width: number): string {
     if (!this.#last) return '';
     const { epoch, update, done } = this.#last;
-    const [cost, speed, left] = [this.#cost.value, this.#speed.value, this.#secondsLeft()];
+    const cost = this.#cost.value;
+    const speed = this.#speed.value;
+    const left = this.#secondsLeft();
     const fields = [
-      { need: 5, text: done !== undefined && `${Math.floor(done * 100)}%` },
-      { need: 0, text: `Ep. ${epoch}` },
-      { need: 1, text: `Up. ${withCommas(update)}` },
-      { need: 4, text: Number.isFinite(cost) && `Cost ${cost.toPrecision(4)}` },
-      { need: 2, text: Number.isFinite(speed) && `${withCommas(speed)} ${this.labelName}/s` },
-      { need: 3, text: Number.isFinite(left) && `${formatTime(left)} left` },
+      { priority: 5, text: done !== undefined && `${Math.floor(done * 100)}%` },
+      { priority: 0, text: `Ep. ${epoch}` },
+      { priority: 1, text: `Up. ${withCommas(update)}` },
+      { priority: 4, text: Number.isFinite(cost) && `Cost ${cost.toPrecision(4)}` },
+      { priority: 2, text: Number.isFinite(speed) && `${withCommas(speed)} ${this.labelName}/s` },
+      { priority: 3, text: Number.isFinite(left) && `${formatTime(left)} left` },
     ];
     const texts = fields.map((_, least) =>
-      fields.flatMap(({ need, text }) => (text && need >= least ? [text] : [])).join('  '),
+      fields.flatMap(({ priority, text }) => (text && priority >= least ? [text] : [])).join('  '),
     );
     const text = texts.find(({ length }) => length <= width) ?? '';
     const cells = Math.min(BAR_CELLS.most, width - texts[0].length - 1);
@@ -69,7 +71,8 @@ export class Meter {
 
   /** Not finite until two updates have told how much is done. */
   #secondsLeft(): number {
-    const [last, origin] = [this.#last, this.#origin];
+    const last = this.#last;
+    const origin = this.#origin;
     if (last?.done === undefined || !origin || last.done <= origin.done) return Number.NaN;
     return ((1 - last.done) * (last.seconds - origin.seconds)) / (last.done - origin.done);
   }

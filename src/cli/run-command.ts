@@ -1,9 +1,9 @@
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import { messageOf, RelayedError } from '../common/errors.js';
+import { filterKeys } from '../common/records.js';
 import { formatConfig } from '../config/config-file.js';
-import type { Declarations } from '../config/option.js';
-import { configOptions, defaultsOf, type Raw, resolveOptions } from '../config/resolve.js';
+import { configOptions, defaultsOf, resolveOptions } from '../config/resolve.js';
 import { requireSeparateFiles } from '../io/file-uses.js';
 import { launchedPlace } from '../mpi/launch.js';
 import { type Command, declarationsOf } from './commands.js';
@@ -13,16 +13,8 @@ import { loggingOptions } from './options.js';
 import { writeText } from './output.js';
 
 const ERRORS_ONLY = { quiet: true, log: '', 'valid-log': '' };
-
-/** A config that gives the same options again. */
-function formatDump(declarations: Declarations, options: Raw): string {
-  const isSpent = (name: string): boolean =>
-    name in configOptions || ['dump-config', 'task'].includes(name);
-  return formatConfig(
-    declarations,
-    Object.fromEntries(Object.entries(options).filter(([name]) => !isSpent(name))),
-  );
-}
+/** These have done their work. Without them, a dump is a config that gives the same options again. */
+const NOT_DUMPED = [...Object.keys(configOptions), 'dump-config', 'task'];
 
 /** Checks the options and the files that they name, and only then runs the command. Returns the exit status. */
 export async function runCommand(name: string, command: Command, words: string[]): Promise<number> {
@@ -41,7 +33,9 @@ export async function runCommand(name: string, command: Command, words: string[]
     );
     const dump = options.values['dump-config'];
     if (dump && dump !== 'false') {
-      await writeText([formatDump(declarations, dump === 'full' ? options.values : options.given)]);
+      const shown = dump === 'full' ? options.values : options.given;
+      const config = filterKeys(shown, (option) => !NOT_DUMPED.includes(option));
+      await writeText([formatConfig(declarations, config)]);
       return 0;
     }
     if (!follower)

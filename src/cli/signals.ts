@@ -42,6 +42,7 @@ export async function untilSignal(
   let isPastRepeats = false;
 
   function stop(name: NodeJS.Signals): void {
+    if (stopping.signal.aborted) return;
     status = statusAfter(name);
     // The immediate lets a repeat go first that has waited for a busy main thread.
     setTimeout(() => setImmediate(() => (isPastRepeats = true)), REPEAT_MILLISECONDS).unref();
@@ -52,10 +53,10 @@ export async function untilSignal(
     // The same signal may have ended npm's shell.
     stopWatchingShell();
     if (name === 'SIGHUP') {
-      if (terminals.length > 0 && !stopping.signal.aborted) stop(name);
+      if (terminals.length > 0) stop(name);
     } else if (isPastRepeats || (name === 'SIGTERM' && sigterm === 'exit-immediately')) {
       exitAtOnce(name);
-    } else if (!stopping.signal.aborted) stop(name);
+    } else stop(name);
   }
 
   const stopWatchingShell = onNpmShellEnd(() => handle('SIGTERM'));

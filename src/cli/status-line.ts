@@ -13,7 +13,7 @@ export class StatusLine {
   constructor(private readonly format: (width: number) => string) {
     // The streams are wrapped, not the logger, since a hook or a custom model may print too.
     const terminals = [process.stdout, process.stderr].filter(({ isTTY }) => isTTY);
-    this.#restorers = terminals.map((stream) => this.#makeWayFor(stream));
+    this.#restorers = terminals.map((stream) => this.#wrapWrite(stream));
   }
 
   draw(): void {
@@ -37,7 +37,7 @@ export class StatusLine {
     this.#isShown = false;
   }
 
-  #makeWayFor(stream: NodeJS.WriteStream): () => void {
+  #wrapWrite(stream: NodeJS.WriteStream): () => void {
     const { write } = stream;
     stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
       this.#erase();

@@ -2,6 +2,7 @@
 import { dirname, resolve } from 'node:path';
 import { closest, distance } from 'fastest-levenshtein';
 import { excerpt, inContext } from '../common/errors.js';
+import { filterKeys, mapValues } from '../common/records.js';
 import { readConfigFile } from './config-file.js';
 import { type Declarations, flag, list, path, type Values } from './option.js';
 import { judgeUnsupported, type UnsupportedOptions } from './unsupported.js';
@@ -48,8 +49,7 @@ export function checkOptions<D extends Declarations>(
 }
 
 export function defaultsOf<D extends Declarations>(declarations: D): Values<D> {
-  const entries = Object.entries(declarations).map(([name, option]) => [name, option.default]);
-  return Object.fromEntries(entries);
+  return mapValues(declarations, (option) => option.default) as Values<D>;
 }
 
 /** The values of the options that `declarations` has, out of a larger set. */
@@ -57,8 +57,8 @@ export function pickOptions<D extends Declarations, T extends Partial<Values<D>>
   declarations: D,
   values: T,
 ): Pick<T, keyof D & keyof T> {
-  const entries = Object.entries(values).filter(([name]) => Object.hasOwn(declarations, name));
-  return Object.fromEntries(entries) as Pick<T, keyof D & keyof T>;
+  const picked = filterKeys(values, (name) => Object.hasOwn(declarations, name));
+  return picked as Pick<T, keyof D & keyof T>;
 }
 
 function requireKnown(names: string[], raw: Raw): void {
@@ -80,12 +80,17 @@ function interpolate(text: string): string {
   });
 }
 
-function mapPaths(declarations: Declarations, layer: Raw, change: (path: string) => string): Raw {
-  const entries = Object.entries(layer).map(([name, value]) => {
-    if (!declarations[name]?.isPath) return [name, value];
-    return [name, Array.isArray(value) ? value.map(change) : change(value as string)];
+/** Changes each path in the options `names`. Empty text stays, as does a value that is no text. */
+export function mapPaths(
+  config: Raw,
+  names: string[],
+  change: (path: string, name: string) => string,
+): Raw {
+  return mapValues(config, (value, name) => {
+    const changed = (item: unknown): unknown =>
+      names.includes(name) && typeof item === 'string' && item !== '' ? change(item, name) : item;
+    return Array.isArray(value) ? value.map(changed) : changed(value);
   });
-  return Object.fromEntries(entries);
 }
 
 /** Reads the files that `raw.config` names, and lays the rest of `raw` over them. */
@@ -95,12 +100,13 @@ export function resolveOptions<D extends Declarations>(
   unsupported: UnsupportedOptions = {},
 ): Resolved<D> {
   const names = [...Object.keys(declarations), ...Object.keys(unsupported)];
+  const paths = names.filter((name) => declarations[name]?.isPath);
 
   /** One file's options or the caller's, checked. */
   function layerOf(options: Raw): Raw {
     requireKnown(names, options);
-    const others = Object.entries(options).filter(([name]) => Object.hasOwn(unsupported, name));
-    return { ...Object.fromEntries(others), ...checkOptions(declarations, options) };
+    const others = filterKeys(options, (name) => Object.hasOwn(unsupported, name));
+    return { ...others, ...checkOptions(declarations, options) };
   }
 
   /** The options, over those that their presets stand for. */
@@ -135,7 +141,7 @@ export function resolveOptions<D extends Declarations>(
         throw new Error('A config file cannot name others: give them all to -c');
       interpolates = flags['interpolate-env-vars'] ?? layer['interpolate-env-vars'] ?? interpolates;
       if (!(flags['relative-paths'] ?? layer['relative-paths'])) return layer;
-      return mapPaths(declarations, layer, (text) =>
+      return mapPaths(layer, paths, (text) =>
         NOT_A_PATH.test(text) ? text : resolve(dirname(file), expanded(text)),
       );
     } catch (error) {
@@ -144,7 +150,7 @@ export function resolveOptions<D extends Declarations>(
   });
 
   const layered = { ...withPresets(Object.assign({}, ...layers)), ...withPresets(flags) };
-  const merged = mapPaths(declarations, layered, expanded);
+  const merged = mapPaths(layered, paths, expanded);
   notes.push(...judgeUnsupported(unsupported, merged));
   // These three have done their work, and must not do it again if the result is used as a config.
   for (const name of Object.keys(configOptions)) delete merged[name];

@@ -2,7 +2,6 @@
 import { formatTime, significant, sum, withCommas } from '../common/numbers.js';
 import type { Curve } from './curve.js';
 import type { History } from './history.js';
-import type { Quantity } from './log-line.js';
 
 /** About two for each pixel of a wide chart. */
 const MOST_POINTS = 3000;
@@ -24,13 +23,6 @@ export interface Contents {
   runs: { name: string; notes: string[]; cells: Cell[] }[];
   charts: Chart[];
 }
-
-const AFTER_METRICS: [Quantity, string][] = [
-  ['rate', 'Learning rate'],
-  ['wordsPerSecond', 'Words per second'],
-  ['staleness', 'Staleness'],
-  ['gradientNorm', 'Gradient norm'],
-];
 
 function cell(value: number | undefined, format: (value: number) => string = significant): Cell {
   if (value === undefined) return { text: '–' };
@@ -105,7 +97,10 @@ export function contentsOf(logs: Map<string, History>): Contents {
       ...metrics.map((name) =>
         chart(`Validation: ${name}`, (run) => run.metrics.get(name)?.scores),
       ),
-      ...AFTER_METRICS.map(([name, title]) => chart(title, ({ training }) => training[name])),
+      chart('Learning rate', ({ training }) => training.rate),
+      chart('Words per second', ({ training }) => training.wordsPerSecond),
+      chart('Staleness', ({ training }) => training.staleness),
+      chart('Gradient norm', ({ training }) => training.gradientNorm),
     ].filter(({ lines }) => lines.some(({ values }) => values.some(Number.isFinite))),
   };
 }

@@ -36,6 +36,7 @@ test.for([
   [`${TRAIN} -t train.en absent.de`, /train-sets file absent.de does not exist/],
   [`${TRAIN} --valid-sets absent.en test.de`, /valid-sets file absent.en does not exist/],
   [`${TRAIN} --pretrained-model absent.npz`, /absent.npz does not exist/],
+  [`${TRAIN} -m model.bin`, /"model" must end in .npz, not "model.bin"/],
   [`${TRAIN} -m absent/model.npz`, /Cannot save the model as absent\/model.npz/],
   [`${TRAIN} -t train.en short.de`, /short.de ends after 1 and train.en has more/],
   [`${TRAIN} --valid-sets short.de test.de`, /short.de ends after 1 and test.de has more/],

@@ -8,6 +8,7 @@ import { learningRateOptions, optimizerOptions } from '../../optimizers/options.
 import { AVERAGE, savedStates, statesArray, TENSOR_STATES } from '../../optimizers/saved-state.js';
 import type { TrainingOptions } from '../options/all.js';
 import { type Checkpoint, savedConfig } from './read.js';
+import { MASTER } from './write.js';
 
 const { optimizer, 'parameter-groups': groups } = optimizerOptions;
 const ruleOptions = { optimizer, 'parameter-groups': groups };
@@ -19,10 +20,6 @@ export function savedOptimizerOptions(model: string): Partial<TrainingOptions> |
   return path === undefined ? undefined : checkOptions(declarations, readConfigFile(path));
 }
 
-function layoutOf(tensors: NamedArrays): Layout {
-  return new Layout([...tensors].map(([name, { shape }]) => ({ name, shape, start: { fill: 0 } })));
-}
-
 /** The checkpoint as if it had been saved with `layout`, and with the state of each tensor by its name. */
 export function carryOver(
   checkpoint: Checkpoint,
@@ -31,7 +28,9 @@ export function carryOver(
   logger: Logger,
 ): Checkpoint {
   const { path, tensors } = checkpoint.model;
-  const before = layoutOf(tensors);
+  const before = new Layout(
+    [...tensors].map(([name, { shape }]) => ({ name, shape, start: { fill: 0 } })),
+  );
   const arrays = new Map(checkpoint.optimizer);
   const rows = [...arrays].filter(([, { data }]) => data instanceof Float32Array);
   // Such an optimizer file is another model's, which is refused when it is loaded.
@@ -53,7 +52,7 @@ export function carryOver(
   }
   for (const [name, { data }] of rows) {
     const flat = new Float32Array(layout.size);
-    if (name === AVERAGE || name === 'master_parameters') layout.copyArrays(added, flat, path);
+    if (name === AVERAGE || name === MASTER) layout.copyArrays(added, flat, path);
     layout.copyArrays(before.toArrays(data as Float32Array), flat, path);
     arrays.set(name, { shape: [1, flat.length], data: flat });
   }

@@ -28,7 +28,7 @@ async function cleanUpAfterCrash(model: string): Promise<void> {
 }
 
 /** Takes every step of a save with a small file, so that a place that refuses one costs no training. */
-async function rehearseSave(model: string): Promise<void> {
+async function trySaving(model: string): Promise<void> {
   // After a crash, it is removed as an unfinished file.
   const trial = `${optimizerPath(model)}.0.tmp`;
   try {
@@ -54,12 +54,11 @@ export async function withModelClaimed<T>(
   logger: Logger,
   use: () => Promise<T>,
 ): Promise<T> {
-  if (!model.endsWith('.npz')) throw new Error(`Option "model" must end in .npz, not "${model}"`);
   requireWritable(model, 'model');
   const unlock = lock(model, logger);
   try {
     await cleanUpAfterCrash(model);
-    await rehearseSave(model);
+    await trySaving(model);
     return await use();
   } finally {
     unlock();

@@ -2,8 +2,8 @@
 // over keys that it does not know here, and drops them when it saves files that they no longer fit.
 import { prettifyError, z } from 'zod';
 import { requireUnbrokenSeal, sealed } from '../../io/checksum.js';
-import { formatYaml, parseYaml } from '../../io/yaml.js';
 import { readFileWith } from '../../io/small-files.js';
+import { formatYaml, parseYaml } from '../../io/yaml.js';
 import { type Progress, progressSchema } from '../schedule/progress.js';
 
 const FORMAT = 2;

@@ -3,13 +3,13 @@ import { existsSync } from 'node:fs';
 import { messageOf } from '../../common/errors.js';
 import { type Checksum, checksumOfFile, requireUnbrokenSeal } from '../../io/checksum.js';
 import { type NamedArrays, readNpz } from '../../io/npz.js';
+import { readFileWith } from '../../io/small-files.js';
 import { committedPath } from '../../io/staging.js';
 import { parseYaml } from '../../io/yaml.js';
-import { readFileWith } from '../../io/small-files.js';
 import { type ModelFile, readModelFile } from '../../models/model-file.js';
+import type { Progress } from '../schedule/progress.js';
 import { configPath, iterationPath, optimizerPath, progressPath } from './paths.js';
 import { type Checksums, LaterFormatError, readProgressFile } from './progress-file.js';
-import type { Progress } from '../schedule/progress.js';
 
 /** A model to resume from. One that was copied alone has no optimizer and no progress. */
 export interface Checkpoint {
@@ -88,7 +88,8 @@ export async function readCheckpoint(options: {
 }): Promise<Checkpoint | undefined> {
   const { model } = options;
   if (options['no-reload']) return undefined;
-  const [optimizer, progress] = [optimizerPath(model), progressPath(model)];
+  const optimizer = optimizerPath(model);
+  const progress = progressPath(model);
   const saved = existsSync(progress)
     ? await reading(model, 'progress', () => readProgressFile(progress))
     : undefined;

@@ -5,8 +5,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { readConfigFile } from '../../config/config-file.js';
 import { checksumOfFile } from '../../io/checksum.js';
 import { isSameFile } from '../../io/file-uses.js';
-import { configPath } from './paths.js';
 import type { TrainingOptions } from '../options/all.js';
+import { configPath } from './paths.js';
 
 /** Where one of the two cannot be read, as after a move, only their names can tell. */
 async function differ(before: string, now: string): Promise<boolean> {

@@ -7,15 +7,14 @@ import { type Checksum, sealed } from '../../io/checksum.js';
 import { replaceFile } from '../../io/files.js';
 import { type NamedArrays, writeNpz } from '../../io/npz.js';
 import { replaceTogether, type Stage } from '../../io/staging.js';
-import type { checkpointOptions } from '../options/checkpoint.js';
 import type { Layout } from '../../models/layout.js';
 import { upgradeOptimizerArrays } from '../../models/transformer/legacy-output.js';
+import { AVERAGE } from '../../optimizers/saved-state.js';
+import type { checkpointOptions } from '../options/checkpoint.js';
+import type { Progress } from '../schedule/progress.js';
 import { configPath, iterationPath, optimizerPath, progressPath } from './paths.js';
 import { formatProgressFile, readProgressFile } from './progress-file.js';
-import type { Progress } from '../schedule/progress.js';
 import type { Checkpoint } from './read.js';
-
-type Options = Values<typeof checkpointOptions>;
 
 /** Writes a model, and any file that goes with it, at the paths that `stage` gives for them. */
 export type ModelWriter = (stage: Stage, file: string, tensors: NamedArrays) => Promise<Checksum>;
@@ -28,8 +27,8 @@ export interface TrainedState {
   optimizer: NamedArrays;
 }
 
-const MASTER = 'master_parameters';
-const AVERAGE = 'exp_smoothing';
+/** The name of the real weights in the optimizer file. */
+export const MASTER = 'master_parameters';
 
 /** `warn` is told if the model is not the one that the optimizer file was saved with. */
 export function stateOf(
@@ -65,7 +64,7 @@ export class RunFiles {
   private readonly turns = new Turns();
 
   constructor(
-    private readonly options: Options,
+    private readonly options: Values<typeof checkpointOptions>,
     private readonly layout: Layout,
     private readonly stageModel: ModelWriter,
     /** The text of model.npz.yml. */

@@ -16,12 +16,11 @@ export const Phase = {
 /** A table of where the devices' time went. `deviceSeconds` is the wall time times the devices. */
 export function formatProfile(tallies: Tallies, deviceSeconds: number, updates: number): string[] {
   const phases = Object.values(Phase);
-  const of = (name: string): Tally => tallies[name] ?? { seconds: 0, flops: 0 };
   const total = (names: string[]): Tally => ({
-    seconds: sum(names.map((name) => of(name).seconds)),
-    flops: sum(names.map((name) => of(name).flops)),
+    seconds: sum(names.map((name) => tallies[name]?.seconds ?? 0)),
+    flops: sum(names.map((name) => tallies[name]?.flops ?? 0)),
   });
-  const row = (name: string, { seconds, flops }: Tally): string => {
+  const row = (name: string, { seconds, flops } = total([name])): string => {
     const cells = [
       ((1000 * seconds) / updates).toFixed(2),
       `${((100 * seconds) / deviceSeconds).toFixed(1)}%`,
@@ -32,18 +31,18 @@ export function formatProfile(tallies: Tallies, deviceSeconds: number, updates: 
 
   const kernels = Object.keys(tallies)
     .filter((name) => !phases.includes(name))
-    .toSorted((a, b) => of(b).seconds - of(a).seconds);
+    .toSorted((a, b) => tallies[b].seconds - tallies[a].seconds);
   const onDevices = [...kernels, Phase.graph, Phase.fetch, Phase.push];
+  const elsewhere = [Phase.optimizer, Phase.data];
+  if (Phase.exchange in tallies) elsewhere.push(Phase.exchange);
   const measured = total(onDevices);
   return [
     `${`Over ${updates} updates`.padEnd(28)}  ms/update      share    GFLOP/s`,
-    ...onDevices.map((name) => row(name, of(name))),
+    ...onDevices.map((name) => row(name)),
     row('waiting', { seconds: deviceSeconds - measured.seconds, flops: 0 }),
     row('total', { seconds: deviceSeconds, flops: measured.flops }),
     'On other threads, mostly while a device waits:',
-    ...[Phase.optimizer, Phase.data, ...(Phase.exchange in tallies ? [Phase.exchange] : [])].map(
-      (name) => row(name, of(name)),
-    ),
+    ...elsewhere.map((name) => row(name)),
     row('fetch, push and optimizer', total([Phase.fetch, Phase.push, Phase.optimizer])),
   ];
 }

@@ -25,9 +25,10 @@ class Curves {
 
   readonly addUpdate = (event: UpdateEvent): void => {
     this.#attempt(() => this.#open(event.update));
-    const [before, now] = [this.#lastUpdateAt, performance.now()];
+    const now = performance.now();
+    const seconds = this.#lastUpdateAt && (now - this.#lastUpdateAt) / 1000;
     this.#lastUpdateAt = now;
-    if (!event.skipped) this.#updates.push({ ...event, seconds: before && (now - before) / 1000 });
+    if (!event.skipped) this.#updates.push({ ...event, seconds });
     if (isPointDue(event.update)) this.addPoint();
   };
 

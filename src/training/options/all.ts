@@ -1,4 +1,5 @@
 import { type DeviceOptions, deviceOptions } from '../../backends/options.js';
+import { filterKeys } from '../../common/records.js';
 import { formatConfig } from '../../config/config-file.js';
 import { type IdleRule, idleWhen } from '../../config/idle.js';
 import { type AdaptedConfig, count, flag, list, path, type Values } from '../../config/option.js';
@@ -94,12 +95,10 @@ const ONE_START =
 /** The text of model.npz.yml. */
 export function formatSavedConfig(options: Partial<TrainingOptions>): string {
   // A resume gives the default model as an option, which must not change the file.
-  const lasting = Object.entries(options).filter(
-    ([name, value]) =>
-      !ONE_START.test(name) && !(name === 'model' && value === trainingOptions.model.default),
+  const isDefault = options.model === trainingOptions.model.default;
+  const lasting = filterKeys(
+    options,
+    (name) => !ONE_START.test(name) && !(name === 'model' && isDefault),
   );
-  return formatConfig(
-    trainingOptions,
-    anchoredAtModel(trainingOptions, Object.fromEntries(lasting)),
-  );
+  return formatConfig(trainingOptions, anchoredAtModel(trainingOptions, lasting));
 }

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { readConfigFile } from '../../config/config-file.js';
 import { type AdaptedConfig, type Declarations, parseBoolean } from '../../config/option.js';
-import type { Raw } from '../../config/resolve.js';
+import { mapPaths, type Raw } from '../../config/resolve.js';
 import { isSealed } from '../../io/checksum.js';
 import { isSameFile, realPathOf } from '../../io/file-uses.js';
 import { readFileWith } from '../../io/small-files.js';
@@ -38,25 +38,11 @@ function originalFolder(path: string, option: string, configName: string): strin
   return undefined;
 }
 
-function mapPaths(
-  declarations: Declarations,
-  config: Raw,
-  change: (path: string, option: string) => string,
-): Raw {
-  const entries = Object.entries(config).map(([option, value]) => {
-    const isPath = option !== 'model' && (declarations[option]?.isPath || OUTPUTS.includes(option));
-    const changed = (path: unknown): unknown =>
-      isPath && typeof path === 'string' && path !== '' ? change(path, option) : path;
-    return [option, Array.isArray(value) ? value.map(changed) : changed(value)];
-  });
-  return Object.fromEntries(entries);
-}
-
 /** For saving: each output in the model's folder begins as the model's path does, so that it can follow it. */
 export function anchoredAtModel(declarations: Declarations, config: Raw): Raw {
   const folder = dirname(String(config.model ?? declarations.model.default));
-  return mapPaths(declarations, config, (path, option) => {
-    const rest = OUTPUTS.includes(option) ? within(folder, path) : undefined;
+  return mapPaths(config, OUTPUTS, (path) => {
+    const rest = within(folder, path);
     return rest === undefined ? path : join(folder, rest);
   });
 }
@@ -101,7 +87,10 @@ export function followModel(
   const isCopy = existsSync(savedModel) && !isSameFile(savedModel, beside);
   const notes: string[] = [];
 
-  const followed = mapPaths(declarations, config, (path, option) => {
+  const paths = Object.keys(declarations).filter(
+    (name) => declarations[name].isPath && name !== 'model',
+  );
+  const followed = mapPaths(config, [...paths, ...OUTPUTS], (path, option) => {
     const isOutput = OUTPUTS.includes(option);
     const place = placeIn(dirname(isOutput ? model : beside), path, option, savedModel);
     const isLeftBehind = place === undefined && isCopy && isOutput && option !== 'tempdir';

@@ -1,3 +1,4 @@
+import type { Logger } from 'pino';
 import { scientific, withCommas } from '../../common/numbers.js';
 import type { Values } from '../../config/option.js';
 import { costAs } from '../../models/cost.js';
@@ -28,23 +29,6 @@ export interface UpdateCounts {
   nextRate: number;
 }
 
-/** The numbers of a cost line, which a JSON log has as fields. */
-export interface CostFields {
-  epoch: number;
-  update: number;
-  sentences: number;
-  /** As `cost-type` shows it. */
-  cost: number;
-  labelsTotal: number;
-  seconds: number;
-  wordsPerSecond: number;
-  gradientNorm: number;
-  /** Of the next update. */
-  rate: number;
-  staleness: number;
-  maxStaleness: number;
-}
-
 /** Sums up the updates since the last log line, and words the next one as Marian does. */
 export class CostLog {
   private since = performance.now();
@@ -54,15 +38,12 @@ export class CostLog {
   constructor(
     private readonly options: Values<typeof displayOptions>,
     private readonly progress: Progress,
+    private readonly logger: Logger,
   ) {}
 
   startClock(): void {
     this.since = performance.now();
     this.timed = { words: 0, pushes: 0, staleness: 0, worstStaleness: 0 };
-  }
-
-  get isEmpty(): boolean {
-    return this.progress['disp-updates'] === 0;
   }
 
   add(counts: UpdateCounts, { cost, gradientNorm, staleness }: UpdateResult): void {
@@ -73,15 +54,16 @@ export class CostLog {
     progress['disp-samples'] += counts.batchSentences;
     progress['disp-words'] += counts.batchLabels;
     const window = Math.min(this.options['gradient-norm-average-window'], counts.update);
-    const [share, norm] = [2 / (window + 1), gradientNorm / cost.labels];
-    for (const [name, value] of [
-      ['gradient-norm', norm],
-      ['log-gradient-norm', Math.log(norm)],
-    ] as const) {
-      if (norm === 0) break;
+    const norm = gradientNorm / cost.labels;
+    const share = 2 / (window + 1);
+    function addToStatistics(name: 'gradient-norm' | 'log-gradient-norm', value: number): void {
       const deviation = value - progress[`${name}-avg`];
       progress[`${name}-avg`] += share * deviation;
       progress[`${name}-var`] = (1 - share) * (progress[`${name}-var`] + share * deviation ** 2);
+    }
+    if (norm !== 0) {
+      addToStatistics('gradient-norm', norm);
+      addToStatistics('log-gradient-norm', Math.log(norm));
     }
 
     timed.words += counts.batchLabels;
@@ -90,11 +72,13 @@ export class CostLog {
     timed.worstStaleness = Math.max(timed.worstStaleness, ...staleness);
   }
 
-  /** The log line, as a logger's arguments. The sums then start again. */
-  takeLine(counts: UpdateCounts): [CostFields, string] {
+  /** Logs a line, unless no update was added since the last. The sums then start again. */
+  writeLine(counts: UpdateCounts): void {
     const { progress, timed } = this;
+    if (progress['disp-updates'] === 0) return;
     const seconds = (performance.now() - this.since) / 1000;
-    const fields: CostFields = {
+    // A JSON log has these beside the message.
+    const fields = {
       epoch: counts.epoch,
       update: counts.update,
       sentences: counts.sentences,
@@ -121,7 +105,7 @@ export class CostLog {
     progress['cost-sum'] = progress['cost-count'] = 0;
     progress['disp-updates'] = progress['disp-samples'] = progress['disp-words'] = 0;
     this.startClock();
-    return [fields, parts.join(' : ')];
+    this.logger.info(fields, parts.join(' : '));
   }
 
   private cost(): number {

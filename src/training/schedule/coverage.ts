@@ -3,6 +3,7 @@
 // before the first batch that is not wholly trained, and a list of the examples after it that are.
 import type { Batch } from '../../data/batch.js';
 import type { NpyArray } from '../../io/npz.js';
+import type { Progress } from './progress.js';
 
 /** The name of that list in the optimizer file. It has a row for each example: its epoch and its line. */
 export const TRAINED_AHEAD = 'trained_ahead';
@@ -13,7 +14,14 @@ export interface SliceOrigin {
   lines: number[];
 }
 
-interface OpenBatch<Bookmark> {
+/** The counts as they were before a batch: a place in the data that a run can resume at. */
+export interface Bookmark {
+  progress: Progress;
+  batch: number;
+  positionOf?: () => string;
+}
+
+interface OpenBatch {
   epoch: number;
   size: number;
   trained: number[];
@@ -21,10 +29,10 @@ interface OpenBatch<Bookmark> {
   before?: Bookmark;
 }
 
-/** Which examples are in the weights. A `Bookmark` is a place in the data that a run can resume at. */
-export class Coverage<Bookmark> {
+/** Which examples are in the weights. */
+export class Coverage {
   /** By their numbers, from the first batch that is not wholly trained on. */
-  private readonly open = new Map<number, OpenBatch<Bookmark>>();
+  private readonly open = new Map<number, OpenBatch>();
   /** By epoch, the lines that are trained although the position has not reached them. */
   private readonly ahead = new Map<number, Set<number>>();
   /** The number that the next batch gets. */

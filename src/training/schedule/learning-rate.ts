@@ -14,14 +14,14 @@ export function rateSchedule(options: LearningRateOptions): RateSchedule {
   if (decayStart.amount > 0 && decayStart.unit !== decay.unit) {
     throw new Error('Both values of "lr-decay-inv-sqrt" must have the same unit');
   }
-  const [first, peak] = [options['lr-warmup-start-rate'], options['learn-rate']];
+  const { 'lr-warmup-start-rate': first, 'learn-rate': peak } = options;
 
   return (now, warmupStart = 0) => {
-    const warmth = warmup.amount
+    const warmupDone = warmup.amount
       ? Math.min(1, (now[warmup.unit] - warmupStart) / warmup.amount)
       : 1;
     const decaying = decay.amount ? now[decay.unit] - decayStart.amount : 0;
     const factor = decaying > 0 ? Math.sqrt(decay.amount / (decay.amount + decaying)) : 1;
-    return (first + (peak - first) * warmth) * factor;
+    return (first + (peak - first) * warmupDone) * factor;
   };
 }

@@ -1,19 +1,20 @@
 import type { Logger } from 'pino';
 import { significant, sum, withCommas } from '../../common/numbers.js';
 import { deriveSeed } from '../../common/random.js';
+import { filterKeys } from '../../common/records.js';
 import { type Duration, durationOf } from '../../config/duration.js';
 import type { Values } from '../../config/option.js';
 import type { Batch } from '../../data/batch.js';
 import type { Emit, TrainingResult } from '../events.js';
 import type { schedulerOptions } from '../options/schedule.js';
 import { CostLog, type UpdateCounts, type UpdateResult } from './cost-log.js';
-import { Coverage } from './coverage.js';
+import { type Bookmark, Coverage } from './coverage.js';
 import { rateSchedule, type RateSchedule } from './learning-rate.js';
 import { Period } from './period.js';
 import { clockOf, completed, type Progress } from './progress.js';
 import { checkRateDecay, decaysOn, type Occasion } from './rate-decay.js';
 
-export type SchedulerOptions = Values<typeof schedulerOptions> & { 'early-stopping': number };
+type SchedulerOptions = Values<typeof schedulerOptions> & { 'early-stopping': number };
 
 /** What the graph group needs to run an update. */
 export interface PlannedUpdate {
@@ -29,13 +30,6 @@ export interface PlannedUpdate {
 export interface Ending {
   reason: TrainingResult['reason'];
   message: string;
-}
-
-/** The counts as they were before a batch. */
-export interface Bookmark {
-  progress: Progress;
-  batch: number;
-  positionOf?: () => string;
 }
 
 /** What in the progress is counted when an update is reported, rather than when it is planned. */
@@ -87,12 +81,12 @@ export class Scheduler {
     readonly progress: Progress,
     private readonly logger: Logger,
     private readonly emit: Emit = () => {},
-    readonly coverage = new Coverage<Bookmark>(),
+    readonly coverage = new Coverage(),
   ) {
     this.saving = new Period(options['save-freq'], progress);
     this.validating = new Period(options['valid-freq'], progress);
     this.displaying = new Period(options['disp-freq'], progress);
-    this.costLog = new CostLog(options, progress);
+    this.costLog = new CostLog(options, progress, logger);
     this.schedule = rateSchedule(options);
     this.warming = new Period(options['lr-warmup-cycle'] ? options['lr-warmup'] : '0', progress);
     this.limits = [
@@ -223,8 +217,8 @@ export class Scheduler {
   rollBack(): void {
     const before = this.pending[0]?.before ?? this.beforeGathered;
     if (!before) return;
-    const planned = Object.entries(before.progress).filter(([name]) => !REPORTED.test(name));
-    Object.assign(this.progress, Object.fromEntries(planned));
+    const planned = filterKeys(before.progress, (name) => !REPORTED.test(name));
+    Object.assign(this.progress, planned);
 
     // The data may have to go further back than the count of updates.
     const { progress: first, positionOf } = this.coverage.rewind() ?? before;
@@ -330,9 +324,7 @@ export class Scheduler {
 
   private logCost(): void {
     const counts = this.latest;
-    this.inOrder(() => {
-      if (counts && !this.costLog.isEmpty) this.logger.info(...this.costLog.takeLine(counts));
-    });
+    if (counts) this.inOrder(() => this.costLog.writeLine(counts));
   }
 
   /** Runs `action` once all updates planned so far have been reported. */
