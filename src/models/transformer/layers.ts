@@ -9,7 +9,7 @@ import type { OutputInputs } from '../../backends/ops/output.js';
 import type { AttentionSpans } from '../../backends/ops/spans.js';
 import type { Random } from '../../common/random.js';
 import type { Weights } from '../model.js';
-import { embeddingName, normNames, OUTPUT_BIAS, outputName } from './names.js';
+import { embeddingName, layerNames, normNames, OUTPUT_BIAS, outputName } from './names.js';
 import type { BeforeOrAfter, Stack } from './names.js';
 import type { TransformerOptions } from './options.js';
 import { feedForwardWidths } from './parameters.js';
@@ -27,6 +27,9 @@ interface Attending {
   observe?: (q: tf.Tensor, k: tf.Tensor) => void;
 }
 
+/** Returns the layer's output, and then any other tensors that must outlast it. */
+type RunLayer = (x: tf.Tensor, prefix: string, index: number) => tf.Tensor[];
+
 /** The parts of a Transformer, for one pass. All tensors are packed rows: [tokens, width]. */
 export class Layers {
   constructor(
@@ -37,7 +40,7 @@ export class Layers {
   ) {}
 
   /** Embeddings with their positions, before `transformer-postprocess-emb`. */
-  embed(stack: Stack, words: Int32Array, positions: Int32Array): tf.Tensor {
+  private embed(stack: Stack, words: Int32Array, positions: Int32Array): tf.Tensor {
     const { options } = this;
     const width = options['dim-emb'];
     const table = this.weights[embeddingName(options, stack)];
@@ -52,11 +55,16 @@ export class Layers {
     return embed({ table }, { ids, scale: scale * Math.sqrt(width), signal, positions });
   }
 
-  /** Runs `layers` between the operations that follow the embeddings and those at the top. */
-  stack(stack: Stack, embedded: tf.Tensor, layers: (x: tf.Tensor) => tf.Tensor): tf.Tensor {
+  /** Embeds the words, and runs each layer between the operations that follow that and those at the top. */
+  stack(stack: Stack, words: Int32Array, positions: Int32Array, runLayer: RunLayer): tf.Tensor {
     const { 'transformer-postprocess-emb': first, 'transformer-postprocess-top': last } =
       this.options;
-    const x = layers(this.process(first, `${stack}_emb`, 'before', embedded));
+    const embedded = this.embed(stack, words, positions);
+    let x = this.process(first, `${stack}_emb`, 'before', embedded);
+    for (const [i, layer] of layerNames(this.options, stack).entries()) {
+      // So that what the backward pass does not need is free for the next layer.
+      [x] = tf.tidy(() => runLayer(x, layer, i));
+    }
     return this.process(last, `${stack}_top`, 'after', x, embedded);
   }
 

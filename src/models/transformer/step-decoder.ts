@@ -4,7 +4,6 @@ import type { OutputInputs } from '../../backends/ops/output.js';
 import { AttentionSpans, consecutiveSpans, type Span } from '../../backends/ops/spans.js';
 import { isRecurrent } from './architecture.js';
 import type { Layers, Memory } from './layers.js';
-import { layerNames } from './names.js';
 
 /** The hypotheses of one search step, one row each. Those of a sentence are next to each other. */
 export interface DecoderStep {
@@ -41,26 +40,19 @@ export class StepDecoder {
       sentences.map(({ index }) => this.sources[index]),
     );
 
-    const states = tf.tidy(() => {
-      const positions = words.map(() => position);
-      return layers.stack('decoder', layers.embed('decoder', words, positions), (x) => {
-        for (const [i, layer] of layerNames(layers.options, 'decoder').entries()) {
-          x = tf.tidy(() => {
-            const { output, past } = isRecurrent(layers.options)
-              ? this.recur(`${layer}_rnn`, x, this.pasts[i], parents)
-              : this.attendToPast(`${layer}_self`, x, this.pasts[i], parents, own);
-            tf.dispose(this.pasts[i]);
-            this.pasts[i] = past.map((tensor) => tf.keep(tensor));
-            const y = layers.attend(`${layer}_context`, output, {
-              spans,
-              memory: () => this.contexts[i],
-            });
-            return layers.feedForward('decoder', `${layer}_ffn`, y);
-          });
-        }
-        return x;
-      });
-    });
+    const positions = words.map(() => position);
+    const states = tf.tidy(() =>
+      layers.stack('decoder', words, positions, (x, layer, i) => {
+        const { output, past } = isRecurrent(layers.options)
+          ? this.recur(`${layer}_rnn`, x, this.pasts[i], parents)
+          : this.attendToPast(`${layer}_self`, x, this.pasts[i], parents, own);
+        tf.dispose(this.pasts[i]);
+        this.pasts[i] = past.map((tensor) => tf.keep(tensor));
+        const memory = (): Memory => this.contexts[i];
+        const y = layers.attend(`${layer}_context`, output, { spans, memory });
+        return [layers.feedForward('decoder', `${layer}_ffn`, y)];
+      }),
+    );
     this.position++;
     return layers.output(states);
   }

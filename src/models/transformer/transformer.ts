@@ -97,20 +97,12 @@ function alignmentLoss(
   );
 }
 
-// Each layer is tidied, so that what the backward pass does not need is free for the next.
-
 function encode(layers: Layers, { ids, lengths }: Sentences): tf.Tensor {
   const sentences = consecutiveSpans(lengths);
   const spans = new AttentionSpans(sentences, sentences);
-  const embedded = layers.embed('encoder', ids, positionsIn(lengths, ids.length));
-  return layers.stack('encoder', embedded, (x) => {
-    for (const layer of layerNames(layers.options, 'encoder')) {
-      x = tf.tidy(() => {
-        const attended = layers.attend(`${layer}_self`, x, { spans });
-        return layers.feedForward('encoder', `${layer}_ffn`, attended);
-      });
-    }
-    return x;
+  return layers.stack('encoder', ids, positionsIn(lengths, ids.length), (x, layer) => {
+    const attended = layers.attend(`${layer}_self`, x, { spans });
+    return [layers.feedForward('encoder', `${layer}_ffn`, attended)];
   });
 }
 
@@ -124,13 +116,14 @@ function decode(layers: Layers, { source, target }: TextSlice, aligned: boolean)
   };
   let weights: tf.Tensor | undefined;
 
-  function decoderLayer(layer: string, x: tf.Tensor, aligns: boolean): tf.Tensor {
+  function decoderLayer(x: tf.Tensor, layer: string, index: number): tf.Tensor[] {
     x = isRecurrent(options)
       ? layers.recur(`${layer}_rnn`, x, target.lengths).output
       : layers.attend(`${layer}_self`, x, own);
     if (context) {
       const { spans, encoded } = context;
       const heads = options['transformer-heads'];
+      const aligns = aligned && index === alignmentLayer(options);
       x = layers.attend(`${layer}_context`, x, {
         spans,
         memory: () => layers.memory(`${layer}_context`, encoded),
@@ -139,21 +132,12 @@ function decode(layers: Layers, { source, target }: TextSlice, aligned: boolean)
           : undefined,
       });
     }
-    return layers.feedForward('decoder', `${layer}_ffn`, x);
+    return [layers.feedForward('decoder', `${layer}_ffn`, x), ...(weights ? [weights] : [])];
   }
 
   // The input is the target shifted right, with zeros in front.
   const positions = positionsIn(target.lengths, target.ids.length);
   const previous = positions.map((position, i) => (position === 0 ? NO_WORD : target.ids[i - 1]));
-  const states = layers.stack('decoder', layers.embed('decoder', previous, positions), (x) => {
-    for (const [i, layer] of layerNames(options, 'decoder').entries()) {
-      const aligns = aligned && i === alignmentLayer(options);
-      ({ x } = tf.tidy(() => ({
-        x: decoderLayer(layer, x, aligns),
-        kept: weights ? [weights] : [],
-      })));
-    }
-    return x;
-  });
+  const states = layers.stack('decoder', previous, positions, decoderLayer);
   return { states, alignment: weights && { weights, rows: context!.spans.weightRows() } };
 }
