@@ -1,13 +1,12 @@
 import { range } from '../common/numbers.js';
-import { overlapOf, totalOverlap } from './ngrams.js';
+import { overlapOf } from './ngrams.js';
 
 const ORDER = 4;
 
 /** Corpus BLEU of tokenised sentences, from 0 to 100, with sacrebleu's default smoothing. */
 export function bleu(hypotheses: string[][], references: string[][]): number {
-  const overlaps = range(ORDER).map((n) =>
-    totalOverlap(hypotheses.map((tokens, i) => overlapOf(tokens, references[i], n + 1))),
-  );
+  const pairs = hypotheses.map((tokens, i) => [tokens, references[i]]);
+  const overlaps = range(ORDER).map((n) => overlapOf(pairs, n + 1));
   const [words] = overlaps;
   if (words.shared === 0 || overlaps.some(({ hypothesis }) => hypothesis === 0)) return 0;
 

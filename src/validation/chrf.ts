@@ -1,5 +1,5 @@
 import { range, sum } from '../common/numbers.js';
-import { overlapOf, totalOverlap } from './ngrams.js';
+import { overlapOf } from './ngrams.js';
 import { splitOnWhitespace } from './tokenize.js';
 
 const ORDER = 6;
@@ -12,8 +12,8 @@ export function chrf(hypotheses: string[], references: string[]): number {
   const pairs = hypotheses.map((line, i) => [characters(line), characters(references[i])]);
   // A reference that is too short for an order says nothing about it.
   const overlaps = range(ORDER)
-    .map((n) => pairs.map(([ours, theirs]) => overlapOf(ours, theirs, n + 1)))
-    .map((each) => totalOverlap(each.filter(({ reference }) => reference > 0)))
+    .map((n) => pairs.filter(([, reference]) => reference.length > n))
+    .map((longEnough, n) => overlapOf(longEnough, n + 1))
     .filter(({ hypothesis }) => hypothesis > 0);
   const precision =
     sum(overlaps.map(({ shared, hypothesis }) => shared / hypothesis)) / overlaps.length;

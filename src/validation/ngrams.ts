@@ -14,26 +14,15 @@ function countNgrams(tokens: string[], n: number): Map<string, number> {
   return counts;
 }
 
-/** An n-gram is shared as often as the side with fewer has it. */
-export function overlapOf(hypothesis: string[], reference: string[], n: number): Overlap {
-  const available = countNgrams(reference, n);
-  let shared = 0;
-  for (const [ngram, count] of countNgrams(hypothesis, n)) {
-    shared += Math.min(count, available.get(ngram) ?? 0);
-  }
-  return {
-    hypothesis: Math.max(0, hypothesis.length - n + 1),
-    reference: Math.max(0, reference.length - n + 1),
-    shared,
-  };
-}
-
-export function totalOverlap(overlaps: Overlap[]): Overlap {
+/** Summed over pairs of sentences. An n-gram is shared as often as the side with fewer has it. */
+export function overlapOf(pairs: string[][][], n: number): Overlap {
   const total = { hypothesis: 0, reference: 0, shared: 0 };
-  for (const { hypothesis, reference, shared } of overlaps) {
-    total.hypothesis += hypothesis;
-    total.reference += reference;
-    total.shared += shared;
+  for (const [hypothesis, reference] of pairs) {
+    const available = countNgrams(reference, n);
+    for (const [ngram, count] of countNgrams(hypothesis, n))
+      total.shared += Math.min(count, available.get(ngram) ?? 0);
+    total.hypothesis += Math.max(0, hypothesis.length - n + 1);
+    total.reference += Math.max(0, reference.length - n + 1);
   }
   return total;
 }
