@@ -100,8 +100,10 @@ export class CorpusReader {
     const { files } = this.encoding;
     const { key, offset } = order;
     const scan = new Scan(files, this.sources, signal);
+    if (key === undefined && this.stats && !this.areStatsConfirmed)
+      await this.confirmStats(new Scan(files, this.sources, signal));
     const rows =
-      key === undefined ? this.unshuffled(scan, offset, signal) : this.shuffled(scan, key, offset);
+      key === undefined ? this.unshuffled(scan, offset) : this.shuffled(scan, key, offset);
     const drops = new Drops(files, this.options);
     const words = this.wordCounter();
     try {
@@ -128,17 +130,10 @@ export class CorpusReader {
     for (const copy of this.copies.splice(0)) copy.close();
   }
 
-  private async *unshuffled(
-    scan: Scan,
-    offset: number,
-    signal: AbortSignal,
-  ): AsyncGenerator<Row[]> {
-    const { files } = this.encoding;
-    if (this.stats && !this.areStatsConfirmed)
-      await this.confirmStats(new Scan(files, this.sources, signal));
+  private async *unshuffled(scan: Scan, offset: number): AsyncGenerator<Row[]> {
     for await (const chunk of scan) {
       const first = Math.max(0, offset - chunk.firstPair);
-      if (first < chunk.pairs.length) yield rowsOf(files, chunk, first);
+      if (first < chunk.pairs.length) yield rowsOf(this.encoding.files, chunk, first);
     }
   }
 

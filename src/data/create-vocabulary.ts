@@ -157,7 +157,7 @@ export async function createMissingVocabularies(
     const contents = await making.catch((error: unknown) => {
       throw inContext(`Cannot make the vocabulary ${file}`, error);
     });
-    await replaceFile(file, (handle) => handle.writeFile(contents));
+    await replaceFile(file, typeof contents === 'string' ? contents : [contents]);
     created.push(file);
   }
   return created;

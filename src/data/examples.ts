@@ -69,7 +69,7 @@ export function encodeRow(row: Row, { files, vocabularies, weighting }: Encoding
     if (weight !== undefined)
       example.weights = parseWeights(weight, example.sides.at(-1)!.length, weighting);
   } catch (error) {
-    throw inContext(locationOf(files, line, column), error);
+    throw inContext(locationOf(files, line, files.columns.indexOf(column)), error);
   }
   return example;
 }

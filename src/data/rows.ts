@@ -77,26 +77,14 @@ export function corpusFiles(
   return files;
 }
 
-/** The file and line, for errors. `nth` tells the sequences apart. */
-export function locationOf(
-  { paths, columns }: CorpusFiles,
-  line: number,
-  column: Column,
-  nth = 0,
-): string {
-  const index = [...columns.keys()].filter((i) => columns[i] === column)[nth];
-  return `${paths[index] ?? paths[0]}, line ${line + 1}`;
+/** The file and line of a column, for errors. */
+export function locationOf({ paths }: CorpusFiles, line: number, column: number): string {
+  return `${paths[column] ?? paths[0]}, line ${line + 1}`;
 }
 
-function fieldsOf(
-  { paths, columns }: CorpusFiles,
-  lines: string[],
-  line: number,
-  isTsv: boolean,
-): string[] {
-  if (!isTsv) return lines;
-  if (lines[0].trim() === '') return columns.map(() => '');
-  const fields = lines[0].split('\t');
+function fieldsOf({ paths, columns }: CorpusFiles, text: string, line: number): string[] {
+  if (text.trim() === '') return columns.map(() => '');
+  const fields = text.split('\t');
   if (fields.length === columns.length) return fields;
   const expected = columns.length === 1 ? '1 field' : `${columns.length} fields between tabs`;
   throw new Error(`${paths[0]}, line ${line + 1}: expected ${expected}, not ${fields.length}`);
@@ -110,7 +98,8 @@ export function rowOf(
   isTsv = files.paths.length < files.columns.length,
 ): Row {
   const row: Row = { line, texts: [] };
-  for (const [i, field] of fieldsOf(files, lines, line, isTsv).entries()) {
+  const fields = isTsv ? fieldsOf(files, lines[0], line) : lines;
+  for (const [i, field] of fields.entries()) {
     const column = files.columns[i];
     if (column === 'sequence') row.texts.push(field);
     else row[column] = field;

@@ -63,7 +63,7 @@ function isPairInFields(
   }
   if (fields === files.columns.length) return isPair;
   // This fails, unless the whole line is blank.
-  rowOf(files, [block.line(index)], line);
+  rowOf(files, block.slice(index, index + 1).lines(), line);
   return false;
 }
 

@@ -4,7 +4,7 @@ import { requireFile } from '../io/files.js';
 import { readAtMost } from '../io/small-files.js';
 import { PieceType, readPieces } from './sentencepiece-model.js';
 import { unigramSampler } from './unigram-sampler.js';
-import { END, type Vocabulary, WordVocabulary } from './vocabulary.js';
+import { END, type Vocabulary, wordVocabulary } from './vocabulary.js';
 
 export interface PieceOptions {
   /** Input is pieces between spaces already. */
@@ -20,7 +20,7 @@ export async function readSentencePiece(path: string, options: PieceOptions): Pr
     const end = pieces.findIndex(({ text }) => text === END);
     const unknown = pieces.findIndex(({ type }) => type === PieceType.unknown);
     if (end < 0 || unknown < 0) throw new Error(`It is no SentencePiece model with ${END}`);
-    const split = new WordVocabulary(
+    const split = wordVocabulary(
       new Map(pieces.map(({ text }, id) => [id === unknown ? '<unk>' : text, id])),
     );
 
@@ -33,15 +33,14 @@ export async function readSentencePiece(path: string, options: PieceOptions): Pr
     const join = (ids: number[]): string =>
       processor.decodeIds(Int32Array.from(ids.filter((id) => id !== end)));
     return {
+      ...split,
       size: pieces.length,
       end,
       unknown,
-      special: split.special,
       isRaw: true,
       encode: (line) =>
         options['no-spm-encode'] ? split.encode(line) : [...processor.encodeIds(line), end],
       decode: (ids) => (options['no-spm-decode'] ? split.decode(ids) : join(ids)),
-      fingerprint: () => split.fingerprint(),
       sampler: isUnigram ? (alpha) => unigramSampler(pieces, alpha) : undefined,
     };
   } catch (error) {

@@ -2,7 +2,7 @@ import { LIMITS } from '../common/limits.js';
 import { readFileWith } from '../io/small-files.js';
 import { type PieceOptions, readSentencePiece } from './sentencepiece.js';
 import { parseVocabulary, type TextKind } from './vocabulary-formats.js';
-import { type Vocabulary, WordVocabulary } from './vocabulary.js';
+import { type Vocabulary, wordVocabulary } from './vocabulary.js';
 
 /** As in Marian, the end of a file's name says what kind of vocabulary it is. */
 export function kindOf(path: string): 'spm' | TextKind {
@@ -31,13 +31,13 @@ export async function readVocabulary(
   }
   const read = (text: string): VocabularyFile => {
     const { ids, size } = parseVocabulary(text, kind, path);
-    const whole = new WordVocabulary(ids);
+    const whole = wordVocabulary(ids);
     const cutTo = (limit: number): Vocabulary => {
       if (limit >= whole.size) return whole;
       if (limit <= Math.max(whole.end, whole.unknown)) {
         throw new Error(`Option "dim-vocabs" (${limit}) leaves ${path} without </s> or <unk>`);
       }
-      return new WordVocabulary(new Map([...ids].filter(([, id]) => id < limit)));
+      return wordVocabulary(new Map([...ids].filter(([, id]) => id < limit)));
     };
     return { size, cutTo };
   };

@@ -43,67 +43,53 @@ export function splitWords(line: string): string[] {
 }
 
 /** A vocabulary of whole tokens, for text that is already tokenised. */
-export class WordVocabulary implements Vocabulary {
-  readonly size: number;
-  readonly end: number;
-  readonly unknown: number;
-  readonly special: number[];
-  readonly isRaw = false;
-  private readonly words: string[] = [];
-
-  constructor(private readonly ids: Map<string, number>) {
-    for (const [word, id] of ids) {
-      if (this.words[id] !== undefined) {
-        throw new Error(`"${this.words[id]}" and "${word}" have the same id, ${id}`);
-      }
-      this.words[id] = word;
-    }
-    this.size = this.words.length;
-    this.end = this.requiredId(END, 'eos', 0);
-    this.unknown = this.requiredId(UNKNOWN, 'UNK', 1);
-    this.special = CONTROL_PIECES.flatMap((piece) => ids.get(piece) ?? []);
-  }
-
-  encode(line: string): number[] {
-    const ids: number[] = [];
-    for (const word of line.split(' '))
-      if (word !== '') ids.push(this.ids.get(word) ?? this.unknown);
-    // Unlike a push, this gives an array with no room to spare, and a corpus keeps many.
-    return ids.concat(this.end);
-  }
-
-  decode(ids: number[]): string {
-    return ids
-      .filter((id) => id !== this.end)
-      .map((id) => this.words[id] ?? UNKNOWN)
-      .join(' ');
-  }
-
-  /** Models store it, so the way it is computed must not change. */
-  fingerprint(): string {
-    return createHash('sha256').update(JSON.stringify(this.words)).digest('hex').slice(0, 16);
+export function wordVocabulary(idOf: Map<string, number>): Vocabulary {
+  const words: string[] = [];
+  for (const [word, id] of idOf) {
+    if (words[id] !== undefined)
+      throw new Error(`"${words[id]}" and "${word}" have the same id, ${id}`);
+    words[id] = word;
   }
 
   /** Vocabularies from Nematus have other names for the two, or leave their ids unused. */
-  private requiredId(word: string, olderName: string, usualId: number): number {
-    const isOlder = usualId < this.size && (this.words[usualId] ?? olderName) === olderName;
-    const id = this.ids.get(word) ?? (isOlder ? usualId : undefined);
+  function requiredId(word: string, olderName: string, usualId: number): number {
+    const isOlder = usualId < words.length && (words[usualId] ?? olderName) === olderName;
+    const id = idOf.get(word) ?? (isOlder ? usualId : undefined);
     if (id === undefined) throw new Error(`It has no entry for ${word}`);
     return id;
   }
+  const end = requiredId(END, 'eos', 0);
+  const unknown = requiredId(UNKNOWN, 'UNK', 1);
+
+  return {
+    size: words.length,
+    end,
+    unknown,
+    special: CONTROL_PIECES.flatMap((piece) => idOf.get(piece) ?? []),
+    isRaw: false,
+    encode(line) {
+      const ids: number[] = [];
+      for (const word of line.split(' ')) if (word !== '') ids.push(idOf.get(word) ?? unknown);
+      // Unlike a push, this gives an array with no room to spare, and a corpus keeps many.
+      return ids.concat(end);
+    },
+    decode: (ids) =>
+      ids
+        .filter((id) => id !== end)
+        .map((id) => words[id] ?? UNKNOWN)
+        .join(' '),
+    // Models store it, so the way it is computed must not change.
+    fingerprint: () =>
+      createHash('sha256').update(JSON.stringify(words)).digest('hex').slice(0, 16),
+  };
 }
 
 /** The same vocabulary for a model that reads and writes backwards. The end marker stays last. */
 export function rightToLeft(vocabulary: Vocabulary): Vocabulary {
-  const { size, end, unknown, special, isRaw } = vocabulary;
   return {
-    size,
-    end,
-    unknown,
-    special,
-    isRaw,
-    encode: (line) => [...vocabulary.encode(line).slice(0, -1).toReversed(), end],
+    ...vocabulary,
+    encode: (line) => [...vocabulary.encode(line).slice(0, -1).toReversed(), vocabulary.end],
     decode: (ids) => vocabulary.decode(ids.toReversed()),
-    fingerprint: () => vocabulary.fingerprint(),
+    sampler: undefined,
   };
 }

@@ -10,26 +10,24 @@ export interface Checksum {
 
 const hexadecimal = (value: number): string => value.toString(16).padStart(8, '0');
 
-/** The checksum of a file's contents, taken piece by piece. */
-export class RunningChecksum {
-  #bytes = 0;
-  #crc = 0;
-
-  add(piece: string | Uint8Array): void {
-    this.#bytes += Buffer.byteLength(piece);
+/** The checksum of a file's contents. Each piece goes through `use` before the next is asked for. */
+export async function checksumOf(
+  pieces: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
+  use?: (piece: Uint8Array) => Promise<void>,
+): Promise<Checksum> {
+  let bytes = 0;
+  let crc = 0;
+  for await (const piece of pieces) {
+    bytes += piece.length;
     // zlib starts afresh when it is given an array without memory.
-    if (piece.length > 0) this.#crc = crc32(piece, this.#crc);
+    if (piece.length > 0) crc = crc32(piece, crc);
+    await use?.(piece);
   }
-
-  get value(): Checksum {
-    return { bytes: this.#bytes, crc32: hexadecimal(this.#crc) };
-  }
+  return { bytes, crc32: hexadecimal(crc) };
 }
 
-export async function checksumOfFile(path: string): Promise<Checksum> {
-  const checksum = new RunningChecksum();
-  for await (const piece of createReadStream(path, { highWaterMark: 2 ** 22 })) checksum.add(piece);
-  return checksum.value;
+export function checksumOfFile(path: string): Promise<Checksum> {
+  return checksumOf(createReadStream(path, { highWaterMark: 2 ** 22 }));
 }
 
 const SEAL = /^# crc32 (\S*).*\n?/;

@@ -1,12 +1,5 @@
 // The check, before a command does any work, that nothing it writes lands on a file that matters.
-import {
-  type BigIntStats,
-  fstatSync,
-  lstatSync,
-  readlinkSync,
-  realpathSync,
-  statSync,
-} from 'node:fs';
+import { type BigIntStats, fstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type Contents, whatIsPrecious } from './precious-files.js';
 
@@ -66,8 +59,8 @@ export function realPathOf(path: string, links = 0): string {
   if (real !== undefined || dirname(path) === path) return real ?? path;
   const folder = realPathOf(dirname(path), links);
   const whole = join(folder, basename(path));
-  const isLink = links < MOST_LINKS && orNothing(() => lstatSync(whole).isSymbolicLink());
-  return isLink ? realPathOf(resolve(folder, readlinkSync(whole)), links + 1) : whole;
+  const target = links < MOST_LINKS && orNothing(() => readlinkSync(whole));
+  return target ? realPathOf(resolve(folder, target), links + 1) : whole;
 }
 
 /** Nothing for a terminal, a pipe or /dev/null, which have no contents to lose. */

@@ -3,18 +3,13 @@ import { mkdir, mkdtemp, open, readdir, rename, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { inContext } from '../common/errors.js';
-import { type Checksum, RunningChecksum } from './checksum.js';
+import { type Checksum, checksumOf } from './checksum.js';
 
 /** Fails unless `path` can be read as a file. `role` says what it was wanted for. */
 export function requireFile(path: string, role: string): void {
   const status = statSync(path, { throwIfNoEntry: false });
   if (!status) throw new Error(`The ${role} ${path} does not exist`);
   if (status.isDirectory()) throw new Error(`The ${role} ${path} is a folder`);
-}
-
-/** Takes the contents of a file, one piece after another. */
-export interface FileSink {
-  writeFile(piece: string | Uint8Array): Promise<void>;
 }
 
 /** Puts a folder's list of names on the disk, as syncing a file does its contents. */
@@ -30,24 +25,18 @@ export async function syncFolder(path: string): Promise<void> {
   }
 }
 
-type Contents = string | ((file: FileSink) => Promise<void>);
+type Contents = string | Iterable<Uint8Array>;
 
 async function writeSynced(path: string, contents: Contents): Promise<Checksum> {
-  const checksum = new RunningChecksum();
+  const pieces = typeof contents === 'string' ? [Buffer.from(contents)] : contents;
   const file = await open(path, 'w');
-  const sink: FileSink = {
-    writeFile(piece) {
-      checksum.add(piece);
-      return file.writeFile(piece);
-    },
-  };
   try {
-    await (typeof contents === 'string' ? sink.writeFile(contents) : contents(sink));
+    const checksum = await checksumOf(pieces, (piece) => file.writeFile(piece));
     await file.sync();
+    return checksum;
   } finally {
     await file.close();
   }
-  return checksum.value;
 }
 
 /** Writes a file under another name and then renames it, so that no reader or crash sees half of it. */

@@ -30,10 +30,6 @@ export class LineBlock {
   lines(): string[] {
     return splitLines(this.contents().toString());
   }
-
-  line(index: number): string {
-    return this.slice(index, index + 1).lines()[0];
-  }
 }
 
 /** The lines of a text that ends with a line feed, without their LF or CRLF. */

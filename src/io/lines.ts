@@ -35,22 +35,16 @@ function faultsIn(block: LineBlock, name: string, linesBefore: number): Map<numb
  * a stray carriage return cannot shift one side of a corpus against the other.
  */
 async function* withLineFeeds(stream: Readable): AsyncGenerator<Buffer> {
-  const { head, rest } = await readHead(stream, LONGEST_LINE_BYTES + 1);
-  if (head.includes(LINE_FEED) || !head.includes(CARRIAGE_RETURN)) {
-    yield head;
-    return yield* rest;
-  }
-  const convert = (chunk: Buffer): Buffer =>
-    Buffer.from(chunk.toString('latin1').replaceAll('\r', '\n'), 'latin1');
-  yield convert(head);
-  for await (const chunk of rest) {
+  const { head, all } = await readHead(stream, LONGEST_LINE_BYTES + 1);
+  if (head.includes(LINE_FEED) || !head.includes(CARRIAGE_RETURN)) return yield* all;
+  for await (const chunk of all) {
     if (chunk.includes(LINE_FEED)) {
       throw new Error(
         'it has line feeds only after 1 MiB of carriage returns, so its lines are unclear. ' +
           String.raw`If both end lines, convert it with tr '\r' '\n'`,
       );
     }
-    yield convert(chunk);
+    yield Buffer.from(chunk.toString('latin1').replaceAll('\r', '\n'), 'latin1');
   }
 }
 
@@ -91,7 +85,7 @@ async function* blocksOf(
 async function* readUncheckedBlocks(
   sources: TextSource[],
   signal?: AbortSignal,
-): AsyncGenerator<LineBlock[]> {
+): AsyncGenerator<{ blocks: LineBlock[]; faults: Map<number, Error>[] }> {
   const streams: Readable[] = [];
   try {
     // All are opened before any is read, since one program may be writing several pipes.
@@ -110,7 +104,11 @@ async function* readUncheckedBlocks(
       }
       const count = Math.min(...waiting.map((block) => block.count));
       if (count === 0) break;
-      yield waiting.map((block) => block.slice(0, count));
+      const blocks = waiting.map((block) => block.slice(0, count));
+      yield {
+        blocks,
+        faults: blocks.map((block, i) => faultsIn(block, sources[i].name, linesRead)),
+      };
       waiting = waiting.map((block) => block.slice(count));
       linesRead += count;
     }
@@ -131,23 +129,15 @@ export async function* readParallelBlocks(
   sources: TextSource[],
   signal?: AbortSignal,
 ): AsyncGenerator<LineBlock[]> {
-  let linesRead = 0;
-  for await (const blocks of readUncheckedBlocks(sources, signal)) {
-    for (const [i, block] of blocks.entries()) {
-      const [fault] = faultsIn(block, sources[i].name, linesRead).values();
-      if (fault) throw fault;
-    }
-    linesRead += blocks[0].count;
+  for await (const { blocks, faults } of readUncheckedBlocks(sources, signal)) {
+    for (const [fault] of faults.map((found) => found.values())) if (fault) throw fault;
     yield blocks;
   }
 }
 
 /** Line i of each file together, in groups, or the error for one that is too long or not UTF-8. */
 export async function* readLinesOrFaults(paths: string[]): AsyncGenerator<(string[] | Error)[]> {
-  let linesRead = 0;
-  for await (const blocks of readUncheckedBlocks(paths.map((path) => textFile(path)))) {
-    const faults = blocks.map((block, i) => faultsIn(block, paths[i], linesRead));
-    linesRead += blocks[0].count;
+  for await (const { blocks, faults } of readUncheckedBlocks(paths.map((path) => textFile(path)))) {
     yield sideBySide(blocks).map(
       (lines, row) => faults.find((found) => found.has(row))?.get(row) ?? lines,
     );

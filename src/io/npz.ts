@@ -7,7 +7,7 @@ import { shellWord } from '../common/scripts.js';
 import type { Checksum } from './checksum.js';
 import { replaceFile, requireFile } from './files.js';
 import { requirePlain, SIGNATURE_BYTES } from './signatures.js';
-import { checksumOf, writeZip, ZipReader } from './zip.js';
+import { crcOf, formatZip, ZipReader } from './zip.js';
 
 const TYPES = { f4: Float32Array, f8: Float64Array, i1: Int8Array };
 
@@ -62,7 +62,7 @@ async function readArray(zip: ZipReader, checksum: number): Promise<NpyArray> {
   const chunks = byteChunks(data);
   for (const chunk of chunks) await zip.readInto(chunk);
   // Past 4 GB, Marian's checksum covers only part of an array.
-  if (data.byteLength < 2 ** 32 && checksumOf([preamble, header, ...chunks]) !== checksum) {
+  if (data.byteLength < 2 ** 32 && crcOf([preamble, header, ...chunks]) !== checksum) {
     throw new Error('it is damaged: its checksum is wrong');
   }
   return { shape, data };
@@ -105,5 +105,5 @@ export async function writeNpz(path: string, arrays: NamedArrays): Promise<Check
     name: `${name}.npy`,
     chunks: [formatHeader(array), ...byteChunks(array.data)],
   }));
-  return replaceFile(path, (file) => writeZip(file, entries));
+  return replaceFile(path, formatZip(entries));
 }

@@ -1,28 +1,18 @@
 // Files that a command does not read, but that nobody who names them as an output means to lose.
-import { closeSync, existsSync, openSync, readSync } from 'node:fs';
+import { existsSync } from 'node:fs';
+import { readStart } from './small-files.js';
 
 export type Contents = 'text' | 'page' | 'model';
 
 const OF_CHECKPOINT =
   /^(.*\.npz)(?<!\.optimizer\.npz)(\.optimizer\.npz|(\.progress|\.decoder)?\.yml)?$/;
 
-function startOf(path: string): string {
-  const start = Buffer.alloc(64);
-  const file = openSync(path, 'r');
-  try {
-    readSync(file, start);
-  } finally {
-    closeSync(file);
-  }
-  return String(start);
-}
-
 /** What an existing file is, if it must not give way to such contents. */
 export function whatIsPrecious(path: string, contents: Contents): string | undefined {
   const model = OF_CHECKPOINT.exec(path)?.[1];
   if (model && existsSync(`${model}.progress.yml`)) return 'part of a checkpoint';
   if (path.endsWith('.spm')) return 'a vocabulary';
-  const start = startOf(path);
+  const start = String(readStart(path, 64));
   if (start.startsWith('PK\x03\x04')) return contents === 'model' ? undefined : 'a model';
   if (contents === 'model') return 'no model';
   const isPage = /\.html?(\.gz)?$/i.test(path) || /^\s*<(!doctype )?html/i.test(start);

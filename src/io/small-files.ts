@@ -8,21 +8,26 @@ import { shellWord } from '../common/scripts.js';
 import { requireFile } from './files.js';
 import { isGzip, requirePlain } from './signatures.js';
 
-/** Counts what it reads, since a pipe has no size to ask for. */
-function readBytes(path: string, mostBytes: number): Buffer {
+/** The first bytes of a file, or all if it has fewer. */
+export function readStart(path: string, length: number): Buffer {
   // Pages that are never written take no memory.
-  const buffer = Buffer.allocUnsafeSlow(mostBytes + 1);
+  const buffer = Buffer.allocUnsafeSlow(length);
   const file = openSync(path, 'r');
   try {
-    for (let filled = 0; filled <= mostBytes;) {
-      const count = readSync(file, buffer, filled, buffer.length - filled, null);
-      if (count === 0) return buffer.subarray(0, filled);
+    let filled = 0;
+    for (let count; (count = readSync(file, buffer, filled, length - filled, null)) > 0;)
       filled += count;
-    }
-    throw pastLimit('it has', mostBytes, 'bytes');
+    return buffer.subarray(0, filled);
   } finally {
     closeSync(file);
   }
+}
+
+/** Counts what it reads, since a pipe has no size to ask for. */
+function readBytes(path: string, mostBytes: number): Buffer {
+  const bytes = readStart(path, mostBytes + 1);
+  if (bytes.length > mostBytes) throw pastLimit('it has', mostBytes, 'bytes');
+  return bytes;
 }
 
 /** A pipe would not do for a vocabulary, whose name says what kind it is. */

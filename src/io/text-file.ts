@@ -31,11 +31,14 @@ function openBytes(path: string, chunkBytes?: number): Readable {
     : createReadStream(path, { highWaterMark: chunkBytes });
 }
 
-/** Reads so many bytes, or up to a line feed, since the writer of a line may be waiting for its answer. */
+/**
+ * Looks at so many bytes, or up to a line feed, since the writer of a line may be waiting for its answer.
+ * `all` is the whole stream, its head included.
+ */
 export async function readHead(
   stream: Readable,
   bytes: number,
-): Promise<{ head: Buffer; rest: AsyncIterable<Buffer> }> {
+): Promise<{ head: Buffer; all: AsyncIterable<Buffer> }> {
   const rest: AsyncIterableIterator<Buffer> = stream[Symbol.asyncIterator]();
   let head = Buffer.alloc(0);
   while (head.length < bytes && !head.includes('\n')) {
@@ -43,33 +46,31 @@ export async function readHead(
     if (done) break;
     head = Buffer.concat([head, value]);
   }
-  return { head, rest };
-}
-
-async function* textOf(file: Readable, path: string, chunkBytes?: number): AsyncGenerator<Buffer> {
-  const { head, rest } = await readHead(file, SIGNATURE_BYTES);
-  async function* bytes(): AsyncGenerator<Buffer> {
+  async function* all(): AsyncGenerator<Buffer> {
     yield head;
     yield* rest;
   }
+  return { head, all: all() };
+}
+
+async function* textOf(file: Readable, path: string, chunkBytes?: number): AsyncGenerator<Buffer> {
+  const { head, all } = await readHead(file, SIGNATURE_BYTES);
   // A failure of either stream reaches the reader as a failure of the last.
-  if (isGzip(head))
-    return yield* pipeline(bytes(), createGunzip({ chunkSize: chunkBytes }), () => {});
+  if (isGzip(head)) return yield* pipeline(all, createGunzip({ chunkSize: chunkBytes }), () => {});
   requirePlain(head, (command) =>
     isReadOnce(path)
       ? `Pipe in what "${command} FILE" prints`
       : `In its place give <(${command} ${shellWord(path)}), or a file of what that command prints`,
   );
-  yield* bytes();
-}
-
-function openText(path: string, chunkBytes?: number): Readable {
-  const file = openBytes(path, chunkBytes);
-  const text = new PassThrough().on('close', () => file.destroy());
-  return pipeline(textOf(file, path, chunkBytes), text, () => {});
+  yield* all;
 }
 
 /** A UTF-8 file, which may be gzipped whatever its name. */
 export function textFile(path: string, chunkBytes?: number): TextSource {
-  return { name: path, open: () => openText(path, chunkBytes) };
+  function open(): Readable {
+    const file = openBytes(path, chunkBytes);
+    const text = new PassThrough().on('close', () => file.destroy());
+    return pipeline(textOf(file, path, chunkBytes), text, () => {});
+  }
+  return { name: path, open };
 }

@@ -6,7 +6,6 @@ import type { FileHandle } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import { pastLimit } from '../common/limits.js';
 import { sum } from '../common/numbers.js';
-import type { FileSink } from './files.js';
 import { Inflater } from './inflater.js';
 
 interface ZipEntry {
@@ -68,13 +67,13 @@ function zip64Extra(...values: number[]): Buffer {
   );
 }
 
-export function checksumOf(chunks: Uint8Array[]): number {
+export function crcOf(chunks: Uint8Array[]): number {
   return chunks.reduce((value, chunk) => crc32(chunk, value), 0);
 }
 
-/** Sizes and offsets from `zip64From` on go into ZIP64 fields. */
+/** An archive, piece by piece. Sizes and offsets from `zip64From` on go into ZIP64 fields. */
 // prettier-ignore
-export async function writeZip(file: FileSink, entries: ZipEntry[], zip64From = SEE_ZIP64): Promise<void> {
+export function* formatZip(entries: ZipEntry[], zip64From = SEE_ZIP64): Generator<Uint8Array> {
   const listing: Buffer[] = [];
   let offset = 0;
   for (const entry of entries) {
@@ -85,9 +84,9 @@ export async function writeZip(file: FileSink, entries: ZipEntry[], zip64From = 
     const [extra, listedExtra] = isLarge ? [zip64Extra(size, size), zip64Extra(size, size, offset)] : [Buffer.of(), Buffer.of()];
     // Version, flags, method, time, date, checksum, both sizes, and the length of the name.
     const common = fields([VERSION, 2], [0, 2], [0, 2], [0, 2], [FIRST_OF_1980, 2],
-      [checksumOf(entry.chunks), 4], [shortSize, 4], [shortSize, 4], [name.length, 2]);
+      [crcOf(entry.chunks), 4], [shortSize, 4], [shortSize, 4], [name.length, 2]);
     const header = Buffer.concat([fields([SIGNATURE.entry, 4]), common, fields([extra.length, 2]), name, extra]);
-    for (const chunk of [header, ...entry.chunks]) await file.writeFile(chunk);
+    yield* [header, ...entry.chunks];
     // After the common part: lengths of extra and comment, disk, two kinds of attributes, and place.
     listing.push(fields([SIGNATURE.listing, 4], [VERSION, 2]), common,
       fields([listedExtra.length, 2], [0, 2], [0, 2], [0, 2], [0, 4], [shortOffset, 4]), name, listedExtra);
@@ -104,7 +103,7 @@ export async function writeZip(file: FileSink, entries: ZipEntry[], zip64From = 
   }
   listing.push(fields([SIGNATURE.end, 4], [0, 2], [0, 2], [count, 2], [count, 2], [length, 4],
     [isLarge ? SEE_ZIP64 : offset, 4], [0, 2]));
-  await file.writeFile(Buffer.concat(listing));
+  yield Buffer.concat(listing);
 }
 
 /** An entry's sizes, inflated and in the file. A header's ZIP64 field has both. */

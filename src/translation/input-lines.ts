@@ -71,7 +71,7 @@ export async function* readInputLines(
             String.raw`If they should, convert it with tr '\r' '\n'`,
         );
       }
-      const locations = sequences.map((_, side) => locationOf(files, line, 'sequence', side));
+      const locations = sequences.map((_, side) => locationOf(files, line, side));
       return { line, texts: textsOf(read, line), locations };
     });
   }

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
@@ -7,7 +7,7 @@ import { Random } from '#dist/common/random.js';
 import { readVocabulary } from '#dist/data/vocabulary-files.js';
 import { formatVocabulary } from '#dist/data/vocabulary-formats.js';
 import { readNpz, writeNpz } from '#dist/io/npz.js';
-import { writeZip } from '#dist/io/zip.js';
+import { formatZip } from '#dist/io/zip.js';
 import { bleu } from '#dist/validation/bleu.js';
 import { chrf } from '#dist/validation/chrf.js';
 import { tokenizeForBleu } from '#dist/validation/tokenize.js';
@@ -185,9 +185,7 @@ test('Python reads sizes and offsets that are in ZIP64 fields', async (context) 
   const { python } = referenceTools(context);
   const path = scratch().at('large.zip');
   const entries = [3, 200, 5].map((size, i) => ({ name: `${i}`, chunks: [Buffer.alloc(size, i)] }));
-  const file = await open(path, 'w');
-  await writeZip(file, entries, 100);
-  await file.close();
+  await writeFile(path, formatZip(entries, 100));
   const code =
     'import sys, zipfile; z = zipfile.ZipFile(sys.argv[1]); print([(len(i.extra), sum(z.read(i))) for i in z.infolist()])';
   expect(python(code, path).trim()).toBe('[(0, 0), (28, 200), (28, 10)]');

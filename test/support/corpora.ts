@@ -4,7 +4,7 @@ import { defaultsOf } from '#dist/config/resolve.js';
 import { Corpus } from '#dist/data/corpus.js';
 import { corpusOptions } from '#dist/data/options.js';
 import { trainingFiles } from '#dist/data/rows.js';
-import { WordVocabulary } from '#dist/data/vocabulary.js';
+import { wordVocabulary } from '#dist/data/vocabulary.js';
 import { scratch } from './files.js';
 
 export async function collect(items) {
@@ -15,7 +15,7 @@ export async function collect(items) {
 
 /** Its sampler doubles words at random. */
 const vocabulary = Object.assign(
-  new WordVocabulary(new Map(['</s>', '<unk>', 'a', 'b', 'ä'].map((word, id) => [word, id]))),
+  wordVocabulary(new Map(['</s>', '<unk>', 'a', 'b', 'ä'].map((word, id) => [word, id]))),
   {
     sampler: () => (ids, random) =>
       ids.flatMap((id, i) => {
