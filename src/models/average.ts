@@ -26,17 +26,6 @@ function requireSameArchitecture(first: ModelFile, other: ModelFile): void {
   }
 }
 
-type Fingerprinted = Pick<ModelFile, 'path' | 'fingerprints'>;
-
-function requireSameVocabularies(first: Fingerprinted, other: Fingerprinted): void {
-  if (!first.fingerprints || !other.fingerprints) return;
-  if (String(first.fingerprints) === String(other.fingerprints)) return;
-  throw new Error(
-    `${other.path} was trained with other vocabularies than ${first.path}. ` +
-      'Leave it out or, if the change was meant, add --ignore-model-vocabs',
-  );
-}
-
 /** Writes the mean of each tensor, with the first model's options. Two models are in memory at a time. */
 export async function averageModels({
   model: paths,
@@ -47,13 +36,20 @@ export async function averageModels({
     throw new Error('Give the models with -m, and the result with -o');
   requireWritable(output, 'average');
   const mean = await readModelFile(paths[0]);
-  let known: Fingerprinted = mean;
+  // The first model that names its vocabularies.
+  let known: Pick<ModelFile, 'path' | 'fingerprints'> = mean;
   for (const [before, file] of [...paths.entries()].slice(1)) {
     const next = await readModelFile(file);
     requireSameTensors(mean, next);
     requireSameArchitecture(mean, next);
-    if (!ignoresVocabularies) requireSameVocabularies(known, next);
-    if (!known.fingerprints) known = { path: file, fingerprints: next.fingerprints };
+    const { fingerprints = known.fingerprints } = next;
+    if (!known.fingerprints) known = { path: file, fingerprints };
+    if (!ignoresVocabularies && String(fingerprints) !== String(known.fingerprints)) {
+      throw new Error(
+        `${file} was trained with other vocabularies than ${known.path}. ` +
+          'Leave it out or, if the change was meant, add --ignore-model-vocabs',
+      );
+    }
     for (const [name, { data }] of mean.tensors) {
       const other = next.tensors.get(name)!.data;
       for (let i = 0; i < data.length; i++) data[i] += (other[i] - data[i]) / (before + 1);

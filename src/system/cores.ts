@@ -54,11 +54,9 @@ export function placeThreads(
       `Option "cpu-affinity" names core ${barred}, but this process may use only ${allowed.join(' ')}`,
     );
   }
-  const inTurn = (some: number[], i: number): number[] =>
-    some.length > 0 ? [some[i % some.length]] : [];
   const spare = cores.slice(devices);
   return {
-    devices: range(devices).map((i) => inTurn(cores, i)),
+    devices: range(devices).map((i) => (cores.length > 0 ? [cores[i % cores.length]] : [])),
     optimizers: range(optimizers).map((i) => (spare.length >= optimizers ? [spare[i]] : cores)),
   };
 }

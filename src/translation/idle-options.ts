@@ -2,7 +2,7 @@
 import { idleNotes, idleWhen } from '../config/idle.js';
 import type { Values } from '../config/option.js';
 import type { LoadedModel } from './loaded-model.js';
-import { ownScoringOptions, ownTranslationOptions } from './options.js';
+import { ownTranslationOptions } from './options.js';
 
 type TranslationOptions = Values<typeof ownTranslationOptions>;
 
@@ -17,8 +17,4 @@ export function idleInTranslator(options: TranslationOptions): string[] {
   const unused = Object.fromEntries(names.map((name) => [name, ownTranslationOptions[name]]));
   const always = (): string => 'a Translator takes strings and gives plain translations';
   return idleNotes(idleWhen(always, unused), options, options);
-}
-
-export function idleInScoring(options: Values<typeof ownScoringOptions>): string[] {
-  return idleNotes(ownScoringOptions, options, options);
 }

@@ -6,19 +6,14 @@ import type { InputLine } from './input-lines.js';
 
 const SEPARATOR = '|||';
 
-/** All lines of the file that an n-best list's numbers refer to. A language model has none. */
-interface Sources {
-  path: string;
-  lines: (string[] | Error)[];
-}
-
+/** `sources` are the lines of the first file, which the numbers refer to. A language model has none. */
 function parseEntry(
   read: string[] | Error,
   line: number,
-  list: string,
-  sources?: Sources,
+  paths: string[],
+  sources: (string[] | Error)[],
 ): InputLine {
-  const location = `${list}, line ${line + 1}`;
+  const location = `${paths.at(-1)}, line ${line + 1}`;
   if (read instanceof Error) return { line, locations: [location], texts: read };
   const [entry] = read;
   const [number, translation, features] = entry.split(SEPARATOR).map((field) => field.trim());
@@ -26,12 +21,11 @@ function parseEntry(
     const fault = new Error(`${location}: expected "number ||| translation ||| features"`);
     return { line, locations: [location], texts: fault };
   }
-  if (!sources) return { line, locations: [location], texts: [translation], entry };
-  const source =
-    sources.lines[Number(number)] ?? new Error(`${sources.path} has no sentence ${number}`);
+  if (paths.length === 1) return { line, locations: [location], texts: [translation], entry };
+  const source = sources[Number(number)] ?? new Error(`${paths[0]} has no sentence ${number}`);
   return {
     line,
-    locations: [`${location}: ${sources.path}, line ${Number(number) + 1}`, location],
+    locations: [`${location}: ${paths[0]}, line ${Number(number) + 1}`, location],
     texts: source instanceof Error ? inContext(location, source) : [...source, translation],
     entry,
   };
@@ -44,14 +38,13 @@ export async function* readNBestLines({
 }: CorpusFiles): AsyncGenerator<InputLine[]> {
   if (paths.length !== columns.length)
     throw new Error('An n-best list cannot be part of a TSV file');
-  const list = paths.at(-1)!;
   const groups = [];
   if (paths.length > 1) for await (const group of readLinesOrFaults([paths[0]])) groups.push(group);
-  const sources = paths.length > 1 ? { path: paths[0], lines: groups.flat() } : undefined;
+  const sources = groups.flat();
 
   let line = 0;
-  for await (const entries of readLinesOrFaults([list]))
-    yield entries.map((entry) => parseEntry(entry, line++, list, sources));
+  for await (const entries of readLinesOrFaults(paths.slice(-1)))
+    yield entries.map((entry) => parseEntry(entry, line++, paths, sources));
 }
 
 /** The entry with one more feature, and with `extras` as fields of their own before the features. */

@@ -14,9 +14,7 @@ export interface Candidates {
 
 type Found = Pick<Candidates, 'words' | 'features'>;
 
-/** Float32 counts exactly only this far, and `bestWords` returns ids as such. */
-const MOST_FUSED_WORDS = 2 ** 24;
-
+/** `bestWords` returns ids as float32, which is exact for any vocabulary within the limit. */
 function bestOfOne(output: OutputInputs, k: number): Found {
   const both = bestWords(output, { k }).dataSync<'float32'>();
   const half = both.length / 2;
@@ -45,9 +43,8 @@ function bestOfEnsemble(outputs: OutputInputs[], weights: number[], k: number): 
 
 /** Takes the output layer of each model of an ensemble, and disposes of its states. */
 export function nextWords(outputs: OutputInputs[], weights: number[], most: number): Candidates {
-  const size = outputs[0].w.shape[0];
-  const width = Math.min(most, size);
-  const isPlain = outputs.length === 1 && weights[0] > 0 && size <= MOST_FUSED_WORDS;
+  const width = Math.min(most, outputs[0].w.shape[0]);
+  const isPlain = outputs.length === 1 && weights[0] > 0;
   const { words, features } = tidyValues(() =>
     isPlain ? bestOfOne(outputs[0], width) : bestOfEnsemble(outputs, weights, width),
   );

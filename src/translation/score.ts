@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
 import { significant, sum } from '../common/numbers.js';
+import { idleNotes } from '../config/idle.js';
 import type { Values } from '../config/option.js';
 import type { Resolved } from '../config/resolve.js';
 import { costAs, totalsOf } from '../models/cost.js';
 import { sideCount } from '../models/transformer/architecture.js';
 import type { SentenceScore } from '../models/transformer/transformer.js';
-import { idleInScoring } from './idle-options.js';
 import { scoreExamples } from './inference.js';
 import { inputFiles, type InputLine, readInputLines } from './input-lines.js';
 import {
@@ -18,7 +18,7 @@ import {
 } from './line-by-line.js';
 import { InferencePool } from './loaded-model.js';
 import { addFeature, readNBestLines } from './n-best-list.js';
-import type { scoringOptions } from './options.js';
+import { ownScoringOptions, type scoringOptions } from './options.js';
 
 type Options = Values<typeof scoringOptions>;
 
@@ -67,7 +67,7 @@ export async function* score(
     const sides = sideCount(model.architecture);
     checkOutput(values, sides);
     const files = inputFiles('train-sets', values['train-sets'], sides, values, logger);
-    for (const note of idleInScoring(values)) logger.info(note);
+    for (const note of idleNotes(ownScoringOptions, values, values)) logger.info(note);
     const groups = values['n-best']
       ? readNBestLines(files)
       : readInputLines(files, values.tsv, logger);

@@ -2,7 +2,6 @@
 import type { Logger } from 'pino';
 import { pickOptions } from '../config/resolve.js';
 import type { BatchSize } from '../data/batching.js';
-import type { Vocabulary } from '../data/vocabulary.js';
 import { sideCount } from '../models/transformer/architecture.js';
 import type { Hypothesis, SearchSettings } from './beam-search.js';
 import { scoreExamples, searchExamples } from './inference.js';
@@ -26,8 +25,14 @@ interface Request {
   aligned?: boolean;
 }
 
-function searchSettings(options: Options, target: Vocabulary, request: Request): SearchSettings {
-  return {
+/** The translations of each line, best first, or why it has none. */
+export async function findTranslations(
+  lines: (EncodedLine | Error)[],
+  { ask, vocabularies: [, target] }: Pick<LoadedModel, 'ask' | 'vocabularies'>,
+  options: Options,
+  request: Request = {},
+): Promise<(Translation[] | Error)[]> {
+  const settings: SearchSettings = {
     options: pickOptions(searchOptions, options),
     end: target.end,
     banned: [
@@ -37,18 +42,9 @@ function searchSettings(options: Options, target: Vocabulary, request: Request):
     weights: request.weights ?? [1],
     bestOnly: !request.nBest,
   };
-}
-
-/** The translations of each line, best first, or why it has none. */
-export async function findTranslations(
-  lines: (EncodedLine | Error)[],
-  { ask, vocabularies: [, target] }: Pick<LoadedModel, 'ask' | 'vocabularies'>,
-  options: Options,
-  request: Request = {},
-): Promise<(Translation[] | Error)[]> {
   const beams = await answerUsable(
     lines,
-    (usable) => searchExamples(ask, usable, options, searchSettings(options, target, request)),
+    (usable) => searchExamples(ask, usable, options, settings),
     (beam) => beam.map(({ score }) => score),
   );
   const results = beams.map((beam) =>

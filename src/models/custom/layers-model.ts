@@ -33,11 +33,8 @@ function stableNames(names: string[]): string[] {
 }
 
 /** Layer by layer, since a model's own list puts the trainable first, and freezing would change the names. */
-function weightsOf({
-  layers,
-  weights,
-}: Pick<LayersModel, 'weights'> & Partial<Pick<LayersModel, 'layers'>>): LayersModel['weights'] {
-  return layers ? layers.flatMap(weightsOf) : weights;
+function weightsOf(layer: Layers.Layer): LayerVariable[] {
+  return (layer as Holder).layers?.flatMap(weightsOf) ?? layer.weights;
 }
 
 /** By the names that they have in the model file. */
