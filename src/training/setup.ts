@@ -6,6 +6,7 @@ import { sum, withCommas } from '../common/numbers.js';
 import type { Resolved } from '../config/resolve.js';
 import type { TrainingData } from '../models/custom/tensor-data.js';
 import { readModelFile } from '../models/model-file.js';
+import type { ParameterSpec } from '../models/model.js';
 import { withFrozen } from '../optimizers/parameter-groups.js';
 import { loadHooks, type ValidationHook } from '../validation/hooks.js';
 import { carryOver } from './checkpoint/carry-over.js';
@@ -49,7 +50,6 @@ type Defer = (close: () => unknown) => void;
 export async function setUpAndTrain(request: RunRequest): Promise<TrainingResult> {
   const closers: Parameters<Defer>[0][] = [];
   try {
-    // The checkpoint's arrays are freed when this returns.
     const run = await setUp(request, (close) => closers.unshift(close));
     return run instanceof TrainingRun ? await run.toEnd() : run;
   } finally {
@@ -57,7 +57,10 @@ export async function setUpAndTrain(request: RunRequest): Promise<TrainingResult
   }
 }
 
-/** Gives a result in the place of a run if the signal comes while the corpus is being read. */
+/**
+ * Gives a result in the place of a run if the signal comes while the corpus is being read.
+ * No closure here may use `origin`: all share one scope, so a deferred one would keep its arrays for the whole run.
+ */
 async function setUp(request: RunRequest, defer: Defer): Promise<TrainingRun | TrainingResult> {
   const { logger, emit, signal, leader } = request;
   const { values, given } = request.options;
@@ -86,7 +89,7 @@ async function setUp(request: RunRequest, defer: Defer): Promise<TrainingRun | T
   const devices = own + sum((await leader?.allocate(options, parameters)) ?? []);
   const idle = idleOptions(options, given, {
     resumes: origin.checkpoint !== undefined,
-    isAllPretrained: parameters.every(({ name }) => origin.pretrained?.tensors.has(name)),
+    isAllPretrained: isAllPretrained(parameters, origin),
     metrics: task.validators?.metrics ?? [],
     hooks: hooks.map(({ name }) => name),
     gpus: local.hardware.gpus.length,
@@ -126,6 +129,10 @@ async function readOrigin(options: TrainingOptions): Promise<Origin> {
   const checkpoint = await readCheckpoint(options);
   const path = options['pretrained-model'];
   return { checkpoint, pretrained: path && !checkpoint ? await readModelFile(path) : undefined };
+}
+
+function isAllPretrained(parameters: ParameterSpec[], { pretrained }: Origin): boolean {
+  return parameters.every(({ name }) => pretrained?.tensors.has(name));
 }
 
 function startingProgress(
