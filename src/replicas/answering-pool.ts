@@ -16,8 +16,9 @@ export class AnsweringPool extends DevicePool<typeof ReplicaWorker> {
     this.notify = onlyOnce(logger);
   }
 
-  /** One call must end before the next begins. */
-  ask<Query, Answer>(queries: Query[], signal?: AbortSignal): Promise<Answer[]> {
+  /** One call must end before the next begins. The next gets new workers if this one fails. */
+  async ask<Query, Answer>(queries: Query[], signal?: AbortSignal): Promise<Answer[]> {
+    await this.forgetFinalFailure();
     this.rounds++;
     return withRecovery(
       () => askDevices<Query, Answer>(this.devices, queries, this.notify, signal),

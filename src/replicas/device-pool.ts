@@ -51,7 +51,9 @@ interface Member<Tasks> {
   thread: ThreadPool<Tasks>;
   pulse: Counter;
   threadId?: number;
-  failure?: { cause: unknown; removed: Promise<void> };
+  failure?: unknown;
+  /** Set when it is told to end. Piscina would answer a second such call with a new thread. */
+  ended?: Promise<boolean>;
 }
 
 /** Whether `work` ends in time, however it ends. */
@@ -73,7 +75,7 @@ export class DevicePool<Tasks extends ReplicaTasks> {
   private isProven = false;
   /** A failure that another worker would not mend. */
   private finalFailure?: unknown;
-  private closing?: Promise<unknown>;
+  private isClosed = false;
 
   /** The threads start at once, and load their code while the caller reads its files. */
   constructor(
@@ -106,7 +108,7 @@ export class DevicePool<Tasks extends ReplicaTasks> {
 
   /** Counts a failure at this update, and throws its cause if that keeps happening. */
   requireReplaceable(update: number): void {
-    const cause = this.members.find(({ failure }) => failure)?.failure?.cause;
+    const cause = this.members.find(({ failure }) => failure)?.failure;
     // Every rank counts every failure, and the one whose worker it was knows the cause.
     this.failedAt = [...this.failedAt.filter((at) => at > update - WITHIN_UPDATES), update];
     if (cause && this.failedAt.length >= MOST_FAILURES) {
@@ -122,7 +124,7 @@ export class DevicePool<Tasks extends ReplicaTasks> {
     const seconds = timeoutSeconds && Math.max(timeoutSeconds, LEAST_LOADING_SECONDS);
     const replacing = this.members.map(async ({ failure }, index) => {
       if (!failure) return;
-      logger.warn(`${messageOf(failure.cause)}. A new worker takes over`);
+      logger.warn(`${messageOf(failure)}. A new worker takes over`);
       this.members[index] = this.spawn(index);
       await this.watch(index, this.loadMember(index), seconds);
     });
@@ -131,10 +133,18 @@ export class DevicePool<Tasks extends ReplicaTasks> {
   }
 
   async close(): Promise<void> {
+    this.isClosed = true;
     this.finalFailure ??= new Error('The workers have been stopped');
     publish(this.interrupted, 1);
-    const living = this.members.filter(({ failure }) => !failure);
-    await (this.closing ??= Promise.all(living.map((member) => this.end(member))));
+    await Promise.all(this.members.map((member) => this.end(member)));
+  }
+
+  /** For work that has nothing to do with the work that a final failure has ended. */
+  protected async forgetFinalFailure(): Promise<void> {
+    if (!this.finalFailure || this.isClosed || this.hasRunawayWorker) return;
+    this.finalFailure = undefined;
+    this.failedAt = [];
+    await this.replaceFailed();
   }
 
   private spawn(index: number): Member<Tasks> {
@@ -166,30 +176,28 @@ export class DevicePool<Tasks extends ReplicaTasks> {
   /** If `work` fails or takes too long, this rejects once the worker has ended and its locks are free. */
   private async watch<T>(index: number, work: Promise<T>, seconds: number): Promise<T> {
     const member = this.members[index];
-    const stuck = (): Error =>
-      new Error(`Device worker ${index} is stuck: it has passed worker-timeout, ${seconds} s`);
+    const stuck = `Device worker ${index} is stuck: it has passed worker-timeout, ${seconds} s`;
     try {
       return await watched(work, seconds, stuck, () => read(member.pulse));
-    } catch (cause) {
-      member.failure ??= { cause, removed: this.remove(member, cause) };
-      await member.failure.removed;
+    } catch (error) {
+      const cause = (member.failure ??= error);
+      publish(this.interrupted, 1);
+      if (isOutOfMemory(cause) || !this.isProven) this.finalFailure ??= cause;
+      // While it may still write, its locks must stay taken.
+      if (!(await this.end(member))) {
+        this.hasRunawayWorker = true;
+        throw (this.finalFailure = inContext('A worker cannot be ended', cause));
+      }
+      if (member.threadId !== undefined) recoverLocks(this.mutexes, member.threadId);
       throw new WorkerLost();
     }
   }
 
-  private async remove(member: Member<Tasks>, cause: unknown): Promise<void> {
-    publish(this.interrupted, 1);
-    if (isOutOfMemory(cause) || !this.isProven) this.finalFailure ??= cause;
-    // While it may still write, its locks must stay taken.
-    if (!(await this.end(member))) {
-      this.hasRunawayWorker = true;
-      throw (this.finalFailure = inContext('A worker cannot be ended', cause));
-    }
-    if (member.threadId !== undefined) recoverLocks(this.mutexes, member.threadId);
-  }
-
-  private async end({ thread }: Member<Tasks>): Promise<boolean> {
-    await endsWithin(CLOSING_MILLISECONDS, (thread as ThreadPool<ReplicaTasks>).call.close());
-    return endsWithin(ENDING_MILLISECONDS, thread.destroy());
+  /** Resolves to whether the worker has ended in time. */
+  private end(member: Member<Tasks>): Promise<boolean> {
+    const thread = member.thread as ThreadPool<ReplicaTasks>;
+    return (member.ended ??= endsWithin(CLOSING_MILLISECONDS, thread.call.close()).then(() =>
+      endsWithin(ENDING_MILLISECONDS, thread.destroy()),
+    ));
   }
 }

@@ -1,4 +1,5 @@
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { setTimeout } from 'node:timers/promises';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { range } from '#dist/common/numbers.js';
 import { AnsweringPool } from '#dist/replicas/answering-pool.js';
 import { WorkerLost } from '#dist/replicas/recovery.js';
@@ -93,6 +94,35 @@ describe('devices that only answer, as in translation', () => {
   test('give up on a query that kills every worker', async () => {
     const { pool } = await startPool({ exitAt: 'q' });
     await expect(pool.ask(['p', 'q'])).rejects.toThrow(/^Workers have failed 3 times/);
+  });
+
+  test.for([
+    ['the first query of all', ['q'], /^Device worker 0 failed: out of cheese$/],
+    ['a query, again and again', ['p', 'q'], /^Workers have failed 3 times/],
+  ])('answer the next call after one that failed at %s', async ([, queries, cause]) => {
+    const { pool } = await startPool({ throwAt: 'q' });
+    await expect(pool.ask(queries)).rejects.toThrow(cause);
+    expect(await pool.ask(['p', 'r'])).toEqual([7, 7]);
+  });
+
+  test('start no worker once they are closed', async () => {
+    const { pool, lines } = await startPool({ throwAt: 'q' });
+    await expect(pool.ask(['q'])).rejects.toThrow(/out of cheese/);
+    await pool.close();
+    await expect(pool.ask(['p'])).rejects.toThrow(/out of cheese/);
+    expect(lines).toEqual([]);
+  });
+
+  test('leave no thread behind when they are closed in the middle of a query', async () => {
+    const { pool } = await startPool({ stuckAt: 'q' });
+    await pool.ask(['p']);
+    const started = vi.fn();
+    process.on('worker', started);
+    onTestFinished(() => process.off('worker', started));
+    const asked = expect(pool.ask(['q'])).rejects.toThrow('The workers have been stopped');
+    await setTimeout(100);
+    await Promise.all([pool.close(), asked]);
+    expect(started).not.toHaveBeenCalled();
   });
 
   test("count other ranks' failures with their own", async () => {

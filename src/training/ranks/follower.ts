@@ -65,8 +65,7 @@ export class Follower {
     const askToStop = (): void => void this.leader.stop.asEvent();
     if (signal.aborted) askToStop();
     signal.addEventListener('abort', askToStop, { signal: this.working.signal });
-    const ended = once(this.ending, 'end') as Promise<[RunEnd]>;
-    const [end] = await this.unlessLeaderIsLost(ended).finally(() => this.world.stopListening());
+    const [end] = await this.untilEnd().finally(() => this.world.stopListening());
     if ('error' in end) throw new RelayedError(end.error);
     return end.result;
   }
@@ -138,15 +137,14 @@ export class Follower {
   }
 
   /** No launcher ends a job whose leader is frozen. One that is only busy still has a heartbeat. */
-  private async unlessLeaderIsLost<T>(work: Promise<T>): Promise<T> {
+  private async untilEnd(): Promise<[RunEnd]> {
+    const ended = once(this.ending, 'end') as Promise<[RunEnd]>;
     const seconds = this.options['worker-timeout'];
-    const silent = (): Error =>
-      new Error(
-        `Rank 0 has given no sign of life within worker-timeout, ${seconds} s: it is frozen or cut off. ` +
-          'Start the run again to resume its last checkpoint',
-      );
+    const silent =
+      `Rank 0 has given no sign of life within worker-timeout, ${seconds} s: it is frozen or cut off. ` +
+      'Start the run again to resume its last checkpoint';
     try {
-      return await watched(work, seconds, silent, () => this.world.heartbeats);
+      return await watched(ended, seconds, silent, () => this.world.heartbeats);
     } catch (error) {
       this.world.failure ??= error;
       await this.stop();

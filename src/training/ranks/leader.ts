@@ -174,8 +174,7 @@ export class Leader {
   private async watch(rank: number): Promise<void> {
     const { signal } = this.watching;
     const seconds = this.options['worker-timeout'];
-    const silent = (): Error =>
-      new Error(`${this.nameOf(rank)} has not answered within worker-timeout, ${seconds} s`);
+    const silent = `${this.nameOf(rank)} has not answered within worker-timeout, ${seconds} s`;
     try {
       for (;;) {
         await watched(unlessAborted(this.connections[rank - 1].ping(), signal), seconds, silent);
@@ -191,7 +190,7 @@ export class Leader {
   private async dismiss(end: RunEnd): Promise<void> {
     this.watching.abort();
     const answers = Promise.allSettled(this.followers.map((each) => each.stop()));
-    const silent = (): Error => new Error('A rank has not answered at the end of training');
+    const silent = 'A rank has not answered at the end of training';
     await watched(answers, this.options['worker-timeout'], silent).catch((error: unknown) => {
       this.world.failure ??= error;
     });
