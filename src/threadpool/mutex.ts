@@ -1,5 +1,5 @@
 import { threadId } from 'node:worker_threads';
-import { type Counter, read, sharedCounter } from './counter.js';
+import { type Counter, sharedCounter } from './counter.js';
 
 const FREE = 0;
 
@@ -30,12 +30,6 @@ export function withLock<T>(mutex: Mutex, action: () => T): T {
   } finally {
     unlock(mutex);
   }
-}
-
-/** The id of the thread that holds the mutex, if one does. */
-export function ownerOf(mutex: Mutex): number | undefined {
-  const holder = read(mutex);
-  return holder === FREE ? undefined : holder - 1;
 }
 
 /** Frees those of the mutexes that a thread held when it ended. What they guard may be half-written. */

@@ -8,13 +8,6 @@ export type Remote<T> = {
     : never;
 };
 
-/** A thread or a process that runs the exported functions of one module. */
-export interface Worker<Module> {
-  readonly call: Remote<Module>;
-  /** Ends it at once. Its open calls are rejected. */
-  destroy(): Promise<void>;
-}
-
 /** An object on which every method is passed to `send`. */
 export function remoteOf<T>(send: (name: string, args: unknown[]) => Promise<unknown>): Remote<T> {
   return new Proxy({} as Remote<T>, {

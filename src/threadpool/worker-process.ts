@@ -1,7 +1,8 @@
 import { type ChildProcess, fork } from 'node:child_process';
+import { once } from 'node:events';
 import { inContext } from '../common/errors.js';
 import { unlessAborted } from '../common/signals.js';
-import { connect, invoke, type Remote, remoteOf, type Worker } from './remote.js';
+import { connect, invoke, type Remote, remoteOf } from './remote.js';
 
 /** The descriptors that the process has for the two files that it is given. */
 export const SHARED_DESCRIPTORS = [4, 5];
@@ -10,10 +11,10 @@ export const SHARED_DESCRIPTORS = [4, 5];
 const FATAL_LINE = /^(\w*Error\b|FATAL |(\S+ \S+: )?F\d* |.*error while loading).*/m;
 
 /** A process that runs the exported functions of one module. It ends with its parent. */
-export class WorkerProcess<Module extends object> implements Worker<Module> {
+export class WorkerProcess<Module extends object> {
   readonly call: Remote<Module>;
   private readonly child: ChildProcess;
-  private readonly ended: Promise<Error>;
+  private readonly ended: Promise<unknown>;
 
   constructor(
     /** What errors call this process. */
@@ -31,15 +32,13 @@ export class WorkerProcess<Module extends object> implements Worker<Module> {
     // Libraries are talkative there, so it is shown only if the process dies.
     let lastWords = '';
     this.child.stderr!.on('data', (data) => (lastWords = `${lastWords}${data}`.slice(-8000)));
-    this.ended = new Promise<Error>((resolve) => {
-      this.child.on('error', resolve).on('close', (status, signal) => {
-        const said = signal === 'SIGKILL' ? '' : (FATAL_LINE.exec(lastWords)?.[0] ?? '');
-        resolve(
-          new Error(`it ended with ${signal ?? `status ${status}`}${said ? `: ${said}` : ''}`, {
-            cause: new Error(lastWords),
-          }),
-        );
-      });
+    const alive = new AbortController();
+    this.ended = once(alive.signal, 'abort');
+    this.child.on('error', (error) => alive.abort(error));
+    this.child.on('close', (status, signal) => {
+      const said = signal === 'SIGKILL' ? undefined : FATAL_LINE.exec(lastWords)?.[0];
+      const message = `it ended with ${signal ?? `status ${status}`}${said ? `: ${said}` : ''}`;
+      alive.abort(new Error(message, { cause: new Error(lastWords) }));
     });
     const connection = connect<Module>(
       {},
@@ -47,8 +46,6 @@ export class WorkerProcess<Module extends object> implements Worker<Module> {
       (message) => this.child.send(message as object, () => {}),
       (listener) => this.child.on('message', listener),
     );
-    const alive = new AbortController();
-    void this.ended.then((error) => alive.abort(error));
     this.call = remoteOf((name, args) =>
       unlessAborted(invoke(connection, name, args), alive.signal).catch((error: unknown) => {
         throw inContext(`${label} failed`, error);
@@ -56,6 +53,7 @@ export class WorkerProcess<Module extends object> implements Worker<Module> {
     );
   }
 
+  /** Ends it at once. Its open calls are rejected. */
   async destroy(): Promise<void> {
     this.child.kill('SIGKILL');
     await this.ended;

@@ -6,8 +6,8 @@ import { sum, withCommas } from '../common/numbers.js';
 import type { Resolved } from '../config/resolve.js';
 import type { TrainingData } from '../models/custom/tensor-data.js';
 import { readModelFile } from '../models/model-file.js';
-import type { ParameterSpec } from '../models/model.js';
 import { withFrozen } from '../optimizers/parameter-groups.js';
+import { allEnded } from '../replicas/recovery.js';
 import { loadHooks, type ValidationHook } from '../validation/hooks.js';
 import { carryOver } from './checkpoint/carry-over.js';
 import { readCheckpoint } from './checkpoint/read.js';
@@ -28,7 +28,7 @@ import { Scheduler } from './schedule/scheduler.js';
 import { takeTensors } from './tasks/pretrained.js';
 import type { Origin, Task } from './tasks/task.js';
 import { textTask } from './tasks/text.js';
-import { stoppedResult, TrainingRun, withTrainingAdvice } from './training-loop.js';
+import { TrainingRun } from './training-loop.js';
 import { LocalDevices, type RuntimeSetup } from './workers/local-devices.js';
 import { LocalRuntime, withLoadingAdvice } from './workers/local-runtime.js';
 
@@ -43,25 +43,25 @@ export interface RunRequest {
   leader?: Leader;
 }
 
-/** Names something to be closed when the run ends, or fails to start. */
-type Defer = (close: () => unknown) => void;
+/** What is to be closed, last first, when the run ends or fails to start. */
+type Closers = { close(): unknown }[];
 
 /** The caller has claimed the model. */
 export async function setUpAndTrain(request: RunRequest): Promise<TrainingResult> {
-  const closers: Parameters<Defer>[0][] = [];
+  const closers: Closers = [];
   try {
-    const run = await setUp(request, (close) => closers.unshift(close));
+    const run = await setUp(request, closers);
     return run instanceof TrainingRun ? await run.toEnd() : run;
   } finally {
-    for (const close of closers) await close();
+    for (const each of closers.toReversed()) await each.close();
   }
 }
 
 /**
  * Gives a result in the place of a run if the signal comes while the corpus is being read.
- * No closure here may use `origin`: all share one scope, so a deferred one would keep its arrays for the whole run.
+ * No closure that is made here may outlive the call: it would keep the checkpoint's arrays from being freed.
  */
-async function setUp(request: RunRequest, defer: Defer): Promise<TrainingRun | TrainingResult> {
+async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun | TrainingResult> {
   const { logger, emit, signal, leader } = request;
   const { values, given } = request.options;
   const hooks = await loadHooks(request.hooks, values['valid-hooks']);
@@ -71,7 +71,7 @@ async function setUp(request: RunRequest, defer: Defer): Promise<TrainingRun | T
     logger,
     leader?.shareOf(0),
   );
-  defer(() => local.pool.close());
+  closers.push(local.pool);
   await leader?.equip(local.equipment);
 
   const origin = await readOrigin(values);
@@ -79,17 +79,21 @@ async function setUp(request: RunRequest, defer: Defer): Promise<TrainingRun | T
   const task = await openTask(request, origin, progress, local).catch((error: unknown) => {
     if (!signal.aborted) throw error;
   });
-  if (!task) return stoppedResult(progress.batches);
-  defer(() => task.data.close());
+  if (!task) {
+    const updates = progress.batches;
+    return { updates, metrics: {}, scores: {}, failures: [], reason: 'signal', interrupted: true };
+  }
+  closers.push(task.data);
 
   const { options } = task;
   const parameters = withFrozen(task.model.parameters, options['parameter-groups']);
   const setup = await local.allocate(options, { ...task.model, parameters }, leader?.world);
-  const own = local.pool.devices.length;
-  const devices = own + sum((await leader?.allocate(options, parameters)) ?? []);
+  const followers = leader?.followers ?? [];
+  const counts = await allEnded(followers.map((each) => each.allocate(options, parameters)));
+  const devices = local.pool.devices.length + sum(counts);
   const idle = idleOptions(options, given, {
     resumes: origin.checkpoint !== undefined,
-    isAllPretrained: isAllPretrained(parameters, origin),
+    isAllPretrained: parameters.every(({ name }) => origin.pretrained?.tensors.has(name)),
     metrics: task.validators?.metrics ?? [],
     hooks: hooks.map(({ name }) => name),
     gpus: local.hardware.gpus.length,
@@ -105,8 +109,8 @@ async function setUp(request: RunRequest, defer: Defer): Promise<TrainingRun | T
   const count = sum(setup.layout.slots.map(({ begin, end }) => end - begin));
   logger.info(`Parameters: ${withCommas(count)}. Devices: ${devices}, ${settings.description}`);
   const runtime = await withLoadingAdvice(setup, async () => {
-    const made = leader ? await ClusterRuntime.create(leader, setup) : new LocalRuntime(setup);
-    defer(() => made.close());
+    const made = leader ? new ClusterRuntime(leader, setup, counts) : new LocalRuntime(setup);
+    closers.push(made);
     await made.init();
     return made;
   });
@@ -118,21 +122,16 @@ async function setUp(request: RunRequest, defer: Defer): Promise<TrainingRun | T
   const group = isAsync(settings)
     ? new AsyncGraphGroup(parts, settings)
     : new SyncGraphGroup(parts, settings);
-  const fit = await withTrainingAdvice(task, async () => task.fit?.(group, setup));
   const config = formatSavedConfig({ ...given, ...task.settled });
   const files = new RunFiles(options, setup.layout, task.writeModel, config);
-  const context = { task, progress, scheduler, group, setup, fit, files, hooks };
-  return new TrainingRun({ ...context, logger, emit, signal });
+  const context = { task, progress, group, setup, files, hooks, logger, emit, signal };
+  return new TrainingRun(context, scheduler);
 }
 
 async function readOrigin(options: TrainingOptions): Promise<Origin> {
   const checkpoint = await readCheckpoint(options);
   const path = options['pretrained-model'];
   return { checkpoint, pretrained: path && !checkpoint ? await readModelFile(path) : undefined };
-}
-
-function isAllPretrained(parameters: ParameterSpec[], { pretrained }: Origin): boolean {
-  return parameters.every(({ name }) => pretrained?.tensors.has(name));
 }
 
 function startingProgress(

@@ -8,14 +8,8 @@ import type { TrainedState } from './checkpoint/write.js';
 import type { TrainingResult } from './events.js';
 import { formatProfile, Phase } from './logging/profile.js';
 import { TRAINED_AHEAD } from './schedule/coverage.js';
-import { Divergence, type Ending, Scheduler } from './schedule/scheduler.js';
-import type { Task } from './tasks/task.js';
-import { type ValidationContext, ValidationRunner } from './validation/runner.js';
-
-/** Of a run that was stopped before it could start. */
-export function stoppedResult(updates: number): TrainingResult {
-  return { updates, metrics: {}, scores: {}, failures: [], reason: 'signal', interrupted: true };
-}
+import { Divergence, type Ending, type Scheduler } from './schedule/scheduler.js';
+import { type RunContext, ValidationRunner } from './validation/runner.js';
 
 const SIGNAL: Ending = { reason: 'signal', message: 'Training interrupted (via signal).' };
 const END_OF_DATA: Ending = {
@@ -23,39 +17,31 @@ const END_OF_DATA: Ending = {
   message: 'Stopping: the data has ended, and cannot be read again',
 };
 
-/** If `work` runs out of memory, the error says what to lower. */
-export function withTrainingAdvice<T>({ memoryRemedy }: Task, work: () => Promise<T>): Promise<T> {
-  const remedy = `${memoryRemedy}, and raise optimizer-delay to keep the size of an update`;
-  return withMemoryAdvice('training', remedy, work);
-}
-
-export interface RunContext extends ValidationContext {
-  scheduler: Scheduler;
-  /** Sizes the batches, with `mini-batch-fit`. */
-  fit?: Fit;
-}
-
 /** The training loop: it feeds batches to the graph group, and saves and validates when that is due. */
 export class TrainingRun {
-  private readonly scheduler: Scheduler;
   private readonly validations: ValidationRunner;
   /** The update of the checkpoint on disk. */
   private savedAt: number;
   /** Stays set if saving fails, which trying again would not mend. */
   private isSaving = false;
+  /** Sizes the batches, with `mini-batch-fit`. */
+  private fit?: Fit;
   /** The time of validating and saving, which a profile leaves out. */
   private pausedMilliseconds = 0;
 
-  constructor(private readonly context: RunContext) {
-    this.scheduler = context.scheduler;
+  constructor(
+    private readonly context: RunContext,
+    private readonly scheduler: Scheduler,
+  ) {
     this.validations = new ValidationRunner(context);
     this.savedAt = context.progress.batches;
   }
 
   /** Whatever goes wrong, what has been trained is saved if it can be. */
   async toEnd(): Promise<TrainingResult> {
+    const remedy = `${this.context.task.memoryRemedy}, and raise optimizer-delay to keep the size of an update`;
     try {
-      return this.resultOf(await withTrainingAdvice(this.context.task, () => this.train()));
+      return this.resultOf(await withMemoryAdvice('training', remedy, () => this.train()));
     } catch (error) {
       if (!this.isSaving && !(error instanceof Divergence)) await this.salvage();
       throw error;
@@ -81,7 +67,8 @@ export class TrainingRun {
 
   private async train(): Promise<Ending> {
     const { scheduler } = this;
-    const { task, progress, group, logger, signal } = this.context;
+    const { task, progress, group, setup, logger, signal } = this.context;
+    this.fit = await task.fit?.(group, setup);
     await this.checkPosition();
     if (progress.samples === 0) progress.position = task.data.startPosition();
     await this.validations.forgetOutdatedBests();
@@ -142,10 +129,10 @@ export class TrainingRun {
   }
 
   private async trainEpoch(): Promise<void> {
-    const { task, progress, group, setup, fit, signal } = this.context;
+    const { task, progress, group, setup, signal } = this.context;
     const { seed, epochs: epoch, samples: skip, position } = progress;
     const onRestart = (): void => this.scheduler.restartEpoch();
-    const pass = { seed, epoch, skip, position, fit, onRestart, signal };
+    const pass = { seed, epoch, skip, position, fit: this.fit, onRestart, signal };
     try {
       let asked = performance.now();
       for await (const batch of task.data.batches(pass)) {

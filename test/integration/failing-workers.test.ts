@@ -41,7 +41,11 @@ describe.for([
   test('at the third failure it stops, and what reached the weights can be saved', async () => {
     // Slices of one size, so that every update has six examples, whichever jobs it took.
     const options = { ...run.options, 'async-accumulate': 3 };
-    const { group, scheduler } = await startLedger({ ...run, options, faults: { exitAt: 100 } });
+    const { group, scheduler, layout } = await startLedger({
+      ...run,
+      options,
+      faults: { exitAt: 100 },
+    });
     async function train() {
       for (const b of range(30)) await group.update(batchOf(range(6).map((i) => 6 * b + i)));
       await group.drain();
@@ -49,7 +53,7 @@ describe.for([
     await expect(train()).rejects.toThrow(
       /^Workers have failed 3 times within 100 updates: .*code: 3$/,
     );
-    const weights = group.layout.toArrays((await group.salvage()).weights);
+    const weights = layout.toArrays((await group.salvage()).weights);
     const { batches, samples, position } = scheduler.progressToSave();
     expect(batches).toBeGreaterThanOrEqual(12);
     expect([weights.get('level').data[0], position]).toEqual([

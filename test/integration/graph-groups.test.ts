@@ -1,10 +1,11 @@
 // The graph groups on real threads, with a model that records in its weights what each push did.
 import { writeFileSync } from 'node:fs';
+import { threadId } from 'node:worker_threads';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { range } from '#dist/common/numbers.js';
 import { read } from '#dist/threadpool/counter.js';
-import { lock, ownerOf, sharedMutex, unlock } from '#dist/threadpool/mutex.js';
+import { lock, sharedMutex, unlock } from '#dist/threadpool/mutex.js';
 import { cutIntoJobs } from '#dist/training/graph-group/jobs.js';
 import { splitIntoShards } from '#dist/training/shards/partition.js';
 import { scratch } from '../support/files.js';
@@ -34,10 +35,8 @@ describe.for([
     '%i workers run exactly the updates asked for, with batches of %i',
     async ([devices, size]) => {
       const options = { ...mode, after: '20u', 'disp-freq': '1u' };
-      const { group, level, lines } = await train({ devices, batches: 50, size, options });
-      expect(new Set(group.shared.shards.map(({ version }) => read(version)))).toEqual(
-        new Set([20]),
-      );
+      const { shared, level, lines } = await train({ devices, batches: 50, size, options });
+      expect(new Set(shared.shards.map(({ version }) => read(version)))).toEqual(new Set([20]));
       expect(level[0]).toBe(-20 * size);
       expect(lines.join().match(/Up\. \d+/g)).toEqual(range(20).map((u) => `Up. ${u + 1}`));
     },
@@ -124,7 +123,7 @@ describe('asynchronous', () => {
   test('a paused worker holds up no update, and its gradient is too late to be used', async () => {
     const resumeFile = scratch().at('resume');
     const faults = { pauseAt: 5, resumeFile };
-    const { group, lines } = await startLedger({
+    const { group, layout, lines } = await startLedger({
       devices: 2,
       batches: 40,
       size: 2,
@@ -135,7 +134,7 @@ describe('asynchronous', () => {
     // All but the last, which lacks one job.
     await expect.poll(() => lines.length, { timeout: 60_000 }).toBe(39);
     writeFileSync(resumeFile, '');
-    const arrays = group.layout.toArrays((await stateOf(group)).weights);
+    const arrays = layout.toArrays((await stateOf(group)).weights);
     expect([...arrays.get('trained').data]).toEqual(Array(ROWS * 80).fill(-1));
     // It was computed again, on the weights of 39 updates.
     expect(arrays.get('seen').data[5]).toBe(-78);
@@ -146,8 +145,8 @@ describe('asynchronous', () => {
     [1, 0],
   ])('%i devices fetch the weights moved on by %d of the last step', async ([devices, share]) => {
     const options = { 'async-lookahead': 0.5 };
-    const { group } = await train({ devices, batches: 3, size: 4, options });
-    expect(group.shared.snapshot[0]).toBe(-12 - share * 4);
+    const { shared } = await train({ devices, batches: 3, size: 4, options });
+    expect(shared.snapshot[0]).toBe(-12 - share * 4);
   });
 });
 
@@ -192,7 +191,7 @@ test('a mutex records its owner, and only that can unlock it', () => {
   const mutex = sharedMutex();
   expect(() => unlock(mutex)).toThrow(/does not hold/);
   lock(mutex);
-  expect(ownerOf(mutex)).toBe(0);
+  expect(read(mutex)).toBe(threadId + 1);
   unlock(mutex);
-  expect(ownerOf(mutex)).toBeUndefined();
+  expect(read(mutex)).toBe(0);
 });

@@ -19,9 +19,9 @@ const BASE = {
 
 async function trained(devices, overrides, batches = range(5).map((b) => randomExamples(9, b))) {
   const options = smallModel({ ...BASE, ...overrides });
-  const { group } = await startGroup(textModelSource(options), devices, options);
+  const { group, layout } = await startGroup(textModelSource(options), devices, options);
   for (const examples of batches) await group.update(new TextBatch(examples));
-  return { group, options, state: await stateOf(group) };
+  return { group, layout, options, state: await stateOf(group) };
 }
 
 function bytesOf({ weights, smoothed, optimizer }) {
@@ -41,12 +41,12 @@ test.for([
       [7, 2],
       [64, 5],
     ]) {
-      const { group, state } = await trained(devices, {
+      const { layout, state } = await trained(devices, {
         ...mode,
         shards,
         'optimizer-threads': threads,
       });
-      expect(state.weights).not.toEqual(group.layout.initialWeights(1));
+      expect(state.weights).not.toEqual(layout.initialWeights(1));
       results.push(bytesOf(state));
     }
     expect(results.map((bytes) => bytes.equals(results[0]))).toEqual([true, true, true]);

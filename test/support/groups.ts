@@ -41,7 +41,7 @@ export async function startGroup(
   const group = options['sync-sgd']
     ? new SyncGraphGroup(parts, syncSettings(options, topology))
     : new AsyncGraphGroup(parts, asyncSettings(options, topology));
-  return { group, scheduler, lines };
+  return { group, scheduler, lines, layout: setup.layout, shared: setup.shared };
 }
 
 /** A copy of the group's state. */

@@ -30,7 +30,7 @@ export async function trainLedger(setup) {
   }
   await run.group.flush();
   const state = await stateOf(run.group);
-  const arrays = [...run.group.layout.toArrays(state.weights)];
+  const arrays = [...run.layout.toArrays(state.weights)];
   return {
     ...run,
     state,

@@ -1,7 +1,6 @@
 import { sum } from '../../common/numbers.js';
 import { deriveSeed } from '../../common/random.js';
 import type { Batch } from '../../data/batch.js';
-import type { Layout } from '../../models/layout.js';
 import type { Optimizer } from '../../optimizers/optimizer.js';
 import { allEnded, askDevices, withRecovery } from '../../replicas/recovery.js';
 import { totalCost } from '../../replicas/replica.js';
@@ -9,14 +8,13 @@ import type { TrainedState } from '../checkpoint/write.js';
 import type { JobReports } from '../logging/job-reports.js';
 import { Phase } from '../logging/profile.js';
 import type { PlannedUpdate, Scheduler } from '../schedule/scheduler.js';
-import { type SharedParameters, smoothedOf } from '../shards/shards.js';
+import { smoothedOf } from '../shards/shards.js';
 import { cutIntoJobs, type Job, type Push, suspectLines } from './jobs.js';
 import type { Device, Runtime } from './runtime.js';
 import type { GroupSettings } from './settings.js';
 
 /** What a graph group works with. The runtime is started, on the optimizer's arrays. */
 export interface GraphGroupParts {
-  layout: Layout;
   runtime: Runtime;
   optimizer: Optimizer;
   scheduler: Scheduler;
@@ -34,8 +32,6 @@ export interface OpenUpdate {
 
 /** Turns batches into updates of the weights. Its two kinds differ in how they run an update's jobs. */
 export abstract class GraphGroup {
-  readonly layout: Layout;
-  readonly shared: SharedParameters;
   readonly reports: JobReports;
   protected readonly runtime: Runtime;
   private readonly optimizer: Optimizer;
@@ -57,9 +53,7 @@ export abstract class GraphGroup {
     parts: GraphGroupParts,
     readonly settings: GroupSettings,
   ) {
-    this.layout = parts.layout;
     this.runtime = parts.runtime;
-    this.shared = parts.runtime.shared;
     this.optimizer = parts.optimizer;
     this.scheduler = parts.scheduler;
     this.reports = parts.reports;
@@ -184,9 +178,10 @@ export abstract class GraphGroup {
 
   private async gatherState(): Promise<TrainedState> {
     await this.runtime.gatherState();
+    const { shared } = this.runtime;
     return {
-      weights: this.shared.weights,
-      smoothed: smoothedOf(this.shared),
+      weights: shared.weights,
+      smoothed: smoothedOf(shared),
       optimizer: this.optimizer.savedArrays(),
     };
   }

@@ -17,36 +17,37 @@ type Collective = Omit<Runtime, 'shared' | 'devices' | 'close'>;
 export class ClusterRuntime implements Runtime {
   readonly shared: SharedParameters;
   readonly devices: Device[];
+  private readonly local: RankRuntime;
   private readonly ranks: Collective[];
   /** A validation hook may evaluate and save at once, and their transfers must not mix. */
   private readonly turns = new Turns();
   /** The steps that need not be taken again before the next update. */
   private readonly done = new Set<keyof Collective>();
 
-  /** Deals out the state that the leader's arrays hold. `init` must follow. */
-  static async create(leader: Leader, setup: RuntimeSetup): Promise<ClusterRuntime> {
-    await leader.together(() => [
-      scatter(leader.world, setup.shared),
-      ...leader.followers.map((each) => each.scatter()),
-    ]);
-    return new ClusterRuntime(leader, new RankRuntime(leader.world, setup));
-  }
-
-  private constructor(
+  /** `counts` are the numbers of the followers' devices. `init` must follow. */
+  constructor(
     private readonly leader: Leader,
-    private readonly local: RankRuntime,
+    setup: RuntimeSetup,
+    counts: number[],
   ) {
-    const { followers, followerDevices } = leader;
+    const { followers, world } = leader;
     const theirs = followers.flatMap((each, i) =>
-      range(followerDevices[i]).map((device) => remoteDevice(each, device)),
+      range(counts[i]).map((device) => remoteDevice(each, device)),
     );
-    this.shared = local.shared;
-    this.devices = [...local.devices, ...theirs];
-    this.ranks = [local, ...followers.map((each) => remoteOf<Collective>(each.callRuntime))];
+    this.local = new RankRuntime(world, setup);
+    this.shared = setup.shared;
+    this.devices = [...this.local.devices, ...theirs];
+    this.ranks = [this.local, ...followers.map((each) => remoteOf<Collective>(each.callRuntime))];
   }
 
+  /** Deals out the state that the leader's arrays hold, and starts all ranks on it. */
   async init(): Promise<void> {
-    await allEnded([this.local.init(), ...this.leader.followers.map((each) => each.init())]);
+    const { followers, world } = this.leader;
+    await this.leader.together(() => [
+      scatter(world, this.shared),
+      ...followers.map((each) => each.scatter()),
+    ]);
+    await allEnded([this.local.init(), ...followers.map((each) => each.init())]);
   }
 
   async reduceGradient(update: number): Promise<number> {

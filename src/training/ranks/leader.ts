@@ -4,16 +4,8 @@ import { setTimeout } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { inContext, messageOf } from '../../common/errors.js';
 import { unlessAborted } from '../../common/signals.js';
-import type { ParameterSpec } from '../../models/model.js';
 import type { World } from '../../mpi/world.js';
-import { allEnded } from '../../replicas/recovery.js';
-import {
-  connect,
-  type Connection,
-  invoke,
-  type Remote,
-  remoteOf,
-} from '../../threadpool/remote.js';
+import { connect, type Connection, type Remote, remoteOf } from '../../threadpool/remote.js';
 import { watched } from '../../threadpool/watchdog.js';
 import type { TrainingResult } from '../events.js';
 import type { CoreShare } from '../graph-group/settings.js';
@@ -37,8 +29,6 @@ function counted(count: number, noun: string): string {
 export class Leader {
   /** Ranks 1 and up. A call's error names its rank, and it is given up if any rank stops answering. */
   readonly followers: Remote<Follower>[];
-  /** How many devices each follower has, after `allocate`. */
-  followerDevices: number[] = [];
   private readonly connections: Connection<Follower>[];
   private ranks: Introduction[] = [];
   private readonly stopping = new AbortController();
@@ -128,19 +118,12 @@ export class Leader {
     }
   }
 
-  /** Once the model is known: has each follower keep the devices that its memory can hold, and counts them. */
-  async allocate(options: TrainingOptions, parameters: ParameterSpec[]): Promise<number[]> {
-    this.followerDevices = await allEnded(
-      this.followers.map((each) => each.allocate(options, parameters)),
-    );
-    return this.followerDevices;
-  }
-
   private call(rank: number, name: string, args: unknown[]): Promise<unknown> {
-    const answer = invoke(this.connections[rank - 1], name, args) as Promise<unknown>;
-    const named = answer.catch((error: unknown) =>
-      Promise.reject(inContext(this.nameOf(rank), error)),
-    );
+    const named = this.connections[rank - 1]
+      .$callRaw({ method: name, args })
+      .catch((error: unknown) => {
+        throw inContext(this.nameOf(rank), error);
+      });
     return unlessAborted(named, this.contact.signal);
   }
 

@@ -12,7 +12,7 @@ import {
 import type { RuntimeSetup } from '../workers/local-devices.js';
 import { LocalRuntime } from '../workers/local-runtime.js';
 
-/** Before the runtimes are made: deals out the state, which is in the first rank's arrays. */
+/** Before the followers make their runtimes: deals out the state, which is in the first rank's arrays. */
 export async function scatter(world: World, shared: SharedParameters): Promise<void> {
   for (const array of lastingArrays(shared)) {
     await (world.rank > 0
@@ -65,7 +65,7 @@ export class RankRuntime extends LocalRuntime {
   override async applyStep(step: OptimizerStep): Promise<void> {
     const { world, shared } = this;
     await super.applyStep(step);
-    if (this.gpuShards) await this.optimizerPool.run('stageSnapshot', undefined);
+    if (this.gpuShards) await this.optimizerPool.run('stageSnapshot');
     // Not straight into the snapshot, which devices are fetching.
     await this.setup.stopwatch.timeUntil(Phase.exchange, () =>
       allGather(world, shared, shared.snapshot, accumulatorOf(shared, step.update)),

@@ -6,8 +6,14 @@ import type { Gpu } from '../../backends/gpus.js';
 import type { Floats } from '../../backends/native/kernels.js';
 import type { Optimizer } from '../../optimizers/optimizer.js';
 import { withShard } from './shard-access.js';
-import type { Shard, SharedParameters } from './shards.js';
-import { lastingArrays, mapState, partOf, smoothedOf } from './shards.js';
+import {
+  lastingArrays,
+  mapState,
+  partOf,
+  type Shard,
+  type SharedParameters,
+  smoothedOf,
+} from './shards.js';
 
 export class GpuShards {
   private readonly streams: Stream[] = [];

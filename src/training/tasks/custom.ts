@@ -13,7 +13,6 @@ import { TensorData, type TrainingData } from '../../models/custom/tensor-data.j
 import { tensorsOf, type Tree, treeOf } from '../../models/custom/tensor-trees.js';
 import type { Tensors } from '../../models/custom/variables-model.js';
 import { optionsArray } from '../../models/model-file.js';
-import type { ModelSource } from '../../models/model.js';
 import { savedOptimizerOptions } from '../checkpoint/carry-over.js';
 import type { Checkpoint } from '../checkpoint/read.js';
 import { textOptions, type TrainingOptions, type trainingOptions } from '../options/all.js';
@@ -28,9 +27,12 @@ const DEFAULTS = {
   'cost-type': 'ce-mean-words',
 } satisfies Partial<TrainingOptions>;
 
-export function customModelSource(path: string, seed: number): Omit<ModelSource, 'parameters'> {
+export function customModelSource(
+  path: string,
+  seed: number,
+): { module: string; options: ModuleOptions } {
   const module = new URL('../../models/custom/custom-model.js', import.meta.url).href;
-  return { module, options: { path: resolve(path), seed } satisfies ModuleOptions };
+  return { module, options: { path: resolve(path), seed } };
 }
 
 /** A model that `model-module` exports. A worker makes it, so that this thread need not. */
@@ -51,10 +53,8 @@ export async function customTask(
     throw new Error(
       `There is nothing to train on: give the trainer "data", or export that from ${path}`,
     );
-  const { variables, layers } = await pool.firstWorker.describeCustomModel({
-    path: resolve(path),
-    seed,
-  });
+  const model = customModelSource(path, seed);
+  const { variables, layers } = await pool.firstWorker.describeCustomModel(model.options);
   const source = new TensorData(data, layers && ((batch) => checkBatch(batch, layers.signature)));
   if (layers && layers.metrics.length > 0) {
     logger.info(
@@ -68,10 +68,7 @@ export async function customTask(
     // Other ranks make their models from these options, so they have the seed even if it was drawn.
     options: { ...values, ...DEFAULTS, ...given, ...settled, seed },
     settled,
-    model: {
-      ...customModelSource(path, seed),
-      parameters: variables.map(({ spec }) => spec),
-    },
+    model: { ...model, parameters: variables.map(({ spec }) => spec) },
     initialTensors: new Map(
       variables.map(({ spec, data: start }) => [spec.name, { shape: spec.shape, data: start }]),
     ),

@@ -77,19 +77,16 @@ export async function textTask(
   const options = { ...values, ...inheritance.architecture };
   checkArchitecture(options);
 
-  const files = trainingFiles(options, sideCount(options));
-  const validFiles = validationFiles(
-    options,
-    sideCount(options),
-    files.paths.length < files.columns.length,
-  );
+  const sides = sideCount(options);
+  const files = trainingFiles(options, sides);
+  const validFiles = validationFiles(options, sides, files.paths.length < files.columns.length);
   if (options.vocabs.length === 0) {
     const model = origin.checkpoint?.model ?? origin.pretrained;
     options.vocabs = findVocabularies(files, options, model?.path);
   }
   requireVocabularies(options.vocabs, inheritance);
   const created =
-    options.vocabs.length === sideCount(options)
+    options.vocabs.length === sides
       ? await createMissingVocabularies(options.vocabs, files, options, logger, opening.signal)
       : [];
   const { vocabularies, rows, warnings } = await fitVocabularies(

@@ -8,7 +8,7 @@ import { significant } from '../../common/numbers.js';
 import { Turns } from '../../common/turns.js';
 import { durationOf } from '../../config/duration.js';
 import { Bests } from '../../validation/bests.js';
-import type { HookContext, NamedHook } from '../../validation/hooks.js';
+import type { NamedHook } from '../../validation/hooks.js';
 import { type Measurement, measureWith } from '../../validation/measurement.js';
 import { ProcessGroups } from '../../validation/process-groups.js';
 import { runScript } from '../../validation/script.js';
@@ -24,7 +24,7 @@ import type { RuntimeSetup } from '../workers/local-devices.js';
 import { BackgroundModel } from './background-model.js';
 import { ValidationCutoff } from './cutoff.js';
 
-export interface ValidationContext {
+export interface RunContext {
   task: Task;
   progress: Progress;
   group: GraphGroup;
@@ -65,7 +65,7 @@ export class ValidationRunner {
   private background?: BackgroundModel;
   private open?: OpenValidation;
 
-  constructor(private readonly run: ValidationContext) {
+  constructor(private readonly run: RunContext) {
     const { task, progress } = run;
     this.hooks = durationOf(task.options['valid-freq']).amount > 0 ? run.hooks : [];
     this.metrics = [...(task.validators?.metrics ?? []), ...this.hooks.map(({ name }) => name)];
@@ -206,10 +206,15 @@ export class ValidationRunner {
   }
 
   private async runHook({ name, score }: NamedHook, model: ModelAtUpdate): Promise<Measurement> {
-    const { task } = this.run;
+    const { task, setup } = this.run;
     const { batches: updates, 'labels-total': labels } = model.progress;
+    const flat = await model.weights();
+    const copies = setup.layout.slots.map(({ name: tensor, shape, begin, end }) => [
+      tensor,
+      { shape: [...shape], data: flat.slice(begin, end) },
+    ]);
     const context = {
-      weights: this.copiesOf(await model.weights()),
+      weights: Object.fromEntries(copies),
       progress: { epoch: epochOfWeights(model.progress), updates, labels },
       ...task.hookTools(model.ask),
     };
@@ -219,16 +224,6 @@ export class ValidationRunner {
       this.signal,
       task.options['valid-timeout'],
     ).finally(() => this.cutoff.hookEnded());
-  }
-
-  private copiesOf(flat: Float32Array): HookContext['weights'] {
-    const { slots } = this.run.group.layout;
-    return Object.fromEntries(
-      slots.map(({ name, shape, begin, end }) => [
-        name,
-        { shape: [...shape], data: flat.slice(begin, end) },
-      ]),
-    );
   }
 
   private async record(measurement: Measurement, model: ModelAtUpdate): Promise<void> {

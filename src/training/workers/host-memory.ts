@@ -14,6 +14,7 @@ import {
   memoryLimit,
   tooLittleMemory,
 } from '../../system/memory.js';
+import { hasShardsOnGpus } from '../graph-group/settings.js';
 import type { TrainingOptions } from '../options/all.js';
 
 /** What one process is to train, and with what. */
@@ -42,9 +43,8 @@ function sharedCopies({ backend, options, place = { rank: 0, size: 1 } }: Worklo
   // A save unpacks Adam's two moments.
   const unpacked = isLeader && packing ? 2 : 0;
   // The snapshot and two accumulators. Shards on GPUs use the host's only to trade with other ranks.
-  const onGpus = backend === 'cuda' && !options['optimizer-offload'];
   const traded = place.size > 1 ? owned + 2 : 0;
-  const shards = onGpus ? traded : 3;
+  const shards = hasShardsOnGpus(options, { backend }) ? traded : 3;
   const inboxes = 1 - owned;
   // The weights that are validated, and those of the replica that does it.
   const validates = options['valid-sets'].length + options['valid-hooks'].length > 0;

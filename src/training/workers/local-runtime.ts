@@ -60,8 +60,9 @@ export class LocalRuntime implements Runtime {
     return this.optimizerPool.sumOfSquares(update);
   }
 
-  applyStep(step: OptimizerStep): Promise<void> {
-    return this.optimizerPool.apply(step);
+  async applyStep(step: OptimizerStep): Promise<void> {
+    if (step.resets) await this.optimizerPool.run('reset', step.resets);
+    await this.optimizerPool.run('apply', step);
   }
 
   async recover(update: number): Promise<void> {

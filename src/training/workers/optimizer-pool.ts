@@ -1,7 +1,6 @@
-import { range, sum } from '../../common/numbers.js';
+import { sum } from '../../common/numbers.js';
 import { partsWithin, type Range } from '../../common/ranges.js';
 import type { Stopwatch } from '../../common/stopwatch.js';
-import type { OptimizerStep } from '../../optimizers/optimizer.js';
 import { publish, sharedCounter } from '../../threadpool/counter.js';
 import { ThreadPool } from '../../threadpool/pool.js';
 import { invoke } from '../../threadpool/remote.js';
@@ -15,13 +14,10 @@ type Tasks = typeof OptimizerWorker;
 const NORM_BLOCK_FLOATS = 64 * 1024;
 
 function blocksOf({ begin, end }: Range): Range[] {
-  const starts = range(Math.ceil((end - begin) / NORM_BLOCK_FLOATS)).map(
-    (i) => begin + i * NORM_BLOCK_FLOATS,
-  );
-  return starts.map((start) => ({
-    begin: start,
-    end: Math.min(end, start + NORM_BLOCK_FLOATS),
-  }));
+  const blocks: Range[] = [];
+  for (let at = begin; at < end; at += NORM_BLOCK_FLOATS)
+    blocks.push({ begin: at, end: Math.min(end, at + NORM_BLOCK_FLOATS) });
+  return blocks;
 }
 
 /** The threads that update the shards. One call must finish before the next begins. */
@@ -60,19 +56,11 @@ export class OptimizerPool {
     return sum(this.setup.blockSums);
   }
 
-  async apply(step: OptimizerStep): Promise<void> {
-    if (step.resets) await this.run('reset', step.resets);
-    await this.run('apply', step);
-  }
-
   /** All threads take part in the task. */
-  async run<Name extends keyof Tasks>(
-    name: Name,
-    message: Parameters<Tasks[Name]>[0],
-  ): Promise<void> {
+  async run<Name extends keyof Tasks>(name: Name, ...args: Parameters<Tasks[Name]>): Promise<void> {
     publish(this.setup.nextPart, 0);
-    const seconds = await this.pool.onAll(
-      (thread) => invoke(thread, name, [message]) as Promise<number>,
+    const seconds = await Promise.all(
+      this.setup.cores.map(() => invoke(this.pool.call, name, args) as Promise<number>),
     );
     this.stopwatch.add(Phase.optimizer, sum(seconds));
   }

@@ -1,5 +1,6 @@
 // The tasks that the optimizer's threads run. All get the same task, and share out its parts.
 import { Piscina } from 'piscina';
+import type { GpuArray } from '../../backends/cuda/gpu-array.js';
 import { sum } from '../../common/numbers.js';
 import { seedFrom } from '../../common/random.js';
 import { partsWithin, type Range } from '../../common/ranges.js';
@@ -8,11 +9,11 @@ import { flatKernels } from '../../optimizers/kernels.js';
 import type { OptimizerStep, RangeReset } from '../../optimizers/optimizer.js';
 import { pinThread } from '../../system/cores.js';
 import { type Counter, increment } from '../../threadpool/counter.js';
-import * as staging from '../shards/rank-exchange.js';
 import { withShard } from '../shards/shard-access.js';
 import {
   accumulatorOf,
   mapState,
+  partOf,
   publishUpdate,
   type Shard,
   type SharedParameters,
@@ -63,12 +64,12 @@ export function measure(update: number): number {
   const gradient = accumulatorOf(shared, update);
   // On the host it needs no lock: the update is closed, so nothing else touches its accumulator.
   const ofBlock = (block: number): number =>
-    flatKernels().sumOfSquares(gradient.subarray(blocks[block].begin, blocks[block].end));
+    flatKernels().sumOfSquares(partOf(gradient, blocks[block]));
   const ofShard = (index: number): number =>
     withShard(shared, shared.shards[index], (state, kernels) =>
       sum(
-        partsIn(shared.shards[index], measured).map(({ begin, end }) =>
-          kernels.sumOfSquares(accumulatorOf(state, update).subarray(begin, end)),
+        partsIn(shared.shards[index], measured).map((part) =>
+          kernels.sumOfSquares(partOf(accumulatorOf(state, update), part)),
         ),
       ),
     );
@@ -94,7 +95,7 @@ export function apply({ update, settings }: OptimizerStep): number {
     withShard(shared, shard, (state, kernels) => {
       if (!settings) accumulatorOf(state, update).fill(0);
       for (const step of partsIn(shard, settings ?? [])) {
-        const part = mapState(state, (array) => array.subarray(step.begin, step.end));
+        const part = mapState(state, (array) => partOf(array, step));
         const { weights, snapshot, optimizer } = part;
         const arrays = { ...optimizer, weights, snapshot, gradient: accumulatorOf(part, update) };
         // An element's rounding must not depend on where its shard begins.
@@ -106,18 +107,46 @@ export function apply({ update, settings }: OptimizerStep): number {
   });
 }
 
+// The rest is a shard's way to and from the host arrays that ranks exchange. It runs here because
+// the main thread must never wait for a mutex: it frees those of a worker that has died.
+
+/** For shards on GPUs: copies this rank's sum of the update's gradients to the host. */
 export function stageGradient(update: number): number {
-  return onEach(shared.shards, (shard) => staging.stageGradient(shared, shard, update));
+  return onEach(shared.shards, (shard) => {
+    const onHost = partOf(accumulatorOf(shared, update), shard);
+    withShard(shared, shard, (state) => (accumulatorOf(state, update) as GpuArray).read(onHost));
+  });
 }
 
+/** Adds the other ranks' sums to each owned shard's, always in the same order. */
 export function addInboxes(update: number): number {
-  return onEach(ownShards, (shard) => staging.addInboxes(shared, shard, update));
+  return onEach(ownShards, (shard) => {
+    const total = partOf(accumulatorOf(shared, update), shard);
+    const first = shard.begin - shared.owned.begin;
+    // It needs no lock: the update is closed, so nothing else touches its accumulator.
+    for (const inbox of shared.inboxes)
+      flatKernels().addAndClear(total, inbox.subarray(first, first + total.length));
+    if (shard.home) withShard(shared, shard, (state) => accumulatorOf(state, update).set(total));
+  });
 }
 
+/** For owned shards on GPUs: copies their snapshot to the host. */
 export function stageSnapshot(): number {
-  return onEach(ownShards, (shard) => staging.stageSnapshot(shared, shard));
+  return onEach(ownShards, (shard) => {
+    const onHost = partOf(shared.snapshot, shard);
+    withShard(shared, shard, ({ snapshot }) => (snapshot as GpuArray).read(onHost));
+  });
 }
 
+/** Publishes each foreign shard's new snapshot, which has arrived in the update's spent accumulator. */
 export function adoptSnapshot(update: number): number {
-  return onEach(foreignShards, (shard) => staging.adoptSnapshot(shared, shard, update));
+  return onEach(foreignShards, (shard) => {
+    const received = partOf(accumulatorOf(shared, update), shard);
+    withShard(shared, shard, (state, kernels) => {
+      if (shard.home) state.snapshot.set(received);
+      else kernels.copy(state.snapshot, received);
+      accumulatorOf(state, update).fill(0);
+      publishUpdate(shard, update);
+    });
+  });
 }
