@@ -1,4 +1,5 @@
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { setTimeout } from 'node:timers/promises';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { range } from '#dist/common/numbers.js';
 import { AnsweringPool } from '#dist/replicas/answering-pool.js';
 import { WorkerLost } from '#dist/replicas/recovery.js';
@@ -40,7 +41,11 @@ describe.for([
   test('at the third failure it stops, and what reached the weights can be saved', async () => {
     // Slices of one size, so that every update has six examples, whichever jobs it took.
     const options = { ...run.options, 'async-accumulate': 3 };
-    const { group, scheduler } = await startLedger({ ...run, options, faults: { exitAt: 100 } });
+    const { group, scheduler, layout } = await startLedger({
+      ...run,
+      options,
+      faults: { exitAt: 100 },
+    });
     async function train() {
       for (const b of range(30)) await group.update(batchOf(range(6).map((i) => 6 * b + i)));
       await group.drain();
@@ -48,7 +53,7 @@ describe.for([
     await expect(train()).rejects.toThrow(
       /^Workers have failed 3 times within 100 updates: .*code: 3$/,
     );
-    const weights = group.layout.toArrays((await group.salvage()).weights);
+    const weights = layout.toArrays((await group.salvage()).weights);
     const { batches, samples, position } = scheduler.progressToSave();
     expect(batches).toBeGreaterThanOrEqual(12);
     expect([weights.get('level').data[0], position]).toEqual([
@@ -93,6 +98,35 @@ describe('devices that only answer, as in translation', () => {
   test('give up on a query that kills every worker', async () => {
     const { pool } = await startPool({ exitAt: 'q' });
     await expect(pool.ask(['p', 'q'])).rejects.toThrow(/^Workers have failed 3 times/);
+  });
+
+  test.for([
+    ['the first query of all', ['q'], /^Device worker 0 failed: out of cheese$/],
+    ['a query, again and again', ['p', 'q'], /^Workers have failed 3 times/],
+  ])('answer the next call after one that failed at %s', async ([, queries, cause]) => {
+    const { pool } = await startPool({ throwAt: 'q' });
+    await expect(pool.ask(queries)).rejects.toThrow(cause);
+    expect(await pool.ask(['p', 'r'])).toEqual([7, 7]);
+  });
+
+  test('start no worker once they are closed', async () => {
+    const { pool, lines } = await startPool({ throwAt: 'q' });
+    await expect(pool.ask(['q'])).rejects.toThrow(/out of cheese/);
+    await pool.close();
+    await expect(pool.ask(['p'])).rejects.toThrow(/out of cheese/);
+    expect(lines).toEqual([]);
+  });
+
+  test('leave no thread behind when they are closed in the middle of a query', async () => {
+    const { pool } = await startPool({ stuckAt: 'q' });
+    await pool.ask(['p']);
+    const started = vi.fn();
+    process.on('worker', started);
+    onTestFinished(() => process.off('worker', started));
+    const asked = expect(pool.ask(['q'])).rejects.toThrow('The workers have been stopped');
+    await setTimeout(100);
+    await Promise.all([pool.close(), asked]);
+    expect(started).not.toHaveBeenCalled();
   });
 
   test("count other ranks' failures with their own", async () => {
