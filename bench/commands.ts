@@ -7,7 +7,7 @@ import { createInterface } from 'node:readline';
 import { bleu } from '#dist/validation/bleu.js';
 import { splitOnWhitespace } from '#dist/validation/tokenize.js';
 
-export const corpus = process.env.MULTI30K_DIR ?? '../shared/multi30k';
+export const corpus = process.env.MULTI30K_DIR ?? '';
 
 /** The flags that make Transformer-base of tiny.yml. */
 export const BASE =

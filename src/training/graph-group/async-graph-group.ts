@@ -2,7 +2,8 @@
 // thread, and only wait there: the arithmetic is done by the runtime's workers.
 //
 // Marian's AsyncGraphGroup steps the optimizer at every push. Here pushes are summed into updates, devices
-// fetch weights that look ahead, and staleness is bounded. docs/algorithm.md says why.
+// fetch weights that look ahead, and staleness is bounded. docs/algorithm.md says why. The loops over
+// the shards and their mutexes, which Marian has in fetchParams and pushGradients, are in ShardClient.
 import { Condition } from '../../common/condition.js';
 import { sum } from '../../common/numbers.js';
 import { allEnded, withRecovery, WorkerLost } from '../../replicas/recovery.js';
@@ -66,17 +67,18 @@ export class AsyncGraphGroup extends GraphGroup {
 
   private async pushGradients(
     device: Device,
-    { update, staleness }: Ticket,
+    { update: index, staleness }: Ticket,
     gradient: { job: Job; cost: Cost },
   ): Promise<void> {
     // There are two accumulators, so this update's is free once the one before last is applied.
-    await this.until(() => this.tickets.applied >= update - 1);
-    this.reports.receive(await device.pushGradients(update));
-    const open = this.open[update - this.tickets.applied];
+    await this.until(() => this.tickets.applied >= index - 1);
+    this.reports.receive(await device.pushGradients(index));
+    const open = this.open[index - this.tickets.applied];
     open.pushes.push({ ...gradient, staleness });
     this.changed.notify();
+    // On a CPU, the optimizer needs this device's core.
     if (isFull(open) && this.settings.waitsForUpdate)
-      await this.until(() => this.tickets.applied > update);
+      await this.until(() => this.tickets.applied > index);
   }
 
   private async runOptimizer(): Promise<void> {
@@ -91,6 +93,7 @@ export class AsyncGraphGroup extends GraphGroup {
 
   /** While the optimizer or the network is behind, more jobs would only make more gradients late. */
   private takeJob(): Job | undefined {
+    // The jobs that are under way for updates after the oldest. Below 0, that one still has jobs queued.
     const startedAhead = sum(this.open.slice(1).map(({ jobs }) => jobs)) - this.queue.length;
     const mayStart = startedAhead < this.settings.mostJobsAhead && this.tickets.isWorthStarting;
     const job = mayStart ? this.queue.shift() : undefined;
