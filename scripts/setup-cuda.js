@@ -2,51 +2,79 @@
 //
 // The toolkit is the one in CUDA_HOME, or else conda-forge's. Its runtime is linked in, and cuBLAS is
 // loaded from where it lies.
-import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, realpathSync, renameSync } from 'node:fs';
+import { machine as processor } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { CUDA_ADDON, CUDA_FOLDER } from '#dist/backends/cuda/addon.js';
 import { BINDING, CUDA_SOURCE_FOLDER, oneUnit } from './compile.js';
-import { installFromCondaForge, run } from './tools.js';
+import {
+  chooseArchitectures,
+  describeMachine,
+  gencodeFlags,
+  toolkitVersion,
+} from './cuda-targets.js';
+import { fail, installFromCondaForge, run } from './tools.js';
 
-/** A100 and H100. The code for one also runs on later GPUs of its generation. */
-const ARCHITECTURES = ['80', '90'];
+/**
+ * @typedef {object} Toolkit
+ * @property {string} folder
+ * @property {string} compiler For the host's code.
+ * @property {string[]} linking What that compiler needs to link an addon.
+ */
 
-/** @param {string[]} args */
-function askNvidiaSmi(...args) {
-  const { stdout, status } = spawnSync('nvidia-smi', args, { encoding: 'utf8' });
-  return status === 0 ? stdout : '';
+/**
+ * A toolkit accepts only the compilers and glibc headers of its time, so it gets its own.
+ * @param {string} version
+ * @returns {Toolkit}
+ */
+function installToolkit(version) {
+  const folder = join(CUDA_FOLDER, 'conda');
+  const platform = processor() === 'x86_64' ? 'linux-64' : `linux-${processor()}`;
+  console.error(`Installing CUDA ${version}, cuBLAS and a C++ compiler`);
+  // prettier-ignore
+  installFromCondaForge(folder, `cuda-version=${version}`, 'cuda-nvcc-impl', 'cuda-cudart-dev',
+    'cuda-cudart-static', 'libcublas-dev', `gxx_impl_${platform}=13`, `sysroot_${platform}=2.28`);
+  return {
+    folder,
+    compiler: join(folder, `bin/${processor()}-conda-linux-gnu-g++`),
+    // Node has loaded the system's libstdc++ already, which may be older than this compiler's.
+    linking: ['-Xcompiler=-static-libstdc++,-static-libgcc', '-Xlinker=--exclude-libs,ALL'],
+  };
 }
 
-function installToolkit() {
-  // A driver runs any toolkit of its own major version or an earlier one.
-  const version = /CUDA Version: 12\./.test(askNvidiaSmi()) ? '12.9' : '13.0';
-  const prefix = join(CUDA_FOLDER, 'conda');
-  console.error(`Installing CUDA ${version} and cuBLAS`);
-  const packages = ['cuda-nvcc-impl', 'cuda-cudart-dev', 'cuda-cudart-static', 'libcublas-dev'];
-  installFromCondaForge(prefix, `cuda-version=${version}`, ...packages);
-  return prefix;
+/** @param {number[]} architectures */
+const namesOf = (architectures) => architectures.map((each) => `sm_${each}`).join(', ');
+
+const { CUDA_HOME, CXX, GRAPHGROUP_CUDA_VERSION } = process.env;
+const machine = describeMachine();
+if (machine.driver === undefined) {
+  console.error('nvidia-smi finds no driver, so this build is for any GPU from Turing (sm_75) on.');
+} else if (machine.driver < 12 && !CUDA_HOME) {
+  fail(`The driver runs only CUDA ${machine.driver}. Install NVIDIA's driver 525 or a later one.`);
 }
 
 mkdirSync(CUDA_FOLDER, { recursive: true });
-const toolkit = process.env.CUDA_HOME ? resolve(process.env.CUDA_HOME) : installToolkit();
-const cublas = ['lib', 'lib64'].map((lib) => join(toolkit, lib, 'libcublas.so')).find(existsSync);
-if (!cublas) {
-  console.error(`${toolkit} has no cuBLAS. Without CUDA_HOME, a whole toolkit is installed.`);
-  process.exit(1);
-}
+const toolkit = CUDA_HOME
+  ? { folder: resolve(CUDA_HOME), compiler: CXX ?? 'c++', linking: [] }
+  : installToolkit(GRAPHGROUP_CUDA_VERSION || toolkitVersion(machine));
+const nvccPath = join(toolkit.folder, 'bin/nvcc');
+const cublas =
+  ['lib', 'lib64'].map((lib) => join(toolkit.folder, lib, 'libcublas.so')).find(existsSync) ??
+  fail(`${toolkit.folder} has no cuBLAS. Without CUDA_HOME, a whole toolkit is installed.`);
 
-const present = askNvidiaSmi('--query-gpu=compute_cap', '--format=csv,noheader').match(/\d+\.\d/g);
-const architectures = [
-  ...new Set([...ARCHITECTURES, ...(present ?? []).map((gpu) => gpu.replace('.', ''))]),
-];
-console.error(`Compiling the kernels for ${architectures.map((each) => `sm_${each}`).join(', ')}`);
+const { built, tooOld } = chooseArchitectures(nvccPath, machine);
+const remedy = 'Without CUDA_HOME and GRAPHGROUP_CUDA_VERSION, a toolkit is chosen for the GPUs.';
+if (built.length === 0) fail(`${nvccPath} is missing, or too old. ${remedy}`);
+if (tooOld.length > 0)
+  console.error(`This toolkit cannot compile for ${namesOf(tooOld)}, which is left out. ${remedy}`);
+console.error(`Compiling the kernels for ${namesOf(built)}, and as PTX for later GPUs`);
 
-const [kernels, unfinished] = [join(CUDA_FOLDER, 'kernels.o'), `${CUDA_ADDON}.part`];
+const kernels = join(CUDA_FOLDER, 'kernels.o');
+const unfinished = `${CUDA_ADDON}.part`;
 const nvcc = (/** @type {string[]} */ ...args) =>
   // prettier-ignore
-  run(CUDA_SOURCE_FOLDER, join(toolkit, 'bin/nvcc'), '-ccbin', process.env.CXX ?? 'c++', '-DGG_CUDA',
-    ...architectures.map((each) => `-gencode=arch=compute_${each},code=sm_${each}`), ...args);
+  run(CUDA_SOURCE_FOLDER, nvccPath, '-ccbin', toolkit.compiler, '-DGG_CUDA', '-Wno-deprecated-gpu-targets',
+    ...gencodeFlags(built), ...args);
 // prettier-ignore
 nvcc('-std=c++17', '-O3', '--extended-lambda', '--threads=0', '-Xcompiler=-fPIC,-fvisibility=hidden', '-c',
   ...oneUnit(CUDA_SOURCE_FOLDER, '.cu'), '-o', kernels);
@@ -54,6 +82,7 @@ const libraries = dirname(realpathSync(cublas));
 // Node unloads an addon with the last thread that used it, which CUDA's runtime does not survive.
 // prettier-ignore
 nvcc(...BINDING.map((flag) => (/^-[fW]/.test(flag) ? `-Xcompiler=${flag}` : flag)), '-shared', 'binding.cc',
-  'stream.cc', kernels, `-L${libraries}`, '-lcublas', `-Xlinker=-rpath,${libraries},-z,nodelete`, '-o', unfinished);
+  'stream.cc', kernels, ...toolkit.linking, `-L${libraries}`, '-lcublas', `-Xlinker=-rpath,${libraries},-z,nodelete`,
+  '-o', unfinished);
 renameSync(unfinished, CUDA_ADDON);
 console.error('Done. "graphgroup doctor" checks it.');

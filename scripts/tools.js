@@ -4,6 +4,16 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 
 /**
+ * Ends this process with a message.
+ * @param {string} message
+ * @returns {never}
+ */
+export function fail(message) {
+  console.error(message);
+  process.exit(1);
+}
+
+/**
  * Runs a program in a folder, and ends this process if it fails.
  * @param {string} cwd
  * @param {string} program
@@ -14,10 +24,7 @@ export function run(cwd, program, ...args) {
     execFileSync(program, args, { cwd, stdio: ['ignore', 'ignore', 'inherit'] });
   } catch (error) {
     const isMissing = /** @type {NodeJS.ErrnoException} */ (error).code === 'ENOENT';
-    console.error(
-      isMissing ? `This needs ${program}, which is not on the path.` : `${program} failed.`,
-    );
-    process.exit(1);
+    fail(isMissing ? `This needs ${program}, which is not on the path.` : `${program} failed.`);
   }
 }
 

@@ -31,6 +31,10 @@ Napi::Value gpuIds(const Napi::CallbackInfo& info) {
   return ids;
 }
 
+Napi::Value enablePeers(const Napi::CallbackInfo& info) {
+  return Napi::Boolean::New(info.Env(), enablePeerAccess(convert<Index>(info[0]), convert<Index>(info[1])));
+}
+
 void synchronize() { Stream::current().synchronize(); }
 void* allocate(double floats) { return Stream::current().allocate(bytesOf(floats)); }
 void* allocateLasting(double floats) { return Stream::current().allocateLasting(bytesOf(floats)); }
@@ -91,13 +95,16 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exposeKernels(exports);
   exposeRaw(exports, "gpuIds", gpuIds);
   exposeRaw(exports, "pinnedFloats", pinnedFloats);
+  exposeRaw(exports, "enablePeerAccess", enablePeers);
   expose(exports, "openStream", Stream::open);
+  expose(exports, "openLightStream", Stream::openLight);
   expose(exports, "closeStream", Stream::close);
   expose(exports, "useStream", Stream::makeCurrent);
   // clang-format off
   GG_EXPOSE(synchronize) GG_EXPOSE(allocate) GG_EXPOSE(allocateLasting) GG_EXPOSE(release) GG_EXPOSE(takePeakBytes)
   GG_EXPOSE(freeBytes) GG_EXPOSE(fill) GG_EXPOSE(upload) GG_EXPOSE(download) GG_EXPOSE(queueUpload)
   GG_EXPOSE(queueDownload) GG_EXPOSE(copyBetween) GG_EXPOSE(mark) GG_EXPOSE(follow) GG_EXPOSE(waitFor)
+  GG_EXPOSE(disablePeerAccess)
   // A worker is stopped from outside, wherever it is.
   env.AddCleanupHook([] { Stream::closeAllOfThisThread(); });
   // clang-format on

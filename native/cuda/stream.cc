@@ -4,14 +4,19 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
+#include <string>
 #include <thread>
 #include <vector>
+
+#include "arena.h"
 
 namespace graphgroup {
 namespace {
 
 // Many times the word ids and spans of a large job.
 constexpr size_t kStagingBytes = 16 << 20;
+constexpr size_t kLightStagingBytes = 1 << 20;
 constexpr const char* kOutOfMemory = "the GPU is out of memory";
 
 // Every open stream, and the thread that opened it.
@@ -19,12 +24,36 @@ std::map<Stream*, std::thread::id> streams;
 std::mutex streamsMutex;
 thread_local Stream* currentStream = nullptr;
 
-// Without this, copies between the two go through the host, which is slower but right.
-void tryPeerAccess(int from, int to) {
+// Pairs of GPUs, the lower first, whose direct copies have failed. streamsMutex guards it.
+std::set<std::pair<Index, Index>> barredPeers;
+
+bool tryPeerAccess(int from, int to) {
   int isPossible = 0;
-  if (from == to || cudaDeviceCanAccessPeer(&isPossible, from, to) != cudaSuccess || !isPossible) return;
+  check(cudaDeviceCanAccessPeer(&isPossible, from, to));
+  if (!isPossible) return false;
   check(cudaSetDevice(from));
-  if (cudaDeviceEnablePeerAccess(to, 0) != cudaSuccess) cudaGetLastError();
+  // It fails beyond eight peers, for one.
+  const cudaError_t error = cudaDeviceEnablePeerAccess(to, 0);
+  cudaGetLastError();
+  return error == cudaSuccess || error == cudaErrorPeerAccessAlreadyEnabled;
+}
+
+void endPeerAccess(int from, int to) {
+  check(cudaSetDevice(from));
+  const cudaError_t error = cudaDeviceDisablePeerAccess(to);
+  cudaGetLastError();
+  if (error != cudaErrorPeerAccessNotEnabled) check(error);
+}
+
+// Whether every later call of the process fails too. By number, since older toolkits lack some of the names.
+bool isLasting(cudaError_t error) {
+  constexpr int kCodes[] = {
+      214, 220, 226,                 // uncorrectable errors of memory and NVLink, and a contained one
+      700, 702, 710,                 // an illegal address, a timeout and an assertion
+      714, 715, 716, 717, 718, 719,  // the other exceptions of a kernel
+      721, 810, 911,                 // leaked tensor memory, an ended MPS client and a failed external device
+  };
+  return std::count(std::begin(kCodes), std::end(kCodes), int(error)) > 0;
 }
 
 // Selects the current stream's GPU again, after work on others.
@@ -38,22 +67,47 @@ void check(cudaError_t error) {
   if (error == cudaSuccess) return;
   // Or else cuBLAS would take it for one of its own.
   cudaGetLastError();
-  throw std::runtime_error(error == cudaErrorMemoryAllocation ? kOutOfMemory : cudaGetErrorString(error));
+  if (error == cudaErrorMemoryAllocation) throw std::runtime_error(kOutOfMemory);
+  const std::string cause = cudaGetErrorString(error);
+  if (!isLasting(error)) throw std::runtime_error(cause);
+  throw std::runtime_error("a GPU has failed (" + cause +
+                           "), and CUDA cannot go on in this process. Start the program again");
 }
 
 void check(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
+  // cuBLAS reports the fault of an earlier kernel as a failure of its own.
+  if (currentStream) check(cudaStreamSynchronize(currentStream->handle()));
   throw std::runtime_error(status == CUBLAS_STATUS_ALLOC_FAILED ? kOutOfMemory : cublasGetStatusString(status));
 }
 
-Stream* Stream::open(Index gpu, bool bfloat16) {
+bool enablePeerAccess(Index first, Index second) {
   const std::lock_guard<std::mutex> lock(streamsMutex);
-  Stream* stream = new Stream(int(gpu), bfloat16);
+  if (barredPeers.count(std::minmax(first, second))) return false;
+  const bool forth = tryPeerAccess(int(first), int(second));
+  const bool back = tryPeerAccess(int(second), int(first));
+  restoreGpu();
+  return forth || back;
+}
+
+void disablePeerAccess(Index first, Index second) {
+  const std::lock_guard<std::mutex> lock(streamsMutex);
+  barredPeers.insert(std::minmax(first, second));
+  endPeerAccess(int(first), int(second));
+  endPeerAccess(int(second), int(first));
+  restoreGpu();
+}
+
+Stream::Stream(int gpu, bool bfloat16, bool isLight)
+    : gpu(gpu), bfloat16(bfloat16), isLight_(isLight), stagingBytes_(isLight ? kLightStagingBytes : kStagingBytes) {}
+
+Stream* Stream::open(Index gpu, bool bfloat16) { return start(new Stream(int(gpu), bfloat16, false)); }
+
+Stream* Stream::openLight(Index gpu) { return start(new Stream(int(gpu), false, true)); }
+
+Stream* Stream::start(Stream* stream) {
+  const std::lock_guard<std::mutex> lock(streamsMutex);
   try {
-    for (const auto& entry : streams) {
-      tryPeerAccess(stream->gpu, entry.first->gpu);
-      tryPeerAccess(entry.first->gpu, stream->gpu);
-    }
     stream->create();
   } catch (...) {
     delete stream;
@@ -68,25 +122,18 @@ Stream* Stream::open(Index gpu, bool bfloat16) {
 void Stream::create() {
   check(cudaSetDevice(gpu));
   check(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking));
-  check(cudaHostAlloc(reinterpret_cast<void**>(&staging_), kStagingBytes, cudaHostAllocPortable));
-  cudaMemPoolProps properties{};
-  properties.allocType = cudaMemAllocationTypePinned;
-  properties.location.type = cudaMemLocationTypeDevice;
-  properties.location.id = gpu;
-  check(cudaMemPoolCreate(&arena_, &properties));
-  // By default a pool hands its free memory back to the driver at every wait.
-  uint64_t kept = UINT64_MAX;
-  check(cudaMemPoolSetAttribute(arena_, cudaMemPoolAttrReleaseThreshold, &kept));
+  check(cudaHostAlloc(reinterpret_cast<void**>(&staging_), stagingBytes_, cudaHostAllocPortable));
+  if (!isLight_) arena_ = PoolArena::create(gpu, handle_);
+  if (!arena_) arena_ = std::make_unique<SlabArena>(handle_);
 }
 
 // Errors are passed over here: the failure that ended the work has been reported already.
 Stream::~Stream() {
   cudaSetDevice(gpu);
-  for (void* memory : fromArena_) cudaFreeAsync(memory, handle_);
+  arena_.reset();
   if (handle_) cudaStreamSynchronize(handle_);
   for (void* memory : lasting_) cudaFree(memory);
   if (cublas_) cublasDestroy(cublas_);
-  if (arena_) cudaMemPoolDestroy(arena_);
   if (staging_) cudaFreeHost(staging_);
   if (handle_) cudaStreamDestroy(handle_);
 }
@@ -136,25 +183,14 @@ void Stream::synchronize() {
   staged_ = 0;
 }
 
-void* Stream::allocate(size_t bytes) {
-  void* memory;
-  // No bytes would give no address.
-  check(cudaMallocFromPoolAsync(&memory, std::max<size_t>(bytes, 1), arena_, handle_));
-  fromArena_.insert(memory);
-  return memory;
-}
+// No bytes would give no address.
+void* Stream::allocate(size_t bytes) { return arena_->allocate(std::max<size_t>(bytes, 1)); }
 
-void Stream::release(void* memory) {
-  // It runs while errors unwind, and what makes it fail makes the next call fail too.
-  if (fromArena_.erase(memory)) cudaFreeAsync(memory, handle_);
-}
+void Stream::release(void* memory) { arena_->release(memory); }
 
 size_t Stream::takePeakBytes() {
   synchronize();
-  uint64_t peak, zero = 0;
-  check(cudaMemPoolGetAttribute(arena_, cudaMemPoolAttrUsedMemHigh, &peak));
-  check(cudaMemPoolSetAttribute(arena_, cudaMemPoolAttrUsedMemHigh, &zero));
-  return peak;
+  return arena_->takePeakBytes();
 }
 
 void* Stream::allocateLasting(size_t bytes) {
@@ -167,23 +203,23 @@ void* Stream::allocateLasting(size_t bytes) {
 }
 
 char* Stream::stage(size_t bytes) {
-  if (staged_ + bytes > kStagingBytes) synchronize();
+  if (staged_ + bytes > stagingBytes_) synchronize();
   char* place = staging_ + staged_;
   staged_ += roundUp(bytes, 64);
   return place;
 }
 
 void Stream::upload(void* to, const void* from, size_t bytes) {
-  for (size_t done = 0; done < bytes; done += kStagingBytes) {
-    const size_t part = std::min(kStagingBytes, bytes - done);
+  for (size_t done = 0; done < bytes; done += stagingBytes_) {
+    const size_t part = std::min(stagingBytes_, bytes - done);
     const void* pinned = std::memcpy(stage(part), static_cast<const char*>(from) + done, part);
     check(cudaMemcpyAsync(static_cast<char*>(to) + done, pinned, part, cudaMemcpyHostToDevice, handle_));
   }
 }
 
 void Stream::download(void* to, const void* from, size_t bytes) {
-  for (size_t done = 0; done < bytes; done += kStagingBytes) {
-    const size_t part = std::min(kStagingBytes, bytes - done);
+  for (size_t done = 0; done < bytes; done += stagingBytes_) {
+    const size_t part = std::min(stagingBytes_, bytes - done);
     char* pinned = stage(part);
     check(cudaMemcpyAsync(pinned, static_cast<const char*>(from) + done, part, cudaMemcpyDeviceToHost, handle_));
     synchronize();

@@ -4,15 +4,23 @@
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 
+#include <memory>
 #include <unordered_set>
 
 #include "../span.h"
 
 namespace graphgroup {
 
-// Both throw if the call failed. src/backends/out-of-memory.ts knows the words for a lack of memory.
+// Both throw if the call failed. out-of-memory.ts and gpu-errors.ts in src/backends/ know some of the words.
 void check(cudaError_t error);
 void check(cublasStatus_t status);
+
+// Lets two GPUs copy to each other directly, and returns whether they can. Otherwise CUDA copies through the host.
+bool enablePeerAccess(Index first, Index second);
+// For as long as the process lasts.
+void disablePeerAccess(Index first, Index second);
+
+class Arena;
 
 // Work runs in the order that it was queued, while the host goes on. Only one thread at a time may
 // use a stream: a worker has its own, and a shard's is guarded by the shard's mutex.
@@ -20,6 +28,8 @@ class Stream {
  public:
   // With `bfloat16`, products round their inputs to that. Otherwise they round them to TF32.
   static Stream* open(Index gpu, bool bfloat16);
+  // For a shard, of which there may be hundreds. It has no memory pool, and little pinned memory.
+  static Stream* openLight(Index gpu);
   // Waits for the work of all streams, since any of them may be copying to this one's memory.
   static void close(Stream* stream);
   static void closeAllOfThisThread();
@@ -49,15 +59,18 @@ class Stream {
   void download(void* to, const void* from, size_t bytes);
 
  private:
-  Stream(int gpu, bool bfloat16) : gpu(gpu), bfloat16(bfloat16) {}
+  Stream(int gpu, bool bfloat16, bool isLight);
   ~Stream();
+  static Stream* start(Stream* stream);
   void create();
   char* stage(size_t bytes);
 
+  const bool isLight_;
+  const size_t stagingBytes_;
   cudaStream_t handle_ = nullptr;
   cublasHandle_t cublas_ = nullptr;
-  cudaMemPool_t arena_ = nullptr;
-  std::unordered_set<void*> fromArena_, lasting_;
+  std::unique_ptr<Arena> arena_;
+  std::unordered_set<void*> lasting_;
   // Pinned. Queued copies may still need its first `staged_` bytes.
   char* staging_ = nullptr;
   size_t staged_ = 0;

@@ -4,7 +4,8 @@ import { messageOf } from '../common/errors.js';
 import { scriptCommand } from '../common/scripts.js';
 import { CUDA_ADDON } from './cuda/addon.js';
 import { cudaNumberOf } from './cuda/streams.js';
-import { findGpus, type Gpu } from './gpus.js';
+import { CUDA_REMEDY } from './gpu-errors.js';
+import { findGpus, type Gpu, whyNoMoreGpus } from './gpus.js';
 import { nativeKernels } from './native/addon.js';
 import type { BackendName, DeviceOptions, Precision } from './options.js';
 import { findTensorflow } from './tensorflow/installation.js';
@@ -18,8 +19,6 @@ export interface Hardware {
 
 /** Fastest first. */
 const GPU_BACKENDS: BackendName[] = ['cuda', 'tensorflow'];
-
-export const CUDA_REMEDY = `Check the driver, or build for this machine: ${scriptCommand('setup-cuda')}`;
 
 function whatCudaLacks(gpus: Gpu[]): string | undefined {
   if (!existsSync(CUDA_ADDON))
@@ -36,8 +35,8 @@ function whatCudaLacks(gpus: Gpu[]): string | undefined {
 /** Why a backend cannot be used on these GPUs, and the command that mends it. Nothing if it can. */
 export function whatIsMissing(backend: BackendName, gpus: Gpu[] = []): string | undefined {
   if (backend === 'cpu') return undefined;
-  // The GPU backends need them too, for shared memory and for shards on the host.
-  if (!nativeKernels().addon) {
+  // The tensorflow backend needs them too, for shared memory.
+  if (backend !== 'cuda' && !nativeKernels().addon) {
     return `the native kernels are not built. Install g++ or clang++, then run: ${scriptCommand('build-native')}`;
   }
   if (backend === 'native') return undefined;
@@ -62,7 +61,7 @@ function chooseGpus(options: DeviceOptions, logger: Logger): Gpu[] {
   const wanted = devices.includes('all') ? [...present.keys()] : devices.map(Number);
   if (present.length === 0 || wanted.some((index) => index >= present.length)) {
     throw new Error(
-      `Option "devices" asks for GPU ${devices.join(' ')}, but nvidia-smi finds ${present.length || 'none'}. ` +
+      `Option "devices" asks for GPU ${devices.join(' ')}, but ${whyNoMoreGpus(present.length)}. ` +
         'To use the CPU, give --cpu-threads N',
     );
   }
@@ -106,5 +105,7 @@ export function chooseHardware(options: DeviceOptions, logger: Logger): Hardware
     const name = options.fp16 ? 'fp16' : 'precision';
     logger.info(`No effect from ${name}: the ${backend} backend computes in float32`);
   }
+  const missing = backend === 'cuda' && whatIsMissing('native');
+  if (missing) logger.warn(`Work on the host will be slow: ${missing}`);
   return { backend, gpus, precision };
 }

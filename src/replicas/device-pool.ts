@@ -1,6 +1,7 @@
 // The threads that host a model, as the main thread sees them. One that fails is replaced.
 import { setTimeout } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import { isLastingFault } from '../backends/gpu-errors.js';
 import { isOutOfMemory } from '../backends/out-of-memory.js';
 import { inContext, messageOf } from '../common/errors.js';
 import { range } from '../common/numbers.js';
@@ -142,6 +143,7 @@ export class DevicePool<Tasks extends ReplicaTasks> {
   /** For work that has nothing to do with the work that a final failure has ended. */
   protected async forgetFinalFailure(): Promise<void> {
     if (!this.finalFailure || this.isClosed || this.hasRunawayWorker) return;
+    if (isLastingFault(this.finalFailure)) return;
     this.finalFailure = undefined;
     this.failedAt = [];
     await this.replaceFailed();
@@ -182,7 +184,8 @@ export class DevicePool<Tasks extends ReplicaTasks> {
     } catch (error) {
       const cause = (member.failure ??= error);
       publish(this.interrupted, 1);
-      if (isOutOfMemory(cause) || !this.isProven) this.finalFailure ??= cause;
+      if (isOutOfMemory(cause) || isLastingFault(cause) || !this.isProven)
+        this.finalFailure ??= cause;
       // While it may still write, its locks must stay taken.
       if (!(await this.end(member))) {
         this.hasRunawayWorker = true;

@@ -42,7 +42,7 @@ export class ProcessReplica implements Replica {
 
   constructor(
     private readonly model: ModelSource,
-    private readonly gpu?: Gpu,
+    private readonly device: { gpu?: Gpu; isRepeatable?: boolean } = {},
     private readonly mostPasses = MOST_PASSES,
   ) {
     const { size } = new Layout(model.parameters);
@@ -74,10 +74,11 @@ export class ProcessReplica implements Replica {
     if (!this.process || this.passes >= this.mostPasses) {
       await this.close();
       const module = new URL('replica-process.js', import.meta.url);
-      const env = tensorflowEnvironment(this.gpu);
+      const { gpu, isRepeatable } = this.device;
+      const env = tensorflowEnvironment(gpu, isRepeatable);
       this.process = new WorkerProcess('Its TensorFlow process', module, env, this.descriptors);
       this.passes = 0;
-      await this.process.call.start(this.model);
+      await this.process.call.start(this.model, gpu);
     }
     if (this.isStale) await this.process.call.weightsChanged();
     this.isStale = false;

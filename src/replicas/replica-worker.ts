@@ -4,6 +4,7 @@ import { activateBackend, type Compute, takeNotices } from '../backends/activate
 import type { Stopwatch } from '../common/stopwatch.js';
 import type { ModelSource } from '../models/model.js';
 import { pinThread } from '../system/cores.js';
+import { checkKernels } from './gpu-check/check-kernels.js';
 import { ProcessReplica } from './process-replica.js';
 import type { Answered, Replica } from './replica.js';
 import { ThreadReplica } from './thread-replica.js';
@@ -12,6 +13,8 @@ export interface ReplicaSetup extends Compute {
   model: ModelSource;
   /** The cores that the thread may run on. With none, it may use all. */
   cores: number[];
+  /** Whether the run promises the same bits each time. Only the tensorflow backend must be told. */
+  isRepeatable?: boolean;
 }
 
 let replica: Replica | undefined;
@@ -21,8 +24,11 @@ export async function hostReplica(setup: ReplicaSetup, stopwatch?: Stopwatch): P
   if (replica) return replica;
   pinThread(setup.cores);
   if (setup.backend === 'tensorflow')
-    return (replica = await ProcessReplica.create(setup.model, setup.gpu));
+    return (replica = await ProcessReplica.create(setup.model, setup));
   await activateBackend(setup, stopwatch);
+  if (setup.gpu) await checkKernels(setup);
+  // The check is no part of a profile.
+  stopwatch?.take();
   return (replica = await ThreadReplica.create(setup.model));
 }
 

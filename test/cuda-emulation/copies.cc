@@ -1,4 +1,5 @@
 // Copies and memsets. Their ranges are checked at the call, and the life of their memory again when they run.
+#include <algorithm>
 #include <vector>
 
 #include "emulation.h"
@@ -83,6 +84,9 @@ cudaError_t cudaMemcpyPeerAsync(void* to, int toDevice, const void* from, int fr
   if (const auto error = checkDevice(fromDevice)) return error;
   if (size == 0) return cudaSuccess;
   if (const auto error = copy(to, toDevice, from, fromDevice, size, stream)) return error;
+  if (losesBytes(toDevice, fromDevice, stream->device)) {
+    stream->enqueue([=] { std::memset(static_cast<char*>(to) + size / 2, 0, std::min<size_t>(size / 2, 64)); });
+  }
   trace("peer");
   return cudaSuccess;
 }

@@ -6,6 +6,15 @@
 //   EMULATED_GPUS           how many devices there are (2)
 //   EMULATED_GPU_MEGABYTES  the memory of each (1024)
 //   EMULATED_CUDA_TRACE     a file that gets a line for each costly call
+//
+// These give it the faults and limits of real machines:
+//
+//   EMULATED_PEER_COPIES        absent, or the copies between GPUs that lose bytes: pulled, pushed, direct or all
+//   EMULATED_MEMORY_POOLS       0 for GPUs that have none
+//   EMULATED_ADDRESS_MEGABYTES  the addresses that pools may reserve, as under ulimit -v
+//   EMULATED_FAULT_AT_WAIT      the wait, counted from 1, at which a kernel turns out to have used an illegal address
+//   EMULATED_BROKEN_KERNEL      on device 0, launches from a function with this in its name leave out their last block
+//   EMULATED_KERNEL_IMAGE       0 for GPUs that the kernels were not compiled for
 #pragma once
 
 #include <cstddef>
@@ -26,10 +35,13 @@ enum cudaError {
   cudaErrorInsufficientDriver = 35,
   cudaErrorNoDevice = 100,
   cudaErrorInvalidDevice = 101,
+  cudaErrorNoKernelImageForDevice = 209,
   cudaErrorInvalidResourceHandle = 400,
   cudaErrorIllegalAddress = 700,
   cudaErrorPeerAccessAlreadyEnabled = 704,
+  cudaErrorPeerAccessNotEnabled = 705,
   cudaErrorLaunchFailure = 719,
+  cudaErrorNotSupported = 801,
 };
 using cudaError_t = cudaError;
 
@@ -42,6 +54,7 @@ constexpr unsigned cudaEventDisableTiming = 2;
 constexpr unsigned cudaHostAllocPortable = 1;
 
 enum cudaMemcpyKind { cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost = 2, cudaMemcpyDeviceToDevice = 3 };
+enum cudaDeviceAttr { cudaDevAttrMemoryPoolsSupported = 115 };
 enum cudaMemAllocationType { cudaMemAllocationTypeInvalid = 0, cudaMemAllocationTypePinned = 1 };
 enum cudaMemLocationType { cudaMemLocationTypeInvalid = 0, cudaMemLocationTypeDevice = 1 };
 enum cudaMemPoolAttr {
@@ -83,9 +96,11 @@ cudaError_t cudaGetLastError();
 
 cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device);
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device);
 cudaError_t cudaSetDevice(int device);
 cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int device, int peerDevice);
 cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned flags);
+cudaError_t cudaDeviceDisablePeerAccess(int peerDevice);
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);

@@ -11,9 +11,9 @@ namespace {
 thread_local int current = 0;
 auto& enabledPeers = *new std::set<std::pair<int, int>>;
 
-long setting(const char* name, long fallback) {
+std::string textSetting(const char* name) {
   const char* text = std::getenv(name);
-  return text && *text ? std::atol(text) : fallback;
+  return text ? text : "";
 }
 
 int deviceCount() {
@@ -26,6 +26,26 @@ int deviceCount() {
 std::unique_lock<std::mutex> lock() {
   static auto& mutex = *new std::mutex;
   return std::unique_lock(mutex);
+}
+
+long setting(const char* name, long fallback) {
+  const std::string text = textSetting(name);
+  return text.empty() ? fallback : std::stol(text);
+}
+
+bool hasMemoryPools() { return setting("EMULATED_MEMORY_POOLS", 1) != 0; }
+
+bool losesBytes(int toDevice, int fromDevice, int copier) {
+  static const auto& broken = *new std::string(textSetting("EMULATED_PEER_COPIES"));
+  if (broken == "all") return true;
+  if (!enabledPeers.count({toDevice, fromDevice}) && !enabledPeers.count({fromDevice, toDevice})) return false;
+  return broken == "direct" || broken == (copier == toDevice ? "pulled" : "pushed");
+}
+
+// The name of a lambda's type has that of the function around it.
+bool isBroken(const std::function<void()>& thread) {
+  static const auto& broken = *new std::string(textSetting("EMULATED_BROKEN_KERNEL"));
+  return !broken.empty() && current == 0 && std::strstr(thread.target_type().name(), broken.c_str());
 }
 
 size_t deviceBytes() {
@@ -66,6 +86,12 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   return cudaSuccess;
 }
 
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int device) {
+  if (const auto error = checkDevice(device)) return error;
+  *value = hasMemoryPools();
+  return cudaSuccess;
+}
+
 cudaError_t cudaSetDevice(int device) {
   if (const auto error = checkDevice(device)) return error;
   current = device;
@@ -75,7 +101,7 @@ cudaError_t cudaSetDevice(int device) {
 cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int device, int peerDevice) {
   if (const auto error = checkDevice(device)) return error;
   if (const auto error = checkDevice(peerDevice)) return error;
-  *canAccessPeer = device != peerDevice;
+  *canAccessPeer = device != peerDevice && textSetting("EMULATED_PEER_COPIES") != "absent";
   return cudaSuccess;
 }
 
@@ -85,4 +111,10 @@ cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned flags) {
   if (flags != 0) return refuse(cudaErrorInvalidValue, "peer access takes no flags");
   if (peerDevice == current) return refuse(cudaErrorInvalidDevice, "a device is not its own peer");
   return enabledPeers.emplace(current, peerDevice).second ? cudaSuccess : fail(cudaErrorPeerAccessAlreadyEnabled);
+}
+
+cudaError_t cudaDeviceDisablePeerAccess(int peerDevice) {
+  const auto guard = lock();
+  if (const auto error = checkDevice(peerDevice)) return error;
+  return enabledPeers.erase({current, peerDevice}) ? cudaSuccess : fail(cudaErrorPeerAccessNotEnabled);
 }

@@ -26,7 +26,13 @@ namespace emulation {
 
 // devices.cc
 [[nodiscard]] std::unique_lock<std::mutex> lock();
+long setting(const char* name, long fallback);
 size_t deviceBytes();
+bool hasMemoryPools();
+// Whether a copy between two devices goes wrong, when a stream of `copier` makes it.
+bool losesBytes(int toDevice, int fromDevice, int copier);
+// Whether the current device fails to finish the kernel.
+bool isBroken(const std::function<void()>& thread);
 int currentDevice();
 cudaError_t checkDevice(int device);
 void trace(const std::string& line);
@@ -37,7 +43,7 @@ cudaError_t fail(cudaError_t error);
 // The same for a mistake of the caller's, which is explained on standard error.
 cudaError_t refuse(cudaError_t error, const std::string& why);
 void explain(const std::string& why);
-// A mistake in running work. As on a GPU it is for good: every later wait returns it.
+// A mistake in running work. As on a GPU it is for good: every later call on a stream returns it.
 void fault(cudaError_t error, const std::string& why);
 cudaError_t firstFault();
 

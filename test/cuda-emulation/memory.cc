@@ -77,7 +77,7 @@ cudaError_t allocateNow(void** pointer, size_t size, int device) {
   if (size == 0) return cudaSuccess;
   const Memory memory = reserve(size, device, nullptr);
   if (!memory) return fail(cudaErrorMemoryAllocation);
-  trace("allocate " + std::to_string(size));
+  trace("allocate " + std::to_string(size) + (device == kHost ? " pinned" : ""));
   beginUse(memory);
   *pointer = memory->data;
   return cudaSuccess;
@@ -163,6 +163,11 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* prope
     return refuse(cudaErrorInvalidValue, "a pool needs cudaMemAllocationTypePinned and cudaMemLocationTypeDevice");
   }
   if (const auto error = checkDevice(properties->location.id)) return error;
+  if (!hasMemoryPools()) return fail(cudaErrorNotSupported);
+  // Each pool reserves addresses for twice its device's memory.
+  const long megabytes = (pools.size() + 1) * 2 * (deviceBytes() >> 20);
+  if (megabytes > setting("EMULATED_ADDRESS_MEGABYTES", megabytes)) return fail(cudaErrorMemoryAllocation);
+  trace("pool");
   const Pool created = std::make_shared<CUmemPoolHandle_st>();
   created->device = properties->location.id;
   *pool = created.get();

@@ -49,6 +49,8 @@ cudaError_t checkEvent(cudaEvent_t event) {
 }
 
 cudaError_t endWait() {
+  static long waitsLeft = setting("EMULATED_FAULT_AT_WAIT", 0);
+  if (--waitsLeft == 0) fault(cudaErrorIllegalAddress, "the fault that was asked for");
   trace("wait");
   return fail(firstFault());
 }
@@ -56,6 +58,7 @@ cudaError_t endWait() {
 }  // namespace
 
 cudaError_t checkStream(cudaStream_t stream) {
+  if (const auto error = firstFault()) return fail(error);
   for (const auto& known : streams) {
     if (known.get() == stream && !known->destroyed) return cudaSuccess;
   }

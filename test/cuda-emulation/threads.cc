@@ -147,7 +147,14 @@ cudaError_t launch(const cudaLaunchConfig_t& config, std::function<void()> threa
                                                      std::to_string(config.blockDim.x) + " threads");
   }
   if (config.dynamicSmemBytes != 0) return refuse(cudaErrorInvalidValue, "dynamic shared memory is not emulated");
+  static const bool hasImage = setting("EMULATED_KERNEL_IMAGE", 1) != 0;
+  if (!hasImage) return fail(cudaErrorNoKernelImageForDevice);
   trace("launch");
+  if (isBroken(thread)) {
+    thread = [whole = std::move(thread)] {
+      if (blockIdx.x + 1 < gridDim.x) whole();
+    };
+  }
   const bool backwards = config.stream->launches++ % 2;
   config.stream->enqueue(
       [config, backwards, thread = std::move(thread)] { runGrid(config.gridDim, config.blockDim, backwards, thread); });

@@ -154,8 +154,8 @@ describe('by the calls that CUDA gets', () => {
 
   test('two GPUs copy to and from each other once a job', async () => {
     const { count } = await traced('-d 0 1 --sync-sgd');
-    // One more fetches the weights to test them before the save.
-    expect(count('peer')).toBe(6 * 2 * 2 + 1);
+    // One more fetches the weights to test them before the save, and four carry the pattern at the start.
+    expect(count('peer')).toBe(6 * 2 * 2 + 1 + 4);
   });
 
   test.for([

@@ -18,6 +18,8 @@ interface CudaAddon extends Kernels {
   gpuIds(): string[];
   /** It is closed, with all its memory, when this thread ends. */
   openStream(gpu: number, bfloat16: boolean): number;
+  /** One with no memory pool and little pinned memory, for work that needs few temporary arrays. */
+  openLightStream(gpu: number): number;
   closeStream(handle: number): void;
   useStream(handle: number): void;
   synchronize(): void;
@@ -42,6 +44,9 @@ interface CudaAddon extends Kernels {
   queueUpload(to: Floats, from: Float32Array): void;
   queueDownload(to: Float32Array, from: Floats): void;
   copyBetween(to: Floats, toGpu: number, from: Floats, fromGpu: number): void;
+  /** Whether the two now copy directly. Once that is disabled, it stays so in this process. */
+  enablePeerAccess(first: number, second: number): boolean;
+  disablePeerAccess(first: number, second: number): void;
 }
 
 let loaded: CudaAddon | undefined;

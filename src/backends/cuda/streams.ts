@@ -14,13 +14,19 @@ let current: Stream | undefined;
 /** Throws if CUDA cannot use the GPU. */
 export function cudaNumberOf({ id, name }: Gpu): number {
   const number = cuda().gpuIds().indexOf(id.replaceAll('-', ''));
-  if (number < 0) throw new Error(`CUDA does not list the GPU ${name}, ${id}`);
+  if (number < 0)
+    throw new Error(`CUDA does not list the GPU ${name}, ${id}. It must be whole, not in MIG mode`);
   return number;
 }
 
 export function openStream(device: Gpu, precision: Precision = 'float32'): Stream {
   const gpu = cudaNumberOf(device);
   return { gpu, handle: cuda().openStream(gpu, precision === 'bfloat16') };
+}
+
+export function openLightStream(device: Gpu): Stream {
+  const gpu = cudaNumberOf(device);
+  return { gpu, handle: cuda().openLightStream(gpu) };
 }
 
 /** Sends this thread's kernels to the stream from now on. */

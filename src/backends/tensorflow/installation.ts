@@ -28,8 +28,11 @@ export function findTensorflow(): string | undefined {
     .find((folder) => existsSync(join(folder, BINDING)));
 }
 
-/** TensorFlow cannot be told which GPU to use, so a process sees one, or none and has one core. */
-export function tensorflowEnvironment(gpu?: Gpu): NodeJS.ProcessEnv {
+/**
+ * TensorFlow cannot be told which GPU to use, so a process sees one, or none and has one core.
+ * With `isRepeatable`, its sums on a GPU have a fixed order.
+ */
+export function tensorflowEnvironment(gpu?: Gpu, isRepeatable = false): NodeJS.ProcessEnv {
   const isSetUp = findTensorflow()?.startsWith(SETUP_FOLDER);
   // conda's library needs conda's libstdc++, which Node must find first when it starts.
   const libraries = [isSetUp && LIBRARY_FOLDER, process.env.LD_LIBRARY_PATH].filter(Boolean);
@@ -39,6 +42,7 @@ export function tensorflowEnvironment(gpu?: Gpu): NodeJS.ProcessEnv {
     TF_FORCE_GPU_ALLOW_GROWTH: 'true',
     // It compiles some GPU kernels as it runs, with the toolkit's libdevice and ptxas.
     ...(isSetUp && { XLA_FLAGS: `--xla_gpu_cuda_data_dir=${CONDA_FOLDER}` }),
+    ...(gpu && isRepeatable && { TF_DETERMINISTIC_OPS: '1' }),
     ...process.env,
     LD_LIBRARY_PATH: libraries.join(delimiter),
     CUDA_VISIBLE_DEVICES: gpu?.id ?? '',

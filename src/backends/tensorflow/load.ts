@@ -41,7 +41,7 @@ export function loadTensorflow(): void {
     !(tf.backend() as unknown as NodeBackend).isUsingGpuDevice
   ) {
     throw new Error(
-      'TensorFlow cannot use the GPU: it is the CPU build, or the driver is too old for it. ' +
+      'TensorFlow cannot use the GPU: it is the CPU build, it lacks a CUDA library, or the driver is too old for it. ' +
         `Run: ${scriptCommand('setup-tensorflow')} cuda`,
     );
   }

@@ -1,7 +1,7 @@
 // Shards that live on GPUs. The host's arrays then only carry the state in and out of a run.
 import { cuda } from '../../backends/cuda/addon.js';
 import type { GpuArray } from '../../backends/cuda/gpu-array.js';
-import { onStream, openStream, type Stream } from '../../backends/cuda/streams.js';
+import { onStream, openLightStream, type Stream } from '../../backends/cuda/streams.js';
 import type { Gpu } from '../../backends/gpus.js';
 import type { Floats } from '../../backends/native/kernels.js';
 import type { Optimizer } from '../../optimizers/optimizer.js';
@@ -57,7 +57,7 @@ export class GpuShards {
 
   private moveToGpu(shard: Shard, gpu: Gpu, hasPeers: boolean): void {
     const { shared } = this;
-    const stream = openStream(gpu);
+    const stream = openLightStream(gpu);
     this.streams.push(stream);
     const zeros = (): number => cuda().allocateLasting(shard.end - shard.begin);
     shard.home = onStream(stream, () => ({

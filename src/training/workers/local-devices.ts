@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Hardware } from '../../backends/choose.js';
+import { connectGpus, describeLink } from '../../backends/cuda/peers.js';
 import { Stopwatch } from '../../common/stopwatch.js';
 import { Layout } from '../../models/layout.js';
 import type { ModelSource } from '../../models/model.js';
@@ -12,6 +13,7 @@ import {
   ALONE,
   type CoreShare,
   deviceCount,
+  hasShardsOnGpus,
   shardCount,
 } from '../graph-group/settings.js';
 import type { TrainingOptions } from '../options/all.js';
@@ -46,7 +48,7 @@ export class LocalDevices {
   constructor(
     options: TrainingOptions,
     readonly hardware: Hardware,
-    logger: Logger,
+    private readonly logger: Logger,
     private readonly share: CoreShare = ALONE,
   ) {
     this.pool = new DevicePool(
@@ -70,6 +72,7 @@ export class LocalDevices {
     const options = { ...given, 'cpu-affinity': affinityOf(given['cpu-affinity'], share) };
     const workload = { ...hardware, options, parameters: model.parameters, place };
     await pool.keep(devicesThatFit(workload, pool.devices.length, share.ranksOnCores));
+    if (hasShardsOnGpus(options, hardware)) this.connect();
     const layout = new Layout(model.parameters);
     const optimizer = new Optimizer(options, layout);
     const shards = shardCount(options, hardware, pool.devices.length);
@@ -86,5 +89,10 @@ export class LocalDevices {
       footprint,
       stopwatch: new Stopwatch(),
     };
+  }
+
+  private connect(): void {
+    for (const link of connectGpus(this.hardware.gpus))
+      if (link.offered && !link.direct) this.logger.warn(describeLink(link));
   }
 }

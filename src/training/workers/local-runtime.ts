@@ -42,6 +42,7 @@ export class LocalRuntime implements Runtime {
       shared,
       devices: pool.devices.length,
       profile: options.profile,
+      isRepeatable: options['sync-sgd'] || pool.devices.length === 1,
     };
     return pool.load(
       (worker, index, signals) =>
