@@ -53,9 +53,9 @@ export async function compareKernels({
 function describeMistake({ kernel, result, error, tolerance }: Comparison): string {
   const percent = (share: number): string => `${Number((100 * share).toPrecision(2))}%`;
   const fault = Number.isFinite(error)
-    ? `differs from the CPU's by ${percent(error)}, where rounding explains ${percent(tolerance)}`
-    : "is not the CPU's at all";
-  return `the kernel ${kernel} computes wrongly: its ${result} ${fault}`;
+    ? `of ${percent(error)} in its ${result}, where rounding explains ${percent(tolerance)}`
+    : `that is not finite in its ${result}`;
+  return `the kernel ${kernel} computes wrongly, with an error ${fault}`;
 }
 
 /** Throws unless this thread's backend computes what the CPU does. It leaves no tensor behind. */
