@@ -11,11 +11,11 @@ inline void dropoutRate(float rate) {
   require(rate >= 0 && rate < 1, "a dropout rate must be at least 0 and less than 1");
 }
 
-inline void matMul(Floats a, Floats b, Floats c, Index m, Index n, Index k, bool, bool) {
+inline void matMul(Values a, Values b, Floats c, Index m, Index n, Index k, bool, bool) {
   require(a.size == m * k && b.size == k * n && c.size == m * n, "the matrices do not fit together");
 }
 
-inline void linear(Floats x, Floats w, Floats bias, Floats y, Floats preActivation, Index inputs, bool,
+inline void linear(Values x, Values w, Values bias, Values y, Values preActivation, Index inputs, bool,
                    Index activation, float dropout, uint32_t) {
   const Index outputs = rowsOf(w, inputs);
   require(activation < kActivations, "unknown activation");
@@ -25,7 +25,7 @@ inline void linear(Floats x, Floats w, Floats bias, Floats y, Floats preActivati
   dropoutRate(dropout);
 }
 
-inline void linearBackward(Floats dy, Floats x, Floats w, Floats y, Floats preActivation, Floats dx, Floats dw,
+inline void linearBackward(Values dy, Values x, Values w, Values y, Values preActivation, Values dx, Floats dw,
                            Floats dBias, Index inputs, bool transposed, Index activation, float dropout,
                            uint32_t seed) {
   checks::linear(x, w, dBias, dy, {}, inputs, transposed, activation, dropout, seed);
@@ -35,8 +35,8 @@ inline void linearBackward(Floats dy, Floats x, Floats w, Floats y, Floats preAc
 }
 
 // Returns the floats in one head's weights.
-inline Index spansOf(Floats q, Floats k, Ints spans, Index width, Index heads) {
-  const Index sentences = rowsOf(spans, 4), keyRows = rowsOf(k, width);
+inline Index spansWithin(Index queryRows, Index keyRows, Ints spans, Index width, Index heads) {
+  const Index sentences = rowsOf(spans, 4);
   require(heads > 0 && width % heads == 0, "the heads do not divide the width");
   Index nextQuery = 0, weights = 0;
   for (Index s = 0; s < sentences; s++) {
@@ -47,8 +47,12 @@ inline Index spansOf(Floats q, Floats k, Ints spans, Index width, Index heads) {
     nextQuery += sentence.queries;
     weights += sentence.weightsPerHead();
   }
-  require(nextQuery == rowsOf(q, width), "the spans must cover the queries in order");
+  require(nextQuery == queryRows, "the spans must cover the queries in order");
   return weights;
+}
+
+inline Index spansOf(Values q, Values k, Ints spans, Index width, Index heads) {
+  return spansWithin(rowsOf(q, width), rowsOf(k, width), spans, width, heads);
 }
 
 inline void attention(Floats q, Floats k, Floats v, Floats y, Floats weights, Ints spans, Index width, Index heads,
@@ -67,33 +71,33 @@ inline void attentionBackward(Floats dy, Floats q, Floats k, Floats v, Floats we
   dropoutRate(dropout);
 }
 
-inline void firstHeadWeights(Floats q, Floats k, Floats weights, Ints spans, Index width, Index heads) {
+inline void firstHeadWeights(Values q, Values k, Floats weights, Ints spans, Index width, Index heads) {
   requireSize(spansOf(q, k, spans, width, heads), {weights});
 }
 
-inline void firstHeadWeightsBackward(Floats dWeights, Floats q, Floats k, Floats weights, Floats dq, Floats dk,
+inline void firstHeadWeightsBackward(Values dWeights, Values q, Values k, Floats weights, Values dq, Values dk,
                                      Ints spans, Index width, Index heads) {
   requireSize(spansOf(q, k, spans, width, heads), {weights, dWeights});
   requireSize(q.size, {dq});
   requireSize(k.size, {dk});
 }
 
-inline void picksOf(Floats x, Ints indices, HostFloats weights) {
+inline void picksOf(Values x, Ints indices, HostFloats weights) {
   require(weights.size == indices.size, "each index needs a weight");
   requireWithin(indices, 0, x.size);
 }
 
-inline void pickedLogLoss(Floats x, Ints indices, HostFloats weights, Floats loss, float) {
+inline void pickedLogLoss(Values x, Ints indices, HostFloats weights, Floats loss, float) {
   picksOf(x, indices, weights);
   requireSize(1, {loss});
 }
 
-inline void pickedLogLossBackward(float, Floats x, Ints indices, HostFloats weights, Floats dx, float) {
+inline void pickedLogLossBackward(float, Values x, Ints indices, HostFloats weights, Values dx, float) {
   picksOf(x, indices, weights);
   requireSize(x.size, {dx});
 }
 
-inline void gatedScan(Floats x, Floats gates, Floats initial, Floats y, Ints lengths, Index width) {
+inline void gatedScan(Values x, Values gates, Values initial, Values y, Ints lengths, Index width) {
   const Index rows = rowsOf(x, width);
   requireSize(x.size, {gates, y});
   requireSizeIfGiven(lengths.size * width, {initial});
@@ -103,44 +107,48 @@ inline void gatedScan(Floats x, Floats gates, Floats initial, Floats y, Ints len
   require(total == rows, "the lengths must add up to the rows");
 }
 
-inline void gatedScanBackward(Floats dy, Floats x, Floats gates, Floats initial, Floats y, Floats dx, Floats dGates,
-                              Floats dInitial, Ints lengths, Index width) {
+inline void gatedScanBackward(Values dy, Values x, Values gates, Values initial, Values y, Values dx, Values dGates,
+                              Values dInitial, Ints lengths, Index width) {
   checks::gatedScan(x, gates, initial, y, lengths, width);
   requireSize(x.size, {dy, dx, dGates});
   if (initial) requireSize(initial.size, {dInitial});
 }
 
-inline void keepPositive(Floats x, Floats signs, Floats y) { requireSize(y.size, {x, signs}); }
+inline void keepPositive(Values x, Values signs, Values y) { requireSize(y.size, {x, signs}); }
 
-inline void addNorm(Floats x, Floats residual, Floats scale, Floats bias, Floats y, Floats normalized, Index width,
-                    bool, float dropout, uint32_t) {
-  requireSizeIfGiven(x.size + rowsOf(x, width), {normalized});
+inline void addNorm(Values x, Values residual, Values scale, Values bias, Values y, Values normalized, Floats inverses,
+                    Index width, bool, float dropout, uint32_t) {
+  const Index rows = rowsOf(x, width);
+  requireSizeIfGiven(x.size, {normalized});
+  if (normalized) requireSize(rows, {inverses});
   requireSize(x.size, {y});
   requireSizeIfGiven(x.size, {residual});
   requireSizeIfGiven(width, {scale, bias});
   dropoutRate(dropout);
 }
 
-inline void addNormBackward(Floats dy, Floats scale, Floats normalized, Floats dx, Floats dResidual, Floats dScale,
-                            Floats dBias, Index width, bool centered, float dropout, uint32_t seed) {
-  checks::addNorm(dy, dResidual, scale, dBias, dx, normalized, width, centered, dropout, seed);
+inline void addNormBackward(Values dy, Values scale, Values normalized, Floats inverses, Values dx, Values dResidual,
+                            Floats dScale, Floats dBias, Index width, bool centered, float dropout, uint32_t seed) {
+  checks::addNorm(dy, dResidual, scale, dBias, dx, normalized, inverses, width, centered, dropout, seed);
   if (!scale) return;
   requireSize(width, {dScale});
-  requireSize(dy.size + dy.size / width, {normalized});
+  requireSize(dy.size, {normalized});
 }
 
-inline void embedBackward(Floats dy, Ints ids, Floats dTable, Index width, float) {
-  require(rowsOf(dy, width) == ids.size, "each id needs a row");
-  requireWithin(ids, -1, rowsOf(dTable, width));
+inline void rowsById(Values rows, Ints ids, Values table, Index width) {
+  require(rowsOf(rows, width) == ids.size, "each id needs a row");
+  requireWithin(ids, -1, rowsOf(table, width));
 }
 
-inline void embed(Floats table, Ints ids, HostFloats signal, Ints positions, Floats y, Index width, float scale) {
-  checks::embedBackward(y, ids, table, width, scale);
+inline void embedBackward(Values dy, Ints ids, Floats dTable, Index width, float) { rowsById(dy, ids, dTable, width); }
+
+inline void embed(Values table, Ints ids, HostFloats signal, Ints positions, Values y, Index width, float) {
+  rowsById(y, ids, table, width);
   require(positions.size == ids.size, "each id needs a position");
   requireWithin(positions, 0, rowsOf(signal, width));
 }
 
-inline void outputLoss(Floats x, Floats w, Floats bias, Ints labels, HostFloats labelWeights, Floats costs, Floats dx,
+inline void outputLoss(Values x, Values w, Values bias, Ints labels, HostFloats labelWeights, Floats costs, Values dx,
                        Floats dw, Floats dBias, Index width, float) {
   const Index rows = rowsOf(x, width), words = rowsOf(w, width);
   require(rows > 0 && labels.size == rows, "each row needs a label");
@@ -164,23 +172,23 @@ inline void bestOfRows(Index rows, Index columns, Index k, Floats values, Ints i
   require(values.size == rows * k && indices.size == rows * k, "the result has the wrong size");
 }
 
-inline void bestWords(Floats x, Floats w, Floats bias, Floats logProbabilities, Ints words, Index width, Index k) {
+inline void bestWords(Values x, Values w, Values bias, Floats logProbabilities, Ints words, Index width, Index k) {
   requireSizeIfGiven(rowsOf(w, width), {bias});
   bestOfRows(rowsOf(x, width), rowsOf(w, width), k, logProbabilities, words);
 }
 
-inline void logSumExp(Floats x, Floats y, Index width) { requireSize(rowsOf(x, width), {y}); }
+inline void logSumExp(Values x, Floats y, Index width) { requireSize(rowsOf(x, width), {y}); }
 
-inline void topK(Floats x, Floats values, Ints indices, Index width, Index k) {
+inline void topK(Values x, Floats values, Ints indices, Index width, Index k) {
   bestOfRows(rowsOf(x, width), width, k, values, indices);
 }
 
-inline void combine(Floats a, float, Floats b, float, Floats y) {
+inline void combine(Values a, float, Values b, float, Values y) {
   requireSize(y.size, {a});
   requireSizeIfGiven(y.size, {b});
 }
 
-inline void copyRows(Floats x, Ints rows, Floats y, Index xWidth, Index yWidth, Index offset) {
+inline void copyRows(Values x, Ints rows, Values y, Index xWidth, Index yWidth, Index offset) {
   const Index available = rowsOf(x, xWidth);
   require(rowsOf(y, yWidth) == (rows ? rows.size : available), "the result has the wrong number of rows");
   require(offset + xWidth <= yWidth, "the rows do not fit in the result");

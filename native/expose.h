@@ -10,6 +10,10 @@
 #include "checks.h"
 #include "denormals.h"
 
+#if defined(GG_CUDA)
+#include "cuda/gpu-checks.h"
+#endif
+
 namespace graphgroup {
 
 template <typename T>
@@ -29,12 +33,19 @@ T convert(Napi::Value value) {
     return toSpan<float>(value, napi_float32_array, "expected a Float32Array");
   } else if constexpr (std::is_same_v<T, Ints>) {
     return toSpan<int32_t>(value, napi_int32_array, "expected an Int32Array");
+#if defined(GG_CUDA)
   } else if constexpr (std::is_same_v<T, Floats>) {
-    // Where these are not the host's: a GpuArray of src/backends/cuda/gpu-array.ts.
+    const Values values = convert<Values>(value);
+    require(!values.isBfloat16, "expected an array of float32, not of bfloat16");
+    return {static_cast<float*>(values.data), values.size};
+  } else if constexpr (std::is_same_v<T, Values>) {
+    // A GpuArray of src/backends/cuda/gpu-array.ts.
     if (value.IsUndefined()) return {};
     require(value.IsObject() && !value.IsTypedArray(), "expected an array on the GPU");
     const Napi::Object array = value.As<Napi::Object>();
-    return {convert<float*>(array.Get("address")), array.Get("length").As<Napi::Number>().Int64Value()};
+    return {convert<void*>(array.Get("address")), array.Get("length").As<Napi::Number>().Int64Value(),
+            convert<bool>(array.Get("isBfloat16"))};
+#endif
   } else if constexpr (std::is_pointer_v<T>) {
     return reinterpret_cast<T>(value.As<Napi::Number>().Int64Value());
   } else if constexpr (std::is_same_v<T, bool>) {
@@ -96,6 +107,11 @@ void expose(Napi::Object exports, const char* name, Returned (*function)(Paramet
 inline void exposeKernels(Napi::Object exports) {
 #define GG_EXPOSE_CHECKED(kernel) expose(exports, #kernel, kernel, checks::kernel);
   GG_EACH_KERNEL(GG_EXPOSE_CHECKED)
+#if defined(GG_CUDA)
+  GG_EACH_GPU_KERNEL(GG_EXPOSE_CHECKED)
+#else
+  GG_EACH_CPU_KERNEL(GG_EXPOSE_CHECKED)
+#endif
 }
 
 }  // namespace graphgroup

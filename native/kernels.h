@@ -15,70 +15,71 @@ enum Activation { kNone, kRelu, kSwish, kGelu, kActivations };
 constexpr float kNormEpsilon = 1e-6f;
 
 // c[m, n] = a[m, k] b[k, n], where a and b may be stored transposed.
-void matMul(Floats a, Floats b, Floats c, Index m, Index n, Index k, bool transposeA, bool transposeB);
+void matMul(Values a, Values b, Floats c, Index m, Index n, Index k, bool transposeA, bool transposeB);
 
 // y = dropout(activation(x w + bias)). With `transposed`, w is [outputs, inputs].
 // `preActivation` receives what the backward pass needs for swish and GELU.
-void linear(Floats x, Floats w, Floats bias, Floats y, Floats preActivation, Index inputs, bool transposed,
+void linear(Values x, Values w, Values bias, Values y, Values preActivation, Index inputs, bool transposed,
             Index activation, float dropout, uint32_t seed);
-void linearBackward(Floats dy, Floats x, Floats w, Floats y, Floats preActivation, Floats dx, Floats dw, Floats dBias,
+void linearBackward(Values dy, Values x, Values w, Values y, Values preActivation, Values dx, Floats dw, Floats dBias,
                     Index inputs, bool transposed, Index activation, float dropout, uint32_t seed);
 
 // `spans` has four numbers a sentence: first query row, queries, first key row, keys.
 // `weights` receives the softmax for the backward pass: per sentence and head, rows padded to 16.
+// Only the CPU has these two. A GPU has flashAttention, in cuda/gpu-kernels.h.
 void attention(Floats q, Floats k, Floats v, Floats y, Floats weights, Ints spans, Index width, Index heads,
                bool causal, float dropout, uint32_t seed);
 void attentionBackward(Floats dy, Floats q, Floats k, Floats v, Floats weights, Floats dq, Floats dk, Floats dv,
                        Ints spans, Index width, Index heads, float dropout, uint32_t seed);
 
 // The softmax weights of the first head alone, laid out as `attention` lays out those of one head.
-void firstHeadWeights(Floats q, Floats k, Floats weights, Ints spans, Index width, Index heads);
-void firstHeadWeightsBackward(Floats dWeights, Floats q, Floats k, Floats weights, Floats dq, Floats dk, Ints spans,
+void firstHeadWeights(Values q, Values k, Floats weights, Ints spans, Index width, Index heads);
+void firstHeadWeightsBackward(Values dWeights, Values q, Values k, Floats weights, Values dq, Values dk, Ints spans,
                               Index width, Index heads);
 
 // loss = -sum(weights * log(x[indices] + epsilon))
-void pickedLogLoss(Floats x, Ints indices, HostFloats weights, Floats loss, float epsilon);
-void pickedLogLossBackward(float dy, Floats x, Ints indices, HostFloats weights, Floats dx, float epsilon);
+void pickedLogLoss(Values x, Ints indices, HostFloats weights, Floats loss, float epsilon);
+void pickedLogLossBackward(float dy, Values x, Ints indices, HostFloats weights, Values dx, float epsilon);
 
 // Along each sentence, y[t] = g * y[t - 1] + (1 - g) * x[t], where g = sigmoid(gates[t]).
 // `initial` has a row for each sentence, and defaults to zeros.
-void gatedScan(Floats x, Floats gates, Floats initial, Floats y, Ints lengths, Index width);
-void gatedScanBackward(Floats dy, Floats x, Floats gates, Floats initial, Floats y, Floats dx, Floats dGates,
-                       Floats dInitial, Ints lengths, Index width);
+void gatedScan(Values x, Values gates, Values initial, Values y, Ints lengths, Index width);
+void gatedScanBackward(Values dy, Values x, Values gates, Values initial, Values y, Values dx, Values dGates,
+                       Values dInitial, Ints lengths, Index width);
 
 // y = x where `signs` is positive, and 0 elsewhere. With x as its own signs that is ReLU.
-void keepPositive(Floats x, Floats signs, Floats y);
+void keepPositive(Values x, Values signs, Values y);
 
 // y = norm(dropout(x) + residual). The residual is optional, and with no scale nothing is normalised.
-// `normalized` receives the rows before scale and bias, followed by each row's inverse deviation.
-void addNorm(Floats x, Floats residual, Floats scale, Floats bias, Floats y, Floats normalized, Index width,
-             bool centered, float dropout, uint32_t seed);
-void addNormBackward(Floats dy, Floats scale, Floats normalized, Floats dx, Floats dResidual, Floats dScale,
-                     Floats dBias, Index width, bool centered, float dropout, uint32_t seed);
+// For the backward pass, `normalized` receives the rows before scale and bias, and `inverses` their inverse deviations.
+void addNorm(Values x, Values residual, Values scale, Values bias, Values y, Values normalized, Floats inverses,
+             Index width, bool centered, float dropout, uint32_t seed);
+void addNormBackward(Values dy, Values scale, Values normalized, Floats inverses, Values dx, Values dResidual,
+                     Floats dScale, Floats dBias, Index width, bool centered, float dropout, uint32_t seed);
 
 // y[i] = scale * table[ids[i]] + signal[positions[i]]. The id -1 stands for a row of zeros.
-void embed(Floats table, Ints ids, HostFloats signal, Ints positions, Floats y, Index width, float scale);
-void embedBackward(Floats dy, Ints ids, Floats dTable, Index width, float scale);
+void embed(Values table, Ints ids, HostFloats signal, Ints positions, Values y, Index width, float scale);
+void embedBackward(Values dy, Ints ids, Floats dTable, Index width, float scale);
 
 // costs[i] is the label-smoothed cross-entropy of softmax(x[i] w' + bias) against labels[i].
 // When dx is given, dx, dw and dBias are overwritten with the gradients of the costs' weighted sum.
-void outputLoss(Floats x, Floats w, Floats bias, Ints labels, HostFloats labelWeights, Floats costs, Floats dx,
+void outputLoss(Values x, Values w, Values bias, Ints labels, HostFloats labelWeights, Floats costs, Values dx,
                 Floats dw, Floats dBias, Index width, float smoothing);
 
 // The weights default to ones.
 void weightedSum(Floats x, HostFloats weights, Floats total);
 
 // The k most probable words of softmax(x[i] w' + bias), in falling order.
-void bestWords(Floats x, Floats w, Floats bias, Floats logProbabilities, Ints words, Index width, Index k);
+void bestWords(Values x, Values w, Values bias, Floats logProbabilities, Ints words, Index width, Index k);
 
-void logSumExp(Floats x, Floats y, Index width);
+void logSumExp(Values x, Floats y, Index width);
 // The k largest values of each row in falling order; of equal ones, the first.
-void topK(Floats x, Floats values, Ints indices, Index width, Index k);
+void topK(Values x, Floats values, Ints indices, Index width, Index k);
 
 // y = aScale * a + bScale * b. y may be a or b, and b may be left out.
-void combine(Floats a, float aScale, Floats b, float bScale, Floats y);
+void combine(Values a, float aScale, Values b, float bScale, Values y);
 // Copies row rows[i] of x, or with no `rows` row i, into row i of y from column `offset` on.
-void copyRows(Floats x, Ints rows, Floats y, Index xWidth, Index yWidth, Index offset);
+void copyRows(Values x, Ints rows, Values y, Index xWidth, Index yWidth, Index offset);
 
 // V8 copies shared memory word by word, at a third of this speed.
 void copy(Floats to, Floats from);
@@ -99,12 +100,13 @@ void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float beta1, 
 
 // clang-format off
 #define GG_EACH_KERNEL(DO) \
-  DO(matMul) DO(linear) DO(linearBackward) DO(attention) DO(attentionBackward) \
+  DO(matMul) DO(linear) DO(linearBackward) \
   DO(firstHeadWeights) DO(firstHeadWeightsBackward) DO(gatedScan) DO(gatedScanBackward) DO(keepPositive) \
   DO(addNorm) DO(addNormBackward) DO(embed) DO(embedBackward) DO(outputLoss) \
   DO(bestWords) DO(logSumExp) DO(topK) DO(combine) DO(copyRows) \
   DO(copy) DO(addAndClear) DO(sumOfSquares) DO(sgdStep) DO(adagradStep) DO(adamStep) \
   DO(weightedSum) DO(pickedLogLoss) DO(pickedLogLossBackward)
+#define GG_EACH_CPU_KERNEL(DO) DO(attention) DO(attentionBackward)
 // clang-format on
 
 }  // namespace graphgroup

@@ -3,8 +3,8 @@
 
 namespace graphgroup {
 
-void addNorm(Floats x, Floats residual, Floats scale, Floats bias, Floats y, Floats normalized, Index width,
-             bool centered, float dropout, uint32_t seed) {
+void addNorm(Floats x, Floats residual, Floats scale, Floats bias, Floats y, Floats normalized, Floats inverses,
+             Index width, bool centered, float dropout, uint32_t seed) {
   const Index rows = rowsOf(x, width);
   const DropoutMask mask(dropout, seed);
 
@@ -27,7 +27,7 @@ void addNorm(Floats x, Floats residual, Floats scale, Floats bias, Floats y, Flo
       squares += deviation * deviation;
     });
     const float inverse = 1 / std::sqrt(sumOf(squares) / width + kNormEpsilon);
-    if (normalized) normalized[x.size + r] = inverse;
+    if (normalized) inverses[r] = inverse;
     eachVec(width, [&](Index i, auto lanes) {
       Vec unit = (lanes.load(out + i) - mean) * inverse;
       if (normalized) lanes.store(normalized.data + first + i, unit);
@@ -36,8 +36,8 @@ void addNorm(Floats x, Floats residual, Floats scale, Floats bias, Floats y, Flo
   }
 }
 
-void addNormBackward(Floats dy, Floats scale, Floats normalized, Floats dx, Floats dResidual, Floats dScale,
-                     Floats dBias, Index width, bool centered, float dropout, uint32_t seed) {
+void addNormBackward(Floats dy, Floats scale, Floats normalized, Floats inverses, Floats dx, Floats dResidual,
+                     Floats dScale, Floats dBias, Index width, bool centered, float dropout, uint32_t seed) {
   const Index rows = rowsOf(dy, width);
   const DropoutMask mask(dropout, seed);
 
@@ -62,7 +62,7 @@ void addNormBackward(Floats dy, Floats scale, Floats normalized, Floats dx, Floa
       along += dUnit * unit;
     });
     const float mean = centered ? sumOf(total) / width : 0.f, projection = sumOf(along) / width;
-    const float inverse = normalized[dy.size + r];
+    const float inverse = inverses[r];
     eachVec(width, [&](Index i, auto lanes) {
       Vec dUnit = lanes.load(dOut + i) * lanes.load(scale.data + i);
       passOn(r * width + i, lanes, (dUnit - mean - lanes.load(units + i) * projection) * inverse);

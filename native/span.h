@@ -31,7 +31,8 @@ struct Span {
 using HostFloats = Span<float>;
 using Ints = Span<int32_t>;
 
-// Floats are the values of tensors and shards, in the memory of whatever computes on them.
+// Both are in the memory of whatever computes on them. Floats are always float32: shards, losses and the gradients
+// of weights. Values are those of any tensor, which on a GPU may be bfloat16.
 #if defined(GG_CUDA)
 struct Floats {
   float* data = nullptr;
@@ -40,8 +41,27 @@ struct Floats {
   __host__ __device__ explicit operator bool() const { return data != nullptr; }
   __device__ float& operator[](Index i) const { return data[i]; }
 };
+
+// cuda/packs.cuh reads and writes them, by their type.
+struct Values {
+  void* data = nullptr;
+  Index size = 0;
+  bool isBfloat16 = false;
+
+  Values() = default;
+  __host__ __device__ Values(void* data, Index size, bool isBfloat16)
+      : data(data), size(size), isBfloat16(isBfloat16) {}
+  __host__ __device__ Values(Floats floats) : data(floats.data), size(floats.size) {}
+
+  __host__ __device__ explicit operator bool() const { return data != nullptr; }
+  __host__ __device__ Index bytesOf(Index count) const { return count * (isBfloat16 ? 2 : 4); }
+  __host__ __device__ Values from(Index first) const {
+    return {static_cast<char*>(data) + bytesOf(first), size - first, isBfloat16};
+  }
+};
 #else
 using Floats = HostFloats;
+using Values = HostFloats;
 #endif
 
 inline void require(bool holds, const char* what) {
@@ -55,12 +75,12 @@ Index rowsOf(Array array, Index width) {
   return array.size / width;
 }
 
-inline void requireSize(Index size, std::initializer_list<Floats> arrays) {
-  for (Floats array : arrays) require(array.size == size, "an array has the wrong size");
+inline void requireSize(Index size, std::initializer_list<Values> arrays) {
+  for (Values array : arrays) require(array.size == size, "an array has the wrong size");
 }
 
-inline void requireSizeIfGiven(Index size, std::initializer_list<Floats> arrays) {
-  for (Floats array : arrays) {
+inline void requireSizeIfGiven(Index size, std::initializer_list<Values> arrays) {
+  for (Values array : arrays) {
     if (array) requireSize(size, {array});
   }
 }

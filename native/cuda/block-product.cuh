@@ -1,20 +1,17 @@
 // A small matrix product inside a kernel, by all threads of one block of kBlock.
 #pragma once
 
-#include "elements.cuh"
-#include "launch.cuh"
+#include "packs.cuh"
 
 namespace graphgroup {
 
-// A row-major matrix, or its transpose. It is read through a dropout mask, whose index starts at `maskAt`.
+// A row-major matrix, or its transpose.
 struct Matrix {
-  float* data;
+  Values values;
   Index stride;
   bool transposed = false;
-  DropoutMask mask = {};
-  Index maskAt = 0;
 
-  __device__ Matrix t() const { return {data, stride, !transposed, mask, maskAt}; }
+  __device__ Matrix t() const { return {values, stride, !transposed}; }
 };
 
 constexpr int kTile = kWarp, kWarps = kBlock / kWarp;
@@ -24,7 +21,7 @@ __device__ inline void loadTile(float* tile, int step, const Matrix& from, int t
   for (int line = warpNumber(); line < kTile; line += kWarps) {
     const int i = from.transposed ? laneNumber() : line, j = from.transposed ? line : laneNumber();
     const Index at = from.transposed ? (left + j) * from.stride + top + i : (top + i) * from.stride + left + j;
-    tile[i * step + j] = top + i < rows && left + j < columns ? from.mask.apply(from.data[at], from.maskAt + at) : 0.f;
+    tile[i * step + j] = top + i < rows && left + j < columns ? valueAt(from.values, at) : 0.f;
   }
 }
 
@@ -57,7 +54,8 @@ __device__ inline void blockProduct(int m, int n, int k, const Matrix& a, const 
       }
       for (int r = 0; r < kRowsEach; r++) {
         const int i = top + r * kWarps + warp, j = left + lane;
-        if (i < m && j < n) c.data[i * c.stride + j] = sums[r] + (accumulate ? c.data[i * c.stride + j] : 0.f);
+        const Index at = i * c.stride + j;
+        if (i < m && j < n) setValue(c.values, at, sums[r] + (accumulate ? valueAt(c.values, at) : 0.f));
       }
     }
   }

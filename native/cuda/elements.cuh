@@ -1,9 +1,9 @@
-// Functions of one element.
+// Functions of single elements.
 #pragma once
 
 #include <cmath>
 
-#include "../span.h"
+#include "packs.cuh"
 
 namespace graphgroup {
 
@@ -24,9 +24,18 @@ struct DropoutMask {
     if (threshold == 0) return value;
     return randomBits(seed, index) >> 8 < threshold ? 0.f : value * scale;
   }
+
+  __device__ Pack apply(Pack pack, Index first) const {
+    if (threshold == 0) return pack;
+    GG_UNROLL
+    for (int i = 0; i < kPack; i++) pack[i] = apply(pack[i], first + i);
+    return pack;
+  }
 };
 
 inline DropoutMask dropoutMask(float rate, uint32_t seed) { return {seed, uint32_t(rate * (1 << 24)), 1 / (1 - rate)}; }
+
+constexpr float kLog2E = 1.44269504f;
 
 __device__ inline float sigmoid(float x) { return 1 / (1 + expf(-x)); }
 

@@ -5,5 +5,6 @@
 namespace graphgroup {
 
 void fill(Floats x, float value);
+void clear(Values x);
 
 }  // namespace graphgroup

@@ -15,7 +15,7 @@ namespace graphgroup {
 constexpr int kWarp = 32;
 constexpr int kBlock = 128;
 
-inline Index partsOf(Index n, Index size) { return (n + size - 1) / size; }
+__host__ __device__ inline Index partsOf(Index n, Index size) { return (n + size - 1) / size; }
 
 // Memory for one call of a kernel.
 class Scratch {
@@ -30,6 +30,10 @@ class Scratch {
   T* take(Index count) {
     taken_.push_back(stream_.allocate(count * sizeof(T)));
     return static_cast<T*>(taken_.back());
+  }
+
+  Values takeValues(Index count, bool isBfloat16) {
+    return {take<char>(count * (isBfloat16 ? 2 : 4)), count, isBfloat16};
   }
 
   // The GPU's copy of an array of the host, or null for one that was left out.
@@ -119,7 +123,7 @@ __device__ T overWarp(T value, Join join = {}) {
   return value;
 }
 
-// The same for a block.
+// The same for a block, whose warps must be a power of two.
 template <typename T, typename Join = Plus>
 __device__ T overBlock(T value, Join join = {}) {
   __shared__ T ofWarp[kWarp];
@@ -128,30 +132,10 @@ __device__ T overBlock(T value, Join join = {}) {
   __syncthreads();
   if (laneNumber() == 0) ofWarp[warpNumber()] = value;
   __syncthreads();
-  value = ofWarp[0];
-  for (unsigned warp = 1; warp < blockDim.x / kWarp; warp++) value = join(value, ofWarp[warp]);
+  const int warps = blockDim.x / kWarp;
+  value = ofWarp[laneNumber() & (warps - 1)];
+  for (int distance = warps / 2; distance > 0; distance /= 2) value = join(value, exchange(value, distance));
   return value;
-}
-
-// sums[c] += the sum of valueAt(r, c) over all rows. It is called once for each cell, so it may write too.
-template <typename ValueAt>
-void addColumnSums(Index rows, Index width, float* sums, ValueAt valueAt) {
-  const Index run = std::max<Index>(16, partsOf(rows, 512)), runs = partsOf(rows, run);
-  Scratch scratch;
-  float* partial = scratch.take<float>(width * runs);
-  launch<kBlock>(partsOf(width, kBlock), runs, [=] __device__() {
-    const Index column = Index(blockIdx.x) * kBlock + threadIdx.x, first = blockIdx.y * run;
-    if (column >= width) return;
-    float sum = 0;
-    for (Index row = first; row < first + run && row < rows; row++) sum += valueAt(row, column);
-    partial[column * runs + blockIdx.y] = sum;
-  });
-  eachRow(width, [=] __device__(Index column) {
-    float sum = 0;
-    for (Index i = laneNumber(); i < runs; i += kWarp) sum += partial[column * runs + i];
-    sum = overWarp(sum);
-    if (laneNumber() == 0) sums[column] += sum;
-  });
 }
 
 }  // namespace graphgroup

@@ -8,8 +8,10 @@
 namespace graphgroup {
 
 void fill(Floats x, float value) {
-  eachElement(x.size, [=] __device__(Index i) { x[i] = value; });
+  eachPack(x.size, [=] __device__(Index at, int count) { storePack(x, at, count, packOf(value)); });
 }
+
+void clear(Values x) { check(cudaMemsetAsync(x.data, 0, x.bytesOf(x.size), Stream::current().handle())); }
 
 void copy(Floats to, Floats from) {
   check(cudaMemcpyAsync(to.data, from.data, to.size * sizeof(float), cudaMemcpyDeviceToDevice,
@@ -17,9 +19,9 @@ void copy(Floats to, Floats from) {
 }
 
 void addAndClear(Floats accumulator, Floats gradient) {
-  eachElement(gradient.size, [=] __device__(Index i) {
-    accumulator[i] += gradient[i];
-    gradient[i] = 0;
+  eachPack(gradient.size, [=] __device__(Index at, int count) {
+    storePack(accumulator, at, count, loadPack(accumulator, at, count) + loadPack(gradient, at, count));
+    storePack(gradient, at, count, Pack{});
   });
 }
 

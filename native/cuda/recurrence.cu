@@ -22,25 +22,30 @@ void eachColumn(Ints lengths, Index width, Body body) {
 
 }  // namespace
 
-void gatedScan(Floats x, Floats gates, Floats initial, Floats y, Ints lengths, Index width) {
+void gatedScan(Values x, Values gates, Values initial, Values y, Ints lengths, Index width) {
   eachColumn(lengths, width, [=] __device__(Index own, Index first, Index end) {
-    float state = initial ? initial[own] : 0.f;
-    for (Index i = first; i < end; i += width) y[i] = state = x[i] + sigmoid(gates[i]) * (state - x[i]);
+    float state = initial ? valueAt(initial, own) : 0.f;
+    for (Index i = first; i < end; i += width) {
+      const float input = valueAt(x, i);
+      state = input + sigmoid(valueAt(gates, i)) * (state - input);
+      setValue(y, i, state);
+    }
   });
 }
 
-void gatedScanBackward(Floats dy, Floats x, Floats gates, Floats initial, Floats y, Floats dx, Floats dGates,
-                       Floats dInitial, Ints lengths, Index width) {
+void gatedScanBackward(Values dy, Values x, Values gates, Values initial, Values y, Values dx, Values dGates,
+                       Values dInitial, Ints lengths, Index width) {
   eachColumn(lengths, width, [=] __device__(Index own, Index first, Index end) {
     float dState = 0;
     for (Index i = end - width; i >= first; i -= width) {
-      const float gate = sigmoid(gates[i]), before = i > first ? y[i - width] : initial ? initial[own] : 0.f;
-      dState += dy[i];
-      dx[i] = dState * (1 - gate);
-      dGates[i] = dState * (before - x[i]) * gate * (1 - gate);
+      const float gate = sigmoid(valueAt(gates, i));
+      const float before = i > first ? valueAt(y, i - width) : initial ? valueAt(initial, own) : 0.f;
+      dState += valueAt(dy, i);
+      setValue(dx, i, dState * (1 - gate));
+      setValue(dGates, i, dState * (before - valueAt(x, i)) * gate * (1 - gate));
       dState *= gate;
     }
-    if (initial) dInitial[own] = dState;
+    if (initial) setValue(dInitial, own, dState);
   });
 }
 

@@ -127,6 +127,8 @@ cublasHandle_t Stream::cublas() {
   if (!cublas_) {
     check(cublasCreate(&cublas_));
     check(cublasSetStream(cublas_, handle_));
+    // Or else a product that is split along its depth may add its parts in the type of its result.
+    check(cublasSetMathMode(cublas_, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
   }
   return cublas_;
 }

@@ -4,6 +4,7 @@ import { tf } from './tf.js';
 import type { Stopwatch } from '../common/stopwatch.js';
 import { cuda } from './cuda/addon.js';
 import { CudaBackend } from './cuda/backend.js';
+import { gpuFusedKernels } from './cuda/fused-kernels.js';
 import { openStream, useStream } from './cuda/streams.js';
 import type { Gpu } from './gpus.js';
 import { nativeKernels } from './native/addon.js';
@@ -58,7 +59,7 @@ export async function activateBackend(compute: Compute, stopwatch?: Stopwatch): 
   if (name !== 'cpu') {
     // Made here, since tfjs would swallow the error.
     const backend = createBackend(compute, stopwatch);
-    registerNativeBackend(name, () => backend);
+    registerNativeBackend(name, () => backend, name === 'cuda' ? gpuFusedKernels : undefined);
   }
   if (!(await tf.setBackend(name))) throw new Error(`The ${name} backend did not start`);
   silenceAdvice(tf.backend() as MathBackendCPU);

@@ -81,7 +81,10 @@ export class ThreadReplica implements Replica {
   ) {
     const backend = tf.backend();
     this.accumulators = viewTensors(layout, gradients);
-    if (backend instanceof CudaBackend) this.stream = backend.stream;
+    if (backend instanceof CudaBackend) {
+      this.stream = backend.stream;
+      for (const view of Object.values(views)) backend.weightCopies.allow(backend.floats(view));
+    }
     for (const [name, { trainable }] of Object.entries(variables)) {
       if (trainable && backend instanceof NativeBackend)
         backend.bindAccumulator(views[name], this.accumulators[name]);
@@ -90,7 +93,9 @@ export class ThreadReplica implements Replica {
 
   /** On our own backends and tfjs's CPU one, the variables are views of `weights`. Any other needs them copied. */
   weightsChanged(): void {
-    if (tf.backend() instanceof cpu.MathBackendCPU) return;
+    const backend = tf.backend();
+    if (backend instanceof CudaBackend) backend.weightCopies.invalidate();
+    if (backend instanceof cpu.MathBackendCPU) return;
     tf.dispose(this.views);
     this.views = viewTensors(this.layout, this.weights);
     for (const [name, view] of Object.entries(this.views)) this.variables[name].assign(view);

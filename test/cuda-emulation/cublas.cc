@@ -12,6 +12,7 @@ using namespace emulation;
 struct cublasContext {
   int device;
   cudaStream_t stream;
+  cublasMath_t mode = CUBLAS_DEFAULT_MATH;
 };
 
 namespace {
@@ -90,14 +91,15 @@ void multiplyColumn(size_t m, size_t k, const float* a, const float* x, float* _
   }
 }
 
-void multiply(const Matrix& a, const Matrix& b, bool tf32, float alpha, float beta, float* c, size_t ldc) {
+template <typename Result>
+void multiply(const Matrix& a, const Matrix& b, bool tf32, float alpha, float beta, Result* c, size_t ldc) {
   const size_t m = a.rows, n = b.columns, k = a.columns;
   const std::vector<float> left = a.unpack(tf32), right = b.unpack(tf32);
   std::vector<float> sums(m);
   for (size_t j = 0; j < n; j++) {
     multiplyColumn(m, k, left.data(), right.data() + j * k, sums.data());
-    float* column = c + j * ldc;
-    for (size_t i = 0; i < m; i++) column[i] = alpha * sums[i] + (beta == 0 ? 0 : beta * column[i]);
+    Result* column = c + j * ldc;
+    for (size_t i = 0; i < m; i++) column[i] = alpha * sums[i] + (beta == 0 ? 0 : beta * float(column[i]));
   }
 }
 
@@ -126,6 +128,13 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  const auto guard = lock();
+  if (!handles.count(handle)) return CUBLAS_STATUS_NOT_INITIALIZED;
+  handle->mode = mode;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n,
                             int k, const void* alpha, const void* a, cudaDataType aType, int lda, const void* b,
                             cudaDataType bType, int ldb, const void* beta, void* c, cudaDataType cType, int ldc,
@@ -144,8 +153,11 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cub
     return reject(CUBLAS_STATUS_INVALID_VALUE, "a GEMM's alpha and beta must be on the host");
   }
   const bool wantsTf32 = computeType == CUBLAS_COMPUTE_32F_FAST_TF32;
-  if (aType != bType || cType != CUDA_R_32F || (wantsTf32 && aType != CUDA_R_32F)) {
+  if (aType != bType || (cType != CUDA_R_32F && cType != aType) || (wantsTf32 && aType != CUDA_R_32F)) {
     return reject(CUBLAS_STATUS_NOT_SUPPORTED, "a GEMM has an unsupported combination of types");
+  }
+  if (cType == CUDA_R_16BF && handle->mode != CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) {
+    return reject(CUBLAS_STATUS_NOT_SUPPORTED, "in this math mode, a GEMM may add partial sums in bfloat16");
   }
   if (m == 0 || n == 0) return CUBLAS_STATUS_SUCCESS;
 
@@ -160,9 +172,9 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cub
   const bool tf32 = wantsTf32 && tf32Allowed();
   trace(aType == CUDA_R_16BF ? "gemm bfloat16" : tf32 ? "gemm tf32" : "gemm float32");
   handle->stream->enqueue([=, alpha = *static_cast<const float*>(alpha), beta = *static_cast<const float*>(beta)] {
-    if (std::all_of(operands.begin(), operands.end(), touch)) {
-      multiply(left, right, tf32, alpha, beta, static_cast<float*>(c), ldc);
-    }
+    if (!std::all_of(operands.begin(), operands.end(), touch)) return;
+    if (cType == CUDA_R_16BF) return multiply(left, right, tf32, alpha, beta, static_cast<__nv_bfloat16*>(c), ldc);
+    multiply(left, right, tf32, alpha, beta, static_cast<float*>(c), ldc);
   });
   return CUBLAS_STATUS_SUCCESS;
 }

@@ -17,3 +17,9 @@ struct __nv_bfloat16 {
  private:
   uint16_t bits_;
 };
+
+struct alignas(4) __nv_bfloat162 {
+  __nv_bfloat16 x, y;
+};
+
+inline __nv_bfloat162 __floats2bfloat162_rn(float x, float y) { return {x, y}; }

@@ -6,6 +6,7 @@
 //   EMULATED_GPUS           how many devices there are (2)
 //   EMULATED_GPU_MEGABYTES  the memory of each (1024)
 //   EMULATED_CUDA_TRACE     a file that gets a line for each costly call
+//   EMULATED_TENSOR_CORES   0 makes kernels take the path of GPUs before sm_80
 #pragma once
 
 #include <cstddef>

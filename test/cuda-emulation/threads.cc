@@ -17,9 +17,9 @@ constexpr unsigned kMaxThreads = 1024;
 
 struct Warp {
   std::vector<Fiber*> waiting;
-  uint64_t offered[kLanes];
-  // A copy that holds while lanes run ahead and offer values to the next shuffle.
-  uint64_t exchanged[kLanes];
+  // What the lanes wait at, and the operands on the stack of each.
+  void (*instruction)(void* const*) = nullptr;
+  void* operands[kLanes];
 };
 
 // The one block that is running.
@@ -86,12 +86,13 @@ void runThreads() {
   }
 }
 
-// Only a shuffle can hold up a barrier for good. The stuck fibers are abandoned, since no kernel runs after a fault.
+// Only a warp's instruction can hold up a barrier for good. The stuck fibers are abandoned, since no kernel runs after
+// a fault.
 void reportStuckBlock() {
   const Warp* warp = std::find_if(std::begin(block.warps), std::end(block.warps),
                                   [](const Warp& each) { return !each.waiting.empty(); });
   fault(cudaErrorLaunchFailure, "only " + std::to_string(warp->waiting.size()) + " lanes of warp " +
-                                    std::to_string(warp - block.warps) + " reach a shuffle in block (" +
+                                    std::to_string(warp - block.warps) + " reach a shuffle or product in block (" +
                                     std::to_string(blockIdx.x) + ", " + std::to_string(blockIdx.y) + "); " +
                                     std::to_string(block.atBarrier.size()) + " threads wait at __syncthreads and " +
                                     std::to_string(block.returned) + " have returned");
@@ -118,21 +119,38 @@ bool within(dim3 size, dim3 limit) {
 
 }  // namespace
 
-uint64_t shuffleXor(unsigned mask, uint64_t bits, int laneMask) {
-  if (mask != 0xFFFFFFFF || laneMask < 0 || laneMask >= static_cast<int>(kLanes)) {
-    fault(cudaErrorLaunchFailure, "a shuffle needs the full mask and a partner in its warp");
-    return bits;
-  }
+void onWholeWarp(void (*instruction)(void* const*), void* operands) {
   Warp& warp = block.warps[threadIdx.x / kLanes];
-  const unsigned lane = threadIdx.x % kLanes;
-  warp.offered[lane] = bits;
+  if (!warp.waiting.empty() && warp.instruction != instruction) {
+    return fault(cudaErrorLaunchFailure, "the lanes of a warp meet at different instructions");
+  }
+  warp.instruction = instruction;
+  warp.operands[threadIdx.x % kLanes] = operands;
   warp.waiting.push_back(block.running);
   if (warp.waiting.size() == kLanes) {
-    std::copy_n(warp.offered, kLanes, warp.exchanged);
+    instruction(warp.operands);
     wake(warp.waiting);
   }
   yield();
-  return warp.exchanged[lane ^ laneMask];
+}
+
+uint64_t shuffle(unsigned mask, uint64_t bits, int lane) {
+  if (mask != 0xFFFFFFFF || lane < 0 || lane >= static_cast<int>(kLanes)) {
+    fault(cudaErrorLaunchFailure, "a shuffle needs the full mask and a partner in its warp");
+    return bits;
+  }
+  struct Shuffle {
+    uint64_t offered, received;
+    int partner;
+  } own{bits, 0, lane};
+  auto exchange = [](void* const* lanes) {
+    for (unsigned i = 0; i < kLanes; i++) {
+      Shuffle& each = *static_cast<Shuffle*>(lanes[i]);
+      each.received = static_cast<Shuffle*>(lanes[each.partner])->offered;
+    }
+  };
+  onWholeWarp(exchange, &own);
+  return own.received;
 }
 
 cudaError_t launch(const cudaLaunchConfig_t& config, std::function<void()> thread) {

@@ -1,7 +1,8 @@
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Floats, Kernels } from '../native/kernels.js';
+import type { Floats } from '../native/kernels.js';
+import type { GpuKernels } from './kernels.js';
 
 /** What scripts/setup-cuda.js fills. */
 export const CUDA_FOLDER = resolve(
@@ -13,7 +14,7 @@ export const CUDA_ADDON = join(CUDA_FOLDER, 'cuda.node');
 export type Mark = number;
 
 /** The kernels for a GPU. They, and all here that names no stream, act on the thread's current one. */
-interface CudaAddon extends Kernels {
+interface CudaAddon extends GpuKernels {
   /** In the order that CUDA numbers the GPUs: nvidia-smi's UUIDs, without their dashes. */
   gpuIds(): string[];
   /** It is closed, with all its memory, when this thread ends. */

@@ -1,11 +1,11 @@
 import type { backend_util, DataId, DataType, TensorInfo } from '@tensorflow/tfjs-core';
 import { NativeBackend } from '../native/backend.js';
-import type { Kernels } from '../native/kernels.js';
+import type { Precision } from '../options.js';
 import { cuda } from './addon.js';
-import { GpuArray } from './gpu-array.js';
+import { ArenaArray, GpuArray } from './gpu-array.js';
+import type { GpuKernels } from './kernels.js';
 import type { Stream } from './streams.js';
-
-class ArenaArray extends GpuArray {}
+import { WeightCopies } from './weight-copies.js';
 
 /** A tensor's values. Those that are made on the host move to the GPU when a kernel first needs them. */
 class Storage {
@@ -22,14 +22,19 @@ class Storage {
 }
 
 /** The native backend on a GPU. Kernels are only queued: nothing waits until a tensor is read. */
-export class CudaBackend extends NativeBackend {
+export class CudaBackend extends NativeBackend<GpuKernels> {
+  override readonly precision: Precision;
+  readonly weightCopies: WeightCopies;
+
   constructor(
     /** It must be this thread's current one. */
     readonly stream: Stream,
-    addon: Kernels,
+    addon: GpuKernels,
     onFallback: (kernelName: string) => void,
   ) {
     super(addon, onFallback);
+    this.precision = stream.precision;
+    this.weightCopies = new WeightCopies(addon);
   }
 
   flatArray(length: number): GpuArray {
@@ -44,6 +49,16 @@ export class CudaBackend extends NativeBackend {
     cuda().takePeakBytes();
     action();
     return cuda().takePeakBytes();
+  }
+
+  override precisionOf({ dataId }: TensorInfo): Precision {
+    return this.heldBy(dataId)?.isBfloat16 ? 'bfloat16' : 'float32';
+  }
+
+  override operand(tensor: TensorInfo): GpuArray {
+    const values = this.valuesOf(tensor.dataId);
+    if (this.precision === 'float32') return values;
+    return this.weightCopies.joined([values], values.length, this.precision) ?? values;
   }
 
   override write(values: backend_util.BackendValues, _shape: number[], dtype: DataType): DataId {
@@ -74,12 +89,12 @@ export class CudaBackend extends NativeBackend {
     return place instanceof GpuArray ? place : undefined;
   }
 
-  protected take(length: number): GpuArray {
-    return new ArenaArray(cuda().allocate(length), length);
+  protected take(length: number, precision?: Precision): GpuArray {
+    return new ArenaArray(length, precision);
   }
 
   protected giveBack(values: GpuArray): void {
-    if (values instanceof ArenaArray) cuda().release(values.address);
+    if (values instanceof ArenaArray) values.release();
   }
 
   private store(storage: Storage, dataId: DataId = {}): DataId {

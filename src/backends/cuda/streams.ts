@@ -7,6 +7,7 @@ export interface Stream {
   handle: number;
   /** CUDA's number for the GPU, which need not be nvidia-smi's. */
   gpu: number;
+  precision: Precision;
 }
 
 let current: Stream | undefined;
@@ -20,7 +21,7 @@ export function cudaNumberOf({ id, name }: Gpu): number {
 
 export function openStream(device: Gpu, precision: Precision = 'float32'): Stream {
   const gpu = cudaNumberOf(device);
-  return { gpu, handle: cuda().openStream(gpu, precision === 'bfloat16') };
+  return { gpu, precision, handle: cuda().openStream(gpu, precision === 'bfloat16') };
 }
 
 /** Sends this thread's kernels to the stream from now on. */

@@ -1,8 +1,8 @@
 import { type Build, nativeBuild, type SystemAddon } from '../../system/addon.js';
-import type { Kernels } from './kernels.js';
+import type { CpuKernels } from './kernels.js';
 import type { LayerKernels } from './layers/kernels.js';
 
-type Addon = SystemAddon & Kernels & LayerKernels;
+type Addon = SystemAddon & CpuKernels & LayerKernels;
 
 /** The addon, with the types of its kernels for the CPU. */
 export function nativeKernels(): Build<Addon> {

@@ -1,5 +1,6 @@
 import type { DataId, TensorInfo } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/numbers.js';
+import type { Precision } from '../options.js';
 import { cpu, tf } from '../tf.js';
 import type { Floats, Kernels } from './kernels.js';
 
@@ -13,7 +14,7 @@ export interface FusedCall {
 /** What this backend keeps beside the values of a tensor. */
 interface Storage {
   /** Arena memory that a forward kernel left for its backward kernel. It goes with the tensor. */
-  reserve?: Floats;
+  reserves?: Floats[];
   /** The inputs of that kernel, each with one more reference. */
   retained?: TensorInfo[];
   /** For a weight: the tensor that its gradients are added to. */
@@ -28,6 +29,8 @@ interface Storage {
 export abstract class NativeBackend<K extends Kernels = Kernels> extends cpu.MathBackendCPU {
   /** The FusedTape that is recording, if one is. */
   tape?: { record(call: FusedCall): void; miss(): void };
+  /** How fused ops store their activations. To tfjs, every such tensor is float32. */
+  readonly precision: Precision = 'float32';
   private readonly fallbacks = new Set<string>();
 
   constructor(
@@ -41,7 +44,7 @@ export abstract class NativeBackend<K extends Kernels = Kernels> extends cpu.Mat
 
   /** Zeros that last as long as the backend, outside the arena. */
   abstract flatArray(length: number): Floats;
-  /** A float32 tensor on `values`, which it does not copy. */
+  /** A tensor on `values`, which it does not copy. */
   abstract view(values: Floats, shape: number[]): TensorInfo;
   /** The most of the arena that `action` has in use at one time. */
   abstract peakBytes(action: () => void): number;
@@ -50,13 +53,31 @@ export abstract class NativeBackend<K extends Kernels = Kernels> extends cpu.Mat
   /** The same without a copy to the GPU: nothing if they are not there yet. */
   protected abstract heldBy(dataId: DataId): Floats | undefined;
   /** Arena memory, whose contents are whatever was there before. */
-  protected abstract take(length: number): Floats;
+  protected abstract take(length: number, precision: Precision): Floats;
   /** Ignores values that `take` did not give. */
   protected abstract giveBack(values: Floats): void;
 
-  /** A float32 tensor that the caller must fill. */
-  allocate(shape: number[]): TensorInfo {
-    return this.view(this.take(sizeOf(shape)), shape);
+  /** A tensor that the caller must fill. */
+  allocate(shape: number[], precision: Precision = 'float32'): TensorInfo {
+    return this.view(this.take(sizeOf(shape), precision), shape);
+  }
+
+  allocateActivation(shape: number[]): TensorInfo {
+    return this.allocate(shape, this.precision);
+  }
+
+  /** For the tensor's gradient, or for some of its values. */
+  allocateLike(tensor: TensorInfo, shape = tensor.shape): TensorInfo {
+    return this.allocate(shape, this.precisionOf(tensor));
+  }
+
+  precisionOf(_tensor: TensorInfo): Precision {
+    return 'float32';
+  }
+
+  /** The values to give a matrix product, which for a weight may be a copy at the backend's precision. */
+  operand(tensor: TensorInfo): Floats {
+    return this.floats(tensor);
   }
 
   floats(tensor: TensorInfo): Floats;
@@ -75,12 +96,15 @@ export abstract class NativeBackend<K extends Kernels = Kernels> extends cpu.Mat
   }
 
   /** Memory that lives as long as `output`, for its backward kernel to find with `reserved`. */
-  reserve(output: TensorInfo, length: number): Floats {
-    return (this.storage(output.dataId).reserve = this.take(length));
+  reserve(output: TensorInfo, length: number, precision: Precision = 'float32'): Floats {
+    const values = this.take(length, precision);
+    (this.storage(output.dataId).reserves ??= []).push(values);
+    return values;
   }
 
-  reserved(output: TensorInfo): Floats | undefined {
-    return this.storage(output.dataId).reserve;
+  /** In the order that they were reserved. */
+  reserved(output: TensorInfo): Floats[] {
+    return this.storage(output.dataId).reserves ?? [];
   }
 
   /** Keeps `inputs` alive as long as `output`, which is cheaper than tfjs's saving a clone of each. */
@@ -147,10 +171,10 @@ export abstract class NativeBackend<K extends Kernels = Kernels> extends cpu.Mat
   }
 
   private release(storage: Storage): void {
-    const { reserve, retained = [] } = storage;
-    storage.reserve = undefined;
+    const { reserves = [], retained = [] } = storage;
+    storage.reserves = undefined;
     storage.retained = undefined;
-    if (reserve) this.giveBack(reserve);
+    for (const values of reserves) this.giveBack(values);
     for (const input of retained) this.drop(input);
   }
 

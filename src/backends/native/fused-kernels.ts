@@ -1,5 +1,4 @@
 // Connects each fused op to the addon: allocates its results, and passes the arrays.
-import type { TensorInfo } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/numbers.js';
 import { addNorm } from '../ops/add-norm.js';
 import { firstHeadWeights, pickedLogLoss } from '../ops/alignment.js';
@@ -10,25 +9,27 @@ import { extendPast } from '../ops/extend-past.js';
 import { gatedScan } from '../ops/gated-scan.js';
 import { ACTIVATIONS, linear, rectify } from '../ops/linear.js';
 import { bestWords, logSumExp, outputLoss, tokenCosts } from '../ops/output.js';
-import { implement } from './implement.js';
-import type { Floats } from './kernels.js';
+import type { HostBackend } from './host-backend.js';
+import { implement, type KernelTable } from './implement.js';
 
 /** Whole once this module has run. */
 export { fusedKernels } from './implement.js';
+/** A GPU has those of ../cuda/fused-kernels.ts instead. */
+export const cpuFusedKernels: KernelTable = new Map();
 
 // prettier-ignore
 implement(linear, {
   forward(b, { x, w, bias }, { transposed = false, activation = 'none', dropout = NO_DROPOUT }, taped) {
-    const y = b.allocate([x.shape[0], w.shape[transposed ? 0 : 1]!]);
+    const y = b.allocateActivation([x.shape[0], w.shape[transposed ? 0 : 1]!]);
     const smooth = activation === 'swish' || activation === 'gelu';
-    const preActivation = taped && smooth ? b.reserve(y, sizeOf(y.shape)) : undefined;
-    b.addon.linear(b.floats(x), b.floats(w), b.floats(bias), b.floats(y), preActivation, x.shape[1]!,
+    const preActivation = taped && smooth ? b.reserve(y, sizeOf(y.shape), b.precision) : undefined;
+    b.addon.linear(b.floats(x), b.operand(w), b.floats(bias), b.floats(y), preActivation, x.shape[1]!,
       transposed, ACTIVATIONS.indexOf(activation), dropout.rate, dropout.seed);
     return y;
   },
   backward(b, { x, w, bias }, { y, dy }, { transposed = false, activation = 'none', dropout = NO_DROPOUT }) {
-    const d = { x: b.allocate(x.shape), w: b.gradientOf(w), bias: bias && b.gradientOf(bias) };
-    b.addon.linearBackward(b.floats(dy), b.floats(x), b.floats(w), b.floats(y), b.reserved(y),
+    const d = { x: b.allocateLike(x), w: b.gradientOf(w), bias: bias && b.gradientOf(bias) };
+    b.addon.linearBackward(b.floats(dy), b.floats(x), b.operand(w), b.floats(y), b.reserved(y)[0],
       b.floats(d.x), b.floats(d.w), b.floats(d.bias), x.shape[1]!, transposed,
       ACTIVATIONS.indexOf(activation), dropout.rate, dropout.seed);
     return d;
@@ -37,7 +38,7 @@ implement(linear, {
 
 // prettier-ignore
 implement(attention, {
-  forward(b, { q, k, v }, { spans, heads, causal = false, dropout = NO_DROPOUT }, taped) {
+  forward(b: HostBackend, { q, k, v }, { spans, heads, causal = false, dropout = NO_DROPOUT }, taped) {
     const y = b.allocate(q.shape);
     const weights = taped ? b.reserve(y, heads * spans.weightsPerHead) : undefined;
     b.addon.attention(b.floats(q), b.floats(k), b.floats(v), b.floats(y), weights, spans.packed,
@@ -45,13 +46,13 @@ implement(attention, {
     return y;
   },
   backward(b, { q, k, v }, { y, dy }, { spans, heads, dropout = NO_DROPOUT }) {
-    const d = { q: b.allocate(q.shape), k: b.allocate(k.shape), v: b.allocate(v.shape) };
-    b.addon.attentionBackward(b.floats(dy), b.floats(q), b.floats(k), b.floats(v), b.reserved(y),
+    const d = { q: b.allocateLike(q), k: b.allocateLike(k), v: b.allocateLike(v) };
+    b.addon.attentionBackward(b.floats(dy), b.floats(q), b.floats(k), b.floats(v), b.reserved(y)[0],
       b.floats(d.q), b.floats(d.k), b.floats(d.v), spans.packed, q.shape[1]!, heads, dropout.rate,
       dropout.seed);
     return d;
   },
-});
+}, cpuFusedKernels);
 
 // prettier-ignore
 implement(firstHeadWeights, {
@@ -61,7 +62,7 @@ implement(firstHeadWeights, {
     return y;
   },
   backward(b, { q, k }, { y, dy }, { spans, heads }) {
-    const d = { q: b.allocate(q.shape), k: b.allocate(k.shape) };
+    const d = { q: b.allocateLike(q), k: b.allocateLike(k) };
     b.addon.firstHeadWeightsBackward(b.floats(dy), b.floats(q), b.floats(k), b.floats(y),
       b.floats(d.q), b.floats(d.k), spans.packed, q.shape[1]!, heads);
     return d;
@@ -76,7 +77,7 @@ implement(pickedLogLoss, {
     return loss;
   },
   backward(b, { x }, { dy }, { indices, weights }) {
-    const d = { x: b.allocate(x.shape) };
+    const d = { x: b.allocateLike(x) };
     b.addon.pickedLogLossBackward(b.scalar(dy), b.floats(x), indices, weights, b.floats(d.x),
       pickedLogLoss.epsilon);
     return d;
@@ -86,15 +87,15 @@ implement(pickedLogLoss, {
 // prettier-ignore
 implement(gatedScan, {
   forward(b, { x, gates, initial }, { lengths }) {
-    const y = b.allocate(x.shape);
+    const y = b.allocateActivation(x.shape);
     b.addon.gatedScan(b.floats(x), b.floats(gates), b.floats(initial), b.floats(y), lengths, x.shape[1]!);
     return y;
   },
   backward(b, { x, gates, initial }, { y, dy }, { lengths }) {
     const d = {
-      x: b.allocate(x.shape),
-      gates: b.allocate(x.shape),
-      initial: initial && b.allocate(initial.shape),
+      x: b.allocateLike(x),
+      gates: b.allocateLike(gates),
+      initial: initial && b.allocateLike(initial),
     };
     b.addon.gatedScanBackward(b.floats(dy), b.floats(x), b.floats(gates), b.floats(initial),
       b.floats(y), b.floats(d.x), b.floats(d.gates), b.floats(d.initial), lengths, x.shape[1]!);
@@ -104,12 +105,12 @@ implement(gatedScan, {
 
 implement(rectify, {
   forward(b, { x }) {
-    const y = b.allocate(x.shape);
+    const y = b.allocateActivation(x.shape);
     b.addon.keepPositive(b.floats(x), b.floats(x), b.floats(y));
     return y;
   },
   backward(b, { x }, { dy }) {
-    const d = { x: b.allocate(x.shape) };
+    const d = { x: b.allocateLike(x) };
     b.addon.keepPositive(b.floats(dy), b.floats(x), b.floats(d.x));
     return d;
   },
@@ -118,20 +119,22 @@ implement(rectify, {
 // prettier-ignore
 implement(addNorm, {
   forward(b, { x, residual, scale, bias }, { dropout = NO_DROPOUT, rms }, taped) {
-    const y = b.allocate(x.shape);
-    const normalized = taped && scale ? b.reserve(y, x.size + x.shape[0]) : undefined;
+    const y = b.allocateActivation(x.shape);
+    const normalized = taped && scale ? b.reserve(y, x.size, b.precision) : undefined;
+    const inverses = normalized && b.reserve(y, x.shape[0]);
     b.addon.addNorm(b.floats(x), b.floats(residual), b.floats(scale), b.floats(bias), b.floats(y),
-      normalized, x.shape[1]!, !rms, dropout.rate, dropout.seed);
+      normalized, inverses, x.shape[1]!, !rms, dropout.rate, dropout.seed);
     return y;
   },
   backward(b, { x, residual, scale, bias }, { y, dy }, { dropout = NO_DROPOUT, rms }) {
     const d = {
-      x: b.allocate(x.shape),
-      residual: residual && b.allocate(x.shape),
+      x: b.allocateLike(x),
+      residual: residual && b.allocateLike(residual),
       scale: scale && b.gradientOf(scale),
       bias: bias && b.gradientOf(bias),
     };
-    b.addon.addNormBackward(b.floats(dy), b.floats(scale), b.reserved(y), b.floats(d.x),
+    const [normalized, inverses] = b.reserved(y);
+    b.addon.addNormBackward(b.floats(dy), b.floats(scale), normalized, inverses, b.floats(d.x),
       b.floats(d.residual), b.floats(d.scale), b.floats(d.bias), x.shape[1]!, !rms, dropout.rate,
       dropout.seed);
     return d;
@@ -140,7 +143,7 @@ implement(addNorm, {
 
 implement(embed, {
   forward(b, { table }, { ids, scale, positions, signal }) {
-    const y = b.allocate([ids.length, table.shape[1]!]);
+    const y = b.allocateActivation([ids.length, table.shape[1]!]);
     b.addon.embed(b.floats(table), ids, signal, positions, b.floats(y), table.shape[1]!, scale);
     return y;
   },
@@ -155,18 +158,11 @@ implement(embed, {
 implement(tokenCosts, {
   forward(b, { x, w, bias }, { labels, smoothing }) {
     const costs = b.allocate([labels.length]);
-    b.addon.outputLoss(b.floats(x), b.floats(w), b.floats(bias), labels, undefined, b.floats(costs),
+    b.addon.outputLoss(b.floats(x), b.operand(w), b.floats(bias), labels, undefined, b.floats(costs),
       undefined, undefined, undefined, x.shape[1]!, smoothing);
     return costs;
   },
 });
-
-/** The gradients of the output layer's three inputs, as they lie in the reserve of its loss. */
-function outputGradients(reserve: Floats, x: TensorInfo, w: TensorInfo): Floats[] {
-  const wEnd = sizeOf(w.shape);
-  const xEnd = sizeOf(w.shape) + sizeOf(x.shape);
-  return [reserve.subarray(wEnd, xEnd), reserve.subarray(0, wEnd), reserve.subarray(xEnd)];
-}
 
 // The forward kernel computes the gradients while it has the logits. The backward one scales them.
 // prettier-ignore
@@ -174,17 +170,19 @@ implement(outputLoss, {
   forward(b, { x, w, bias }, { labels, labelWeights, smoothing }, taped) {
     const loss = b.allocate([]);
     const costs = b.allocate([labels.length]);
-    const [dx, dw, dBias] = taped ? outputGradients(b.reserve(loss, x.size + w.size + w.shape[0]), x, w) : [];
-    b.addon.outputLoss(b.floats(x), b.floats(w), b.floats(bias), labels, labelWeights, b.floats(costs),
+    const [dx, dw, dBias] = taped
+      ? [b.reserve(loss, x.size, b.precisionOf(x)), b.reserve(loss, w.size), b.reserve(loss, w.shape[0])]
+      : [];
+    b.addon.outputLoss(b.floats(x), b.operand(w), b.floats(bias), labels, labelWeights, b.floats(costs),
       dx, dw, dBias, x.shape[1]!, smoothing);
     b.addon.weightedSum(b.floats(costs), labelWeights, b.floats(loss));
     b.disposeIntermediateTensorInfo(costs);
     return loss;
   },
   backward(b, { x, w, bias }, { y, dy }) {
-    const [dx, dw, dBias] = outputGradients(b.reserved(y)!, x, w);
+    const [dx, dw, dBias] = b.reserved(y);
     const scale = b.scalar(dy);
-    const d = { x: b.allocate(x.shape), w: b.gradientOf(w), bias: bias && b.gradientOf(bias) };
+    const d = { x: b.allocateLike(x), w: b.gradientOf(w), bias: bias && b.gradientOf(bias) };
     b.addon.combine(dx, scale, undefined, 0, b.floats(d.x));
     b.addon.combine(dw, scale, b.floats(d.w), 1, b.floats(d.w));
     if (d.bias) b.addon.combine(dBias, scale, b.floats(d.bias), 1, b.floats(d.bias));
@@ -205,7 +203,7 @@ implement(bestWords, {
   forward(b, { x, w, bias }, { k }) {
     const y = b.allocate([2, x.shape[0], k]);
     const words = new Int32Array(x.shape[0] * k);
-    b.addon.bestWords(b.floats(x), b.floats(w), b.floats(bias), b.floats(y).subarray(0, words.length),
+    b.addon.bestWords(b.floats(x), b.operand(w), b.floats(bias), b.floats(y).subarray(0, words.length),
       words, x.shape[1]!, k);
     b.floats(y).set(words, words.length);
     return y;
@@ -215,7 +213,7 @@ implement(bestWords, {
 implement(extendPast, {
   forward(b, { past, latest }, { parents, length }) {
     const width = latest.shape[1]!;
-    const y = b.allocate([parents.length * (length + 1), width]);
+    const y = b.allocateLike(latest, [parents.length * (length + 1), width]);
     const before = length * width;
     const after = (length + 1) * width;
     b.addon.copyRows(b.floats(past), parents, b.floats(y), before, after, 0);

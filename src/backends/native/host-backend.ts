@@ -2,11 +2,11 @@ import type { backend_util, DataId, DataType, TensorInfo } from '@tensorflow/tfj
 import { alignedFloats } from './addon.js';
 import { Arena } from './arena.js';
 import { NativeBackend } from './backend.js';
-import type { Kernels } from './kernels.js';
+import type { CpuKernels } from './kernels.js';
 import type { LayerKernels } from './layers/kernels.js';
 
 /** The native backend on the CPU. */
-export class HostBackend extends NativeBackend<Kernels & LayerKernels> {
+export class HostBackend extends NativeBackend<CpuKernels & LayerKernels> {
   private readonly arena = new Arena();
 
   flatArray(length: number): Float32Array {

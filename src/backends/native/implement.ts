@@ -2,26 +2,30 @@ import type { KernelFunc, TensorInfo } from '@tensorflow/tfjs-core';
 import type { FusedAttrs, FusedOp, Inputs } from '../ops/fused.js';
 import type { NativeBackend } from './backend.js';
 
-interface Implementation<In, Attrs> {
-  forward(backend: NativeBackend, inputs: In, attrs: Attrs, taped: boolean): TensorInfo;
+interface Implementation<In, Attrs, Backend> {
+  forward(backend: Backend, inputs: In, attrs: Attrs, taped: boolean): TensorInfo;
   backward?(
-    backend: NativeBackend,
+    backend: Backend,
     inputs: In,
     output: { y: TensorInfo; dy: TensorInfo },
     attrs: Attrs,
   ): { [Name in keyof In]: TensorInfo | undefined };
 }
 
-/** The tfjs kernels of all fused ops, by name. */
-export const fusedKernels = new Map<string, KernelFunc>();
+/** The tfjs kernels of fused ops, by name. */
+export type KernelTable = Map<string, KernelFunc>;
+
+/** Those that the CPU and a GPU share. */
+export const fusedKernels: KernelTable = new Map();
 
 /** Adds the kernels of a fused op. They keep its inputs from the one pass to the other. */
-export function implement<In extends Inputs, Attrs>(
+export function implement<In extends Inputs, Attrs, Backend extends NativeBackend = NativeBackend>(
   { kernelName }: FusedOp<In, Attrs>,
-  { forward, backward }: Implementation<In, Attrs>,
+  { forward, backward }: Implementation<In, Attrs, Backend>,
+  table = fusedKernels,
 ): void {
   function gradientsOf(
-    backend: NativeBackend,
+    backend: Backend,
     { inputs, attrs }: FusedAttrs<Attrs>,
     y: TensorInfo,
     dy: TensorInfo,
@@ -32,7 +36,7 @@ export function implement<In extends Inputs, Attrs>(
   }
 
   const forwardKernel: KernelFunc = (args) => {
-    const backend = args.backend as NativeBackend;
+    const backend = args.backend as Backend;
     const fused = args.attrs as unknown as FusedAttrs<Attrs>;
     const { tape } = backend;
     const taped = backward !== undefined && (fused.taped || tape !== undefined);
@@ -47,8 +51,8 @@ export function implement<In extends Inputs, Attrs>(
     return y;
   };
   const backwardKernel: KernelFunc = ({ backend, attrs, inputs: { y, dy } }) =>
-    gradientsOf(backend as NativeBackend, attrs as unknown as FusedAttrs<Attrs>, y!, dy!);
+    gradientsOf(backend as Backend, attrs as unknown as FusedAttrs<Attrs>, y!, dy!);
 
-  fusedKernels.set(kernelName, forwardKernel);
-  if (backward) fusedKernels.set(`${kernelName}Grad`, backwardKernel);
+  table.set(kernelName, forwardKernel);
+  if (backward) table.set(`${kernelName}Grad`, backwardKernel);
 }

@@ -1,4 +1,4 @@
-/** Values in the memory of whatever computes on them: a Float32Array, or an array on a GPU. */
+/** Values in the memory of whatever computes on them: a Float32Array, or a GpuArray. */
 export interface Floats {
   readonly length: number;
   subarray(begin: number, end?: number): Floats;
@@ -31,11 +31,6 @@ export interface Kernels {
   linearBackward(dy: Floats, x: Floats, w: Floats, y: Floats, preActivation: Optional, dx: Floats,
     dw: Floats, dBias: Optional, inputs: number, transposed: boolean, activation: number,
     dropout: number, seed: number): void;
-  attention(q: Floats, k: Floats, v: Floats, y: Floats, weights: Optional, spans: Ints,
-    width: number, heads: number, causal: boolean, dropout: number, seed: number): void;
-  attentionBackward(dy: Floats, q: Floats, k: Floats, v: Floats, weights: Optional, dq: Floats,
-    dk: Floats, dv: Floats, spans: Ints, width: number, heads: number, dropout: number,
-    seed: number): void;
   firstHeadWeights(q: Floats, k: Floats, weights: Floats, spans: Ints, width: number,
     heads: number): void;
   firstHeadWeightsBackward(dWeights: Floats, q: Floats, k: Floats, weights: Floats, dq: Floats,
@@ -49,8 +44,9 @@ export interface Kernels {
     dGates: Floats, dInitial: Optional, lengths: Ints, width: number): void;
   keepPositive(x: Floats, signs: Floats, y: Floats): void;
   addNorm(x: Floats, residual: Optional, scale: Optional, bias: Optional, y: Floats,
-    normalized: Optional, width: number, centered: boolean, dropout: number, seed: number): void;
-  addNormBackward(dy: Floats, scale: Optional, normalized: Optional, dx: Floats,
+    normalized: Optional, inverses: Optional, width: number, centered: boolean, dropout: number,
+    seed: number): void;
+  addNormBackward(dy: Floats, scale: Optional, normalized: Optional, inverses: Optional, dx: Floats,
     dResidual: Optional, dScale: Optional, dBias: Optional, width: number, centered: boolean,
     dropout: number, seed: number): void;
   embed(table: Floats, ids: Ints, signal: Float32Array, positions: Ints, y: Floats, width: number,
@@ -76,4 +72,13 @@ export interface Kernels {
   adamStep(...args: [...StepArguments, momentum: Floats, squares: Optional, beta1: number,
     beta2: number, epsilon: number, weightDecay: number, correction1: number, correction2: number,
     seed: number]): void;
+}
+
+// prettier-ignore
+export interface CpuKernels extends Kernels {
+  attention(q: Floats, k: Floats, v: Floats, y: Floats, weights: Optional, spans: Ints,
+    width: number, heads: number, causal: boolean, dropout: number, seed: number): void;
+  attentionBackward(dy: Floats, q: Floats, k: Floats, v: Floats, weights: Optional, dq: Floats,
+    dk: Floats, dv: Floats, spans: Ints, width: number, heads: number, dropout: number,
+    seed: number): void;
 }

@@ -1,6 +1,6 @@
 import { tf } from '../tf.js';
 import type { NativeBackend } from './backend.js';
-import { fusedKernels } from './fused-kernels.js';
+import { cpuFusedKernels, fusedKernels } from './fused-kernels.js';
 import { HostBackend } from './host-backend.js';
 import { layerKernels } from './layers/table.js';
 import { stockKernels } from './stock-kernels.js';
@@ -16,10 +16,17 @@ const CHEAP: string[] = [
   tf.OneHot,
 ];
 
-/** Makes a backend known to tfjs. Kernels that its addon lacks are the CPU backend's. */
-export function registerNativeBackend(backendName: string, create: () => NativeBackend): void {
+/**
+ * Makes a backend known to tfjs. `ownKernels` are the fused ones that only its kind of device has. Kernels that its
+ * addon lacks are the CPU backend's.
+ */
+export function registerNativeBackend(
+  backendName: string,
+  create: () => NativeBackend,
+  ownKernels = cpuFusedKernels,
+): void {
   tf.registerBackend(backendName, create);
-  for (const [kernelName, kernelFunc] of fusedKernels) {
+  for (const [kernelName, kernelFunc] of [...fusedKernels, ...ownKernels]) {
     tf.registerKernel({ kernelName, backendName, kernelFunc });
   }
   for (const { kernelName, kernelFunc: onCpu } of tf.getKernelsForBackend('cpu')) {

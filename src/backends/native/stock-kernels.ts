@@ -23,7 +23,8 @@ const add: StockKernel = (backend, { a, b }) => {
   // The tape adds up the gradients of a weight that is used twice. Those that a kernel put in the
   // weight's accumulator are summed already, and any other joins them there.
   const accumulator = [a, b].find((tensor) => backend.isAccumulator(tensor));
-  const y = accumulator ? backend.share(accumulator) : backend.allocate(a.shape);
+  const wider = backend.precisionOf(a) === 'float32' ? a : b;
+  const y = accumulator ? backend.share(accumulator) : backend.allocateLike(wider);
   if (!accumulator || a.dataId !== b.dataId) {
     backend.addon.combine(backend.floats(a), 1, backend.floats(b), 1, backend.floats(y));
   }
@@ -32,7 +33,7 @@ const add: StockKernel = (backend, { a, b }) => {
 
 const multiply: StockKernel = (backend, { a, b }) => {
   if (!allFloat(a, b) || b.shape.length > 0) return undefined;
-  const y = backend.allocate(a.shape);
+  const y = backend.allocateLike(a);
   backend.addon.combine(backend.floats(a), backend.scalar(b), undefined, 0, backend.floats(y));
   return y;
 };
@@ -40,7 +41,7 @@ const multiply: StockKernel = (backend, { a, b }) => {
 const gather: StockKernel<tf.GatherV2Attrs> = (backend, { x, indices }, { axis, batchDims }) => {
   if (!allFloat(x) || axis !== 0 || batchDims || sizeOf(indices.shape) === 0) return undefined;
   const width = sizeOf(x.shape.slice(1));
-  const y = backend.allocate([...indices.shape, ...x.shape.slice(1)]);
+  const y = backend.allocateLike(x, [...indices.shape, ...x.shape.slice(1)]);
   const rows = backend.ints(indices);
   backend.addon.copyRows(backend.floats(x), rows, backend.floats(y), width, width, 0);
   return y;
@@ -65,8 +66,8 @@ const matMul: StockKernel<tf.BatchMatMulAttrs> = (
   const [m, k] = transposeA ? a.shape.toReversed() : a.shape;
   const n = b.shape[transposeB ? 0 : 1];
   const y = backend.allocate([m, n]);
-  const left = backend.floats(a);
-  const right = backend.floats(b);
+  const left = backend.operand(a);
+  const right = backend.operand(b);
   backend.addon.matMul(left, right, backend.floats(y), m, n, k, transposeA, transposeB);
   return y;
 };

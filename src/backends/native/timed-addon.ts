@@ -1,5 +1,8 @@
 import type { Stopwatch } from '../../common/stopwatch.js';
-import type { Floats, Kernels } from './kernels.js';
+import type { GpuKernels } from '../cuda/kernels.js';
+import type { CpuKernels, Floats, Kernels } from './kernels.js';
+
+type AllKernels = CpuKernels & GpuKernels;
 
 /** Two operations for each of the width's products, for each query and key of each sentence. */
 function attentionProduct(spans: Int32Array, width: number): number {
@@ -13,12 +16,14 @@ function product(x: Floats, w: Floats, inputs: number): number {
 }
 
 /** The operations in the matrix products of a call. */
-const FLOPS: { [Name in keyof Kernels]?: (args: Parameters<Kernels[Name]>) => number } = {
+const FLOPS: { [Name in keyof AllKernels]?: (args: Parameters<AllKernels[Name]>) => number } = {
   matMul: ([, , , m, n, k]) => 2 * m * n * k,
   linear: ([x, w, , , , inputs]) => product(x, w, inputs),
   linearBackward: ([, x, w, , , , , , inputs]) => 2 * product(x, w, inputs),
   attention: ([, , , , , spans, width]) => 2 * attentionProduct(spans, width),
   attentionBackward: ([, , , , , , , , spans, width]) => 4 * attentionProduct(spans, width),
+  flashAttention: ([, , , , , spans, width]) => 2 * attentionProduct(spans, width),
+  flashAttentionBackward: ([, , , , , , , , , spans, width]) => 4 * attentionProduct(spans, width),
   outputLoss: ([x, w, , , , , dx, , , width]) => (dx ? 3 : 1) * product(x, w, width),
 };
 
@@ -29,7 +34,7 @@ export function timedAddon<K extends Kernels>(
   finish?: () => void,
 ): K {
   const entries = Object.entries(addon).map(([name, kernel]) => {
-    const flops = FLOPS[name as keyof Kernels] as ((args: unknown[]) => number) | undefined;
+    const flops = FLOPS[name as keyof AllKernels] as ((args: unknown[]) => number) | undefined;
     function run(args: unknown[]): unknown {
       const result = kernel(...args);
       finish?.();

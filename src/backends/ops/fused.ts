@@ -14,6 +14,8 @@ export interface FusedAttrs<Attrs> {
 export interface FusedOp<In extends Inputs, Attrs> {
   (inputs: In, attrs: Attrs): tf.Tensor;
   kernelName: string;
+  /** Whether the current backend has the kernel. */
+  hasKernel(): boolean;
   /** The definition in stock ops: what backends without the kernel run, and what it must equal. */
   plain(inputs: In, attrs: Attrs): tf.Tensor;
 }
@@ -47,12 +49,13 @@ export function fusedOp<In extends Inputs, Attrs>(
     },
   });
 
+  const hasKernel = (): boolean => tf.getKernel(kernelName, tf.getBackend()) !== undefined;
   function op(given: In, attrs: Attrs): tf.Tensor {
-    if (!tf.getKernel(kernelName, tf.getBackend())) return tf.tidy(() => plain(given, attrs));
+    if (!hasKernel()) return tf.tidy(() => plain(given, attrs));
     const inputs: tf.NamedTensorMap = {};
     for (const name in given) if (given[name]) inputs[name] = given[name];
     const fused: FusedAttrs<Attrs> = { attrs, inputs, taped: tf.engine().isTapeOn() };
     return tf.engine().runKernel(kernelName, inputs, fused as unknown as tf.NamedAttrMap);
   }
-  return Object.assign(op, { kernelName, plain });
+  return Object.assign(op, { kernelName, hasKernel, plain });
 }

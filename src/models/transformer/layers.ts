@@ -4,6 +4,7 @@ import { attention } from '../../backends/ops/attention.js';
 import { type Dropout, isDropped, NO_DROPOUT } from '../../backends/ops/dropout.js';
 import { embed, NO_WORD } from '../../backends/ops/embed.js';
 import { gatedScan } from '../../backends/ops/gated-scan.js';
+import { jointAttention, jointProjection } from '../../backends/ops/joint-attention.js';
 import { linear, rectify } from '../../backends/ops/linear.js';
 import type { OutputInputs } from '../../backends/ops/output.js';
 import type { AttentionSpans } from '../../backends/ops/spans.js';
@@ -15,15 +16,15 @@ import type { TransformerOptions } from './options.js';
 import { feedForwardWidths } from './parameters.js';
 import { positionSignal } from './positions.js';
 
-/** Keys and values, one row for each token that can be attended to. */
-export type Memory = { k: tf.Tensor; v: tf.Tensor };
+/** Keys and values, apart or side by side, with one row for each token that can be attended to. */
+export type Memory = [k: tf.Tensor, v: tf.Tensor] | [kv: tf.Tensor];
 
 interface Attending {
   spans: AttentionSpans;
   causal?: boolean;
   /** Is given the sublayer's input after pre-processing. By default, that is what is attended to. */
   memory?: (input: tf.Tensor) => Memory;
-  /** Is shown the queries and keys. */
+  /** Is shown the queries and keys. The memory must have its keys apart. */
   observe?: (q: tf.Tensor, k: tf.Tensor) => void;
 }
 
@@ -68,20 +69,16 @@ export class Layers {
     return this.process(last, `${stack}_top`, 'after', x, embedded);
   }
 
-  memory(prefix: string, x: tf.Tensor): Memory {
-    return { k: this.dense(prefix, 'k', x), v: this.dense(prefix, 'v', x) };
+  /** One product gives both keys and values, where the backend has a kernel for that. */
+  memory(prefix: string, x: tf.Tensor, apart = false): Memory {
+    if (!apart && jointProjection.hasKernel()) return [this.projectJointly(prefix, 'kv', x)];
+    return [this.dense(prefix, 'k', x), this.dense(prefix, 'v', x)];
   }
 
-  attend(prefix: string, x: tf.Tensor, { spans, causal, memory, observe }: Attending): tf.Tensor {
-    const { options } = this;
+  attend(prefix: string, x: tf.Tensor, attending: Attending): tf.Tensor {
     return this.sublayer(`${prefix}_Wo`, `${prefix}_Wo`, x, (input) => {
-      const q = this.dense(prefix, 'q', input);
-      const { k, v } = memory?.(input) ?? this.memory(prefix, input);
-      observe?.(q, k);
-      const heads = options['transformer-heads'];
-      const dropout = this.dropout(options['transformer-dropout-attention']);
-      const mixed = attention({ q, k, v }, { spans, heads, causal, dropout });
-      return options['transformer-no-projection'] ? mixed : this.dense(prefix, 'o', mixed);
+      const mixed = this.mix(prefix, input, attending);
+      return this.options['transformer-no-projection'] ? mixed : this.dense(prefix, 'o', mixed);
     });
   }
 
@@ -129,6 +126,33 @@ export class Layers {
 
   output(x: tf.Tensor): OutputInputs {
     return { x, w: this.weights[outputName(this.options)], bias: this.weights[OUTPUT_BIAS] };
+  }
+
+  /** Attention, up to its output projection. */
+  private mix(
+    prefix: string,
+    x: tf.Tensor,
+    { spans, causal, memory, observe }: Attending,
+  ): tf.Tensor {
+    const heads = this.options['transformer-heads'];
+    const dropout = this.dropout(this.options['transformer-dropout-attention']);
+    const attrs = { spans, heads, causal, dropout };
+    if (!memory && jointProjection.hasKernel())
+      return jointAttention({ q: this.projectJointly(prefix, 'qkv', x) }, attrs);
+    const q = this.dense(prefix, 'q', x);
+    const [k, v] = memory?.(x) ?? this.memory(prefix, x);
+    if (!v) return jointAttention({ q, kv: k }, attrs);
+    observe?.(q, k);
+    return attention({ q, k, v }, attrs);
+  }
+
+  private projectJointly(prefix: string, parts: 'kv' | 'qkv', x: tf.Tensor): tf.Tensor {
+    const of = (suffix: string): tf.Tensor => this.weights[`${prefix}_${suffix}`];
+    const queries = parts === 'qkv' && { wq: of('Wq'), bq: of('bq') };
+    return jointProjection(
+      { x, ...queries, wk: of('Wk'), bk: of('bk'), wv: of('Wv'), bv: of('bv') },
+      {},
+    );
   }
 
   private dense(

@@ -86,11 +86,12 @@ export class StepDecoder {
       // In training, keys and values come from the pre-processed input. Marian's search does that
       // only for the first word: later ones attend to all inputs as they were before.
       const isRaw = layers.options.searchesRawHistory;
-      const { k, v } = layers.memory(prefix, isRaw ? x : input);
-      past = [k, v].map((latest, i) =>
-        before ? extendPast({ past: before[i], latest }, { parents, length: position }) : latest,
-      );
-      return isRaw && !before ? layers.memory(prefix, input) : { k: past[0], v: past[1] };
+      past = layers
+        .memory(prefix, isRaw ? x : input)
+        .map((latest, i) =>
+          before ? extendPast({ past: before[i], latest }, { parents, length: position }) : latest,
+        );
+      return isRaw && !before ? layers.memory(prefix, input) : (past as Memory);
     };
     const output = layers.attend(prefix, x, { spans, memory });
     return { output, past };

@@ -126,7 +126,7 @@ function decode(layers: Layers, { source, target }: TextSlice, aligned: boolean)
       const aligns = aligned && index === alignmentLayer(options);
       x = layers.attend(`${layer}_context`, x, {
         spans,
-        memory: () => layers.memory(`${layer}_context`, encoded),
+        memory: () => layers.memory(`${layer}_context`, encoded, aligns),
         observe: aligns
           ? (q, k) => (weights = firstHeadWeights({ q, k }, { spans, heads }))
           : undefined,

@@ -108,5 +108,6 @@ export class ShardClient {
       );
     });
     afterUnlock?.();
+    this.replica.weightsChanged();
   }
 }

@@ -27,10 +27,7 @@ export interface Transfer {
 /** Both are in host memory. */
 function hostTransfer(replica: Replica): Transfer {
   return {
-    fetch(shard, from, kernels) {
-      kernels.copy(partOf(replica.weights, shard), from);
-      replica.weightsChanged();
-    },
+    fetch: (shard, from, kernels) => kernels.copy(partOf(replica.weights, shard), from),
     push: (shard, accumulator, kernels) =>
       kernels.addAndClear(accumulator, partOf(replica.gradients, shard)),
   };
