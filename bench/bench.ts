@@ -17,6 +17,7 @@ import {
 } from './commands.js';
 import { compare, type Comparison, median, ROUNDS, type Sample } from './comparison.js';
 import { reportLargeCorpora } from './corpus.js';
+import { reportGpuModel } from './gpu-model/report.js';
 import { reportLayers } from './layers.js';
 import { compareProducts } from './products.js';
 import { reportQuality } from './quality.js';
@@ -119,6 +120,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
     base,
     products,
     gpu,
+    'gpu-model': reportGpuModel,
     corpus: reportLargeCorpora,
     layers: reportLayers,
     quality: reportQuality,
@@ -129,7 +131,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
 const wanted =
   process.argv.length > 2 ? process.argv.slice(2) : ['tiny', 'base', 'products', 'layers'];
 const lacksData =
-  wanted.some((name) => !['corpus', 'layers'].includes(name)) &&
+  wanted.some((name) => !['corpus', 'gpu-model', 'layers'].includes(name)) &&
   !existsSync(join(corpus, 'tiny.yml'));
 if (!wanted.every((name) => parts.has(name)) || lacksData) {
   console.error(
