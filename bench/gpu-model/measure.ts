@@ -6,15 +6,7 @@ import { fileURLToPath } from 'node:url';
 import type { TrainerOptions } from '#dist/index.js';
 import type { CountedRun, Lengths, RunRequest } from './counted-run.js';
 import { countingEnvironment, type Launch } from './counter.js';
-import { generateSentences } from './sentences.js';
-
-export interface Workload {
-  vocabulary: number;
-  /** Source words in a batch. */
-  words: number;
-  /** They are sorted as one maxi-batch. */
-  pairs: number;
-}
+import { generateSentences, type Workload } from './sentences.js';
 
 export interface PeerCounts {
   version: string;
@@ -25,15 +17,15 @@ export interface PeerCounts {
 }
 
 /** Writes a corpus, and returns the options that train Transformer-base on it as the peer does. */
-export function prepare(folder: string, { vocabulary, words, pairs }: Workload): TrainerOptions {
-  const prefix = join(folder, 'sentences');
-  generateSentences(prefix, pairs, vocabulary);
+export function prepare(folder: string, workload: Workload): TrainerOptions {
+  const prefix = join(mkdtempSync(join(folder, 'corpus-')), 'sentences');
+  generateSentences(prefix, workload);
   return {
     task: ['transformer-base'],
     'train-sets': [`${prefix}.src`, `${prefix}.trg`],
     vocabs: [`${prefix}.txt`, `${prefix}.txt`],
     'mini-batch-fit': false,
-    'mini-batch-words': words,
+    'mini-batch-words': workload.words,
     // The peer keeps no average of its weights.
     'exponential-smoothing': 0,
     backend: 'cuda',

@@ -3,9 +3,9 @@ import { sum, withCommas } from '#dist/common/numbers.js';
 import type { CountedRun } from './counted-run.js';
 import type { Launch } from './counter.js';
 import { DRIVER_SECONDS, H100, type Total, totalOf, totalsByKernel } from './estimate.js';
-import { countOurs, countPeer, type PeerCounts, prepare, type Workload } from './measure.js';
+import { countOurs, countPeer, type PeerCounts, prepare } from './measure.js';
 
-const WORKLOAD: Workload = { vocabulary: 32_000, words: 25_000, pairs: 200_000 };
+const WORKLOAD = { vocabulary: 32_000, words: 25_000 };
 
 export const SAMPLE_SIZE = 16;
 /** The first update also makes what later ones reuse. */
@@ -103,9 +103,12 @@ function printSummary(counted: CountedRun, timed: CountedRun, peer: PeerCounts):
 }
 
 export async function reportGpuModel(folder: string): Promise<void> {
-  const options = prepare(folder, WORKLOAD);
-  const counted = countOurs(folder, { options, ...COUNTED });
-  const timed = countOurs(folder, { options, ...TIMED });
+  // Without shuffling, any updates that are as many as the batches have each of them once.
+  const few = prepare(folder, { ...WORKLOAD, batches: COUNTED.updates });
+  const counted = countOurs(folder, { options: { ...few, shuffle: 'none' }, ...COUNTED });
+  // The timed updates end well before the next epoch is read.
+  const many = prepare(folder, { ...WORKLOAD, batches: TIMED.warmUp + TIMED.updates + 20 });
+  const timed = countOurs(folder, { options: many, ...TIMED });
   const peer = countPeer(folder, counted.batches, WORKLOAD.vocabulary);
   console.log(describeBatches(counted, peer));
   printKernels("graphgroup's update, by kernel", counted.launches);
