@@ -18,6 +18,7 @@ import {
 import { compare, type Comparison, median, ROUNDS, type Sample } from './comparison.js';
 import { reportLargeCorpora } from './corpus.js';
 import { reportGpuModel } from './gpu-model/report.js';
+import { reportSamplingError } from './gpu-model/sampling-error.js';
 import { reportLayers } from './layers.js';
 import { compareProducts } from './products.js';
 import { reportQuality } from './quality.js';
@@ -121,6 +122,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
     products,
     gpu,
     'gpu-model': reportGpuModel,
+    'gpu-model-error': reportSamplingError,
     corpus: reportLargeCorpora,
     layers: reportLayers,
     quality: reportQuality,
@@ -131,7 +133,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
 const wanted =
   process.argv.length > 2 ? process.argv.slice(2) : ['tiny', 'base', 'products', 'layers'];
 const lacksData =
-  wanted.some((name) => !['corpus', 'gpu-model', 'layers'].includes(name)) &&
+  wanted.some((name) => !['corpus', 'gpu-model', 'gpu-model-error', 'layers'].includes(name)) &&
   !existsSync(join(corpus, 'tiny.yml'));
 if (!wanted.every((name) => parts.has(name)) || lacksData) {
   console.error(

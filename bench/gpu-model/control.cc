@@ -92,7 +92,7 @@ extern "C" napi_status createNamedFunction(napi_env env, const char* name, size_
   return napi_create_function(env, name, length, callByName, data, result);
 }
 
-// These are made without Napi::Function, whose code the linker shares with the functions that are counted.
+// Napi::Function would count these too, since the linker shares its code with the product's functions.
 extern "C" NAPI_MODULE_EXPORT napi_value napi_register_module_v1(napi_env env, napi_value exports) {
   const napi_callback begin = [](napi_env env, napi_callback_info info) -> napi_value {
     beginCounting(Napi::CallbackInfo(env, info));

@@ -1,6 +1,4 @@
 // The cuda addon on the counting runtime.
-import { execFileSync } from 'node:child_process';
-import { delimiter } from 'node:path';
 import { cuda } from '#dist/backends/cuda/addon.js';
 
 /** One piece of work on the GPU. */
@@ -39,24 +37,7 @@ interface Counter {
   takeCounts(): Counts;
 }
 
-export type Build = 'traced' | 'plain';
-
-/** Builds the addon unless it is current, and returns the environment of a process that uses it. */
-export function countingEnvironment(build: Build): NodeJS.ProcessEnv {
-  const folder = execFileSync(process.execPath, ['bench/gpu-model/build.js', build], {
-    encoding: 'utf8',
-  }).trim();
-  const { CUDA_VISIBLE_DEVICES: _, ...inherited } = process.env;
-  return {
-    ...inherited,
-    GRAPHGROUP_CUDA_DIR: folder,
-    PATH: `${folder}${delimiter}${process.env.PATH}`,
-    EMULATED_GPUS: '1',
-    EMULATED_GPU_MEGABYTES: '81920',
-  };
-}
-
-/** For a process that has that environment. */
+/** For a process in the environment that environment.ts gives. */
 export function counter(): Counter {
   return cuda() as unknown as Counter;
 }

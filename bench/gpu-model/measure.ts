@@ -5,8 +5,12 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { TrainerOptions } from '#dist/index.js';
 import type { CountedRun, Lengths, RunRequest } from './counted-run.js';
-import { countingEnvironment, type Launch } from './counter.js';
+import type { Launch } from './counter.js';
+import { countingEnvironment } from './environment.js';
 import { generateSentences, type Workload } from './sentences.js';
+
+/** The blocks of each launch that run, to find its bytes. */
+export const SAMPLE_SIZE = 16;
 
 export interface PeerCounts {
   version: string;

@@ -3,11 +3,13 @@ import { sum, withCommas } from '#dist/common/numbers.js';
 import type { CountedRun } from './counted-run.js';
 import type { Launch } from './counter.js';
 import { DRIVER_SECONDS, H100, type Total, totalOf, totalsByKernel } from './estimate.js';
-import { countOurs, countPeer, type PeerCounts, prepare } from './measure.js';
+import { countOurs, countPeer, type PeerCounts, prepare, SAMPLE_SIZE } from './measure.js';
 
 const WORKLOAD = { vocabulary: 32_000, words: 25_000 };
 
-export const SAMPLE_SIZE = 16;
+const WIDTH = 512;
+const DEPTH = 6;
+
 /** The first update also makes what later ones reuse. */
 const COUNTED = { sampleSize: SAMPLE_SIZE, warmUp: 1, updates: 8 };
 /** V8 takes tens of updates to compile the hot code. */
@@ -80,6 +82,18 @@ function describeBatches({ batches }: CountedRun, peer: PeerCounts): string {
   );
 }
 
+/** In each layer and for each query and key, two products forward and four backward, of two operations an element. */
+function attentionFlop({ batches }: CountedRun): number {
+  const pairs = batches.flatMap(({ source, target }) =>
+    source.map((length, i) => length ** 2 + target[i] ** 2 + length * target[i]),
+  );
+  return (12 * WIDTH * DEPTH * sum(pairs)) / batches.length;
+}
+
+function isKeptByCompiler({ name, kind }: Launch): boolean {
+  return kind === 'product' || /attention|adam/.test(name);
+}
+
 function printSummary(counted: CountedRun, timed: CountedRun, peer: PeerCounts): void {
   const ours = totalOf(counted.launches, COUNTED.updates);
   const theirs = totalOf(peer.launches, COUNTED.updates);
@@ -89,11 +103,14 @@ function printSummary(counted: CountedRun, timed: CountedRun, peer: PeerCounts):
     graphgroup: { ...rowOf(ours), 'host waits': rounded(waits) },
     [`PyTorch ${peer.version}`]: { ...rowOf(theirs), 'host waits': peer.waits / COUNTED.updates },
   });
+  const kept = totalOf(peer.launches.filter(isKeptByCompiler), COUNTED.updates);
   const host = (timed.seconds.main + timed.seconds.drivers) / TIMED.updates;
   const withDriver = host + ours.launches * DRIVER_SECONDS;
   console.log(
     [
+      `Attention's own products, which neither row has, are ${(attentionFlop(counted) / 1e12).toFixed(2)} TFLOP by the sentences' lengths.`,
       `Bytes moved, over PyTorch's: ${(ours.bytes / theirs.bytes).toFixed(2)}`,
+      `  over those of its products, attention and Adam alone, which torch.compile would keep: ${(ours.bytes / kept.bytes).toFixed(2)}`,
       `Host time, over the estimated GPU time: ${(host / ours.seconds).toFixed(2)} (${(host * 1e3).toFixed(1)} ms)`,
       `  with an assumed ${DRIVER_SECONDS * 1e6} µs a launch in CUDA's driver: ${(withDriver / ours.seconds).toFixed(2)}`,
       `GPU times are estimates for an H100, at ${H100.bytesPerSecond / 1e12} TB/s, ${H100.flopPerSecond / 1e12} TFLOP/s ` +
