@@ -31,9 +31,12 @@ describe('a sound device passes with a wide margin', () => {
       const compute = { backend: 'cuda', gpu: gpus[0], precision };
       const { comparisons, called, tensors, notices } = await checker().compare(compute);
       expectWideMargin(comparisons);
-      const header = readFileSync(new URL('../../native/kernels.h', import.meta.url), 'utf8');
-      const kernels = header.match(/(?<=\bDO\()\w+/g);
-      expect(kernels).toContain('adamStep');
+      const kernels = ['kernels.h', 'cuda/gpu-kernels.h'].flatMap((name) =>
+        readFileSync(new URL(`../../native/${name}`, import.meta.url), 'utf8')
+          .replace(/#define GG_EACH_CPU_KERNEL.*/, '')
+          .match(/(?<=\bDO\()\w+/g),
+      );
+      expect(kernels).toEqual(expect.arrayContaining(['adamStep', 'flashAttention']));
       expect(kernels.filter((name) => !called.has(name))).toEqual([]);
       expect({ tensors, notices }).toEqual({ tensors: 0, notices: [] });
     },
@@ -52,8 +55,8 @@ describe('wrong arithmetic', () => {
   const broken = (kernel) => ({ env: { EMULATED_BROKEN_KERNEL: kernel } });
 
   test.for([
-    ['embedBackward', '', /kernel embed computes wrongly, .* its gradient for table/],
-    ['attentionBackward', '--fp16', /kernel causal attention computes wrongly, .* its gradient/],
+    ['addRowsByGroup', '', /kernel embed computes wrongly, .* its gradient for table/],
+    ['attendBackward', '--fp16', /kernel causal attention computes wrongly, .* its gradient/],
   ])(
     'in %s stops training %s, and names the kernel and the GPU',
     async ([kernel, flags, cause]) => {
@@ -133,7 +136,7 @@ describe('copies between GPUs', () => {
 test('doctor finds both faults', async (context) => {
   needEmulation(context);
   const env = {
-    EMULATED_BROKEN_KERNEL: 'embedBackward',
+    EMULATED_BROKEN_KERNEL: 'addRowsByGroup',
     EMULATED_PEER_COPIES: 'direct',
     GRAPHGROUP_TENSORFLOW_DIR: '/absent',
   };

@@ -7,7 +7,8 @@ import { isOutOfMemory } from '../../backends/out-of-memory.js';
 import { tf } from '../../backends/tf.js';
 import { inContext, messageOf } from '../../common/errors.js';
 import { compare, type Comparison, OP_TOLERANCE, type Results } from './comparison.js';
-import { type OpCase, opCases } from './op-cases.js';
+import type { OpCase } from './op-case.js';
+import { opCases } from './op-cases.js';
 import { compareOptimizer } from './optimizer-cases.js';
 
 /** By the native kernels, or without them by the ops' plain definitions. */
@@ -68,8 +69,8 @@ export async function checkKernels(compute: Compute): Promise<void> {
   });
   const mistakes = comparisons.filter(({ error, tolerance }) => !(error <= tolerance));
   if (mistakes.length === 0) return;
-  const others = [...new Set(mistakes.map(({ kernel }) => kernel))].slice(1);
-  const more = others.length > 0 ? `. Also wrong: ${others.join(', ')}` : '';
+  const others = new Set(mistakes.map(({ kernel }) => kernel)).size - 1;
+  const more = others > 0 ? `. Other cases that fail: ${others}` : '';
   throw new Error(
     `${where}, ${describeMistake(mistakes[0])}${more}. If other GPUs pass "graphgroup doctor", leave this one out. ${remedy}`,
   );

@@ -8,7 +8,7 @@ export type Results = Record<string, ArrayLike<number>>;
  *
  * The inputs of the cases are exact in bfloat16, so only what a kernel computes is rounded. One rounding
  * changes a number by at most 2^-8 of it in bfloat16, and by 2^-10 in TF32 even where the hardware cuts the
- * digits off. No result is more than four roundings from its inputs, as attention's gradients are. The
+ * digits off. No result is more than five roundings from its inputs, as a gradient through attention is. The
  * errors of a sum's terms are independent, so they grow no faster than the sum does. This allows eight.
  */
 export const OP_TOLERANCE: Record<Precision, number> = { float32: 2 ** -7, bfloat16: 2 ** -5 };

@@ -1,78 +1,20 @@
 // Every op that a GPU runs in training and search. Sizes pass a tile's edge, and leave a remainder.
 import { addNorm } from '../../backends/ops/add-norm.js';
 import { firstHeadWeights, pickedLogLoss } from '../../backends/ops/alignment.js';
-import { attention } from '../../backends/ops/attention.js';
+import { attention, type AttentionAttrs } from '../../backends/ops/attention.js';
 import type { Dropout } from '../../backends/ops/dropout.js';
 import { embed } from '../../backends/ops/embed.js';
 import { extendPast } from '../../backends/ops/extend-past.js';
 import { gatedScan } from '../../backends/ops/gated-scan.js';
+import { jointAttention, jointProjection } from '../../backends/ops/joint-attention.js';
 import { linear, rectify } from '../../backends/ops/linear.js';
 import { bestWords, logSumExp, outputLoss, tokenCosts } from '../../backends/ops/output.js';
 import { AttentionSpans, consecutiveSpans } from '../../backends/ops/spans.js';
-import { tf, tidyValues } from '../../backends/tf.js';
+import { tf } from '../../backends/tf.js';
 import { sizeOf, sum } from '../../common/numbers.js';
 import type { Results } from './comparison.js';
 import { exactFloats } from './inputs.js';
-
-export interface OpCase {
-  kernel: string;
-  /** Computes on tfjs's current backend. */
-  run(): Results;
-}
-
-/** A shape stands for random values. */
-type Input = number[] | { shape: number[]; values: Float32Array };
-type Tensors<Name extends string> = Record<Name, tf.Tensor>;
-
-function tensorOf(input: Input, seed: number): tf.Tensor {
-  return Array.isArray(input)
-    ? tf.tensor(exactFloats(sizeOf(input), seed), input)
-    : tf.tensor(input.values, input.shape);
-}
-
-function tensorsOf<Name extends string>(inputs: Record<Name, Input>): Tensors<Name> {
-  const entries = Object.entries<Input>(inputs);
-  return Object.fromEntries(
-    entries.map(([name, input], i) => [name, tensorOf(input, i + 1)]),
-  ) as Tensors<Name>;
-}
-
-function forward<Name extends string>(
-  kernel: string,
-  inputs: Record<Name, Input>,
-  apply: (tensors: Tensors<Name>) => tf.Tensor,
-  read = (value: ArrayLike<number>): Results => ({ value }),
-): OpCase {
-  return { kernel, run: () => tidyValues(() => read(apply(tensorsOf(inputs)).dataSync())) };
-}
-
-/** The value, and each input's gradient for a random gradient of the value. */
-function withGradients<Name extends string>(
-  kernel: string,
-  inputs: Record<Name, Input>,
-  apply: (tensors: Tensors<Name>) => tf.Tensor,
-  shape: number[],
-): OpCase {
-  function run(): Results {
-    const tensors = tensorsOf(inputs);
-    const dy = shape.length > 0 ? tensorOf(shape, 0) : tf.scalar(0.75);
-    const results: Results = {};
-    const { grads } = tf.engine().gradients(
-      () => {
-        const y = apply(tensors);
-        // Now, since a fused op's backward pass frees it.
-        results.value = y.dataSync();
-        return y;
-      },
-      Object.values(tensors),
-      dy,
-    );
-    for (const [i, name] of Object.keys(tensors).entries())
-      results[`gradient for ${name}`] = grads[i].dataSync();
-    return results;
-  }
-  return { kernel, run: () => tidyValues(run) };
-}
+import { forward, type Input, type OpCase, type Tensors, withGradients } from './op-case.js';
 
 function scaled(shape: number[], seed: number, scale: number, steps?: number): Input {
   return { shape, values: exactFloats(sizeOf(shape), seed, steps).map((value) => value * scale) };
@@ -127,8 +69,9 @@ function attentionCases(dropout?: Dropout): OpCase[] {
   const probabilities = { shape: [9], values: exactFloats(9, 1).map((value) => value / 4 + 0.5) };
   // prettier-ignore
   return [
-    attending('causal attention', [67], [67], 64, { heads: 1, causal: true, dropout }),
+    attending('causal attention', [35], [35], 64, { heads: 1, causal: true, dropout }),
     attending('attention', [9, 4], [18, 5], 64, { heads: 2, dropout }),
+    attending('attention with deep heads', [3], [5], 128, { heads: 1 }),
     attending('attention with narrow heads', [5], [7], 10, { heads: 2 }),
     forward('attention in search', { q: [2, 64], k: [35, 64], v: [35, 64] }, (each) => attention(each, { spans: beam, heads: 1 })),
     withGradients('firstHeadWeights', { q: [9, 32], k: [23, 32] }, (each) => firstHeadWeights(each, { spans: aligned, heads: 2 }), [aligned.weightsPerHead]),
@@ -136,10 +79,43 @@ function attentionCases(dropout?: Dropout): OpCase[] {
   ];
 }
 
+/** Attention from its projections on, in each of the ways that the Transformer computes it. */
+function projectionCases(dropout?: Dropout): OpCase[] {
+  // As for ReLU, these products are exact, so that the softmax does not magnify a rounding.
+  const eighths = (rows: number, seed: number): Input => scaled([rows, 64], seed, 1 / 8, 1);
+  const inputs = {
+    x: scaled([18, 64], 1, 1, 1),
+    wq: eighths(64, 2),
+    wk: eighths(64, 3),
+    wv: eighths(64, 4),
+    bq: eighths(1, 5),
+    bv: eighths(1, 6),
+  };
+  const attrs: AttentionAttrs = { spans: spansOf([13, 5], [13, 5]), heads: 1, dropout };
+  function attend(
+    parts: 'qkv' | 'kv',
+    { x, wq, bq, ...given }: Tensors<keyof typeof inputs>,
+  ): tf.Tensor {
+    // The keys' bias has no effect, so its gradient is nothing but rounding, and is not compared.
+    const memory = { ...given, x, bk: tf.ones([1, 64]) };
+    const project = (w: tf.Tensor, bias: tf.Tensor): tf.Tensor => linear({ x, w, bias }, {});
+    if (!jointProjection.hasKernel()) {
+      const { wk, bk, wv, bv } = memory;
+      return attention({ q: project(wq, bq), k: project(wk, bk), v: project(wv, bv) }, attrs);
+    }
+    return parts === 'qkv'
+      ? jointAttention({ q: jointProjection({ ...memory, wq, bq }, {}) }, attrs)
+      : jointAttention({ q: project(wq, bq), kv: jointProjection(memory, {}) }, attrs);
+  }
+  return (['qkv', 'kv'] as const).map((parts) =>
+    withGradients(`jointProjection of ${parts}`, inputs, (each) => attend(parts, each), [18, 64]),
+  );
+}
+
 function rowCases(dropout?: Dropout): OpCase[] {
   const rows = (width: number): Record<'x' | 'residual', Input> => ({
-    x: [18, width],
-    residual: [18, width],
+    x: [9, width],
+    residual: [9, width],
   });
   const words = {
     ids: Int32Array.of(-1, 3, 8, 3, 0),
@@ -151,14 +127,15 @@ function rowCases(dropout?: Dropout): OpCase[] {
   const past = { parents: Int32Array.of(2, 0, 2, 1), length: 2 };
   // prettier-ignore
   return [
-    withGradients('addNorm', { ...rows(136), scale: [1, 136], bias: [1, 136] }, (each) => addNorm(each, { dropout }), [18, 136]),
+    withGradients('addNorm without a norm', rows(64), (each) => addNorm(each, { dropout }), [9, 64]),
+    forward('combine', rows(64), ({ x, residual }) => tf.add(tf.mul(x, 0.75), residual)),
+    withGradients('addNorm', { ...rows(512), scale: [1, 512], bias: [1, 512] }, (each) => addNorm(each, { dropout }), [9, 512]),
+    withGradients('addNorm of wide rows', { x: [2, 1024], scale: [1, 1024], bias: [1, 1024] }, (each) => addNorm(each, {}), [2, 1024]),
     withGradients('addNorm with RMS', { x: [5, 27], scale: [1, 27] }, (each) => addNorm(each, { rms: true }), [5, 27]),
-    withGradients('addNorm without a norm', rows(64), (each) => addNorm(each, { dropout }), [18, 64]),
     withGradients('embed', { table: [9, 136] }, (each) => embed(each, words), [5, 136]),
     withGradients('gatedScan', scan, (each) => gatedScan(each, { lengths: Int32Array.of(5, 1, 3) }), [9, 40]),
     forward('extendPast', { past: [6, 136], latest: [4, 136] }, (each) => extendPast(each, past)),
     forward('gather', { x: [3, 40] }, ({ x }) => tf.gather(x, tf.tensor1d([2, 0, 2], 'int32'))),
-    forward('combine', rows(64), ({ x, residual }) => tf.add(tf.mul(x, 0.75), residual)),
   ];
 }
 
@@ -201,9 +178,11 @@ function outputCases(): OpCase[] {
 export function opCases(hasDropout: boolean): OpCase[] {
   const dropout = hasDropout ? { rate: 0.25, seed: 4_000_000_123 } : undefined;
   return [
+    // All others use the first two of these, so those must be the first to be named.
+    ...rowCases(dropout),
     ...linearCases(dropout),
     ...attentionCases(dropout),
-    ...rowCases(dropout),
+    ...projectionCases(dropout),
     ...outputCases(),
   ];
 }

@@ -1,6 +1,6 @@
 // The kernels that work on the shards, beside their plain definitions.
 import { cuda } from '../../backends/cuda/addon.js';
-import { GpuArray } from '../../backends/cuda/gpu-array.js';
+import { ArenaArray } from '../../backends/cuda/gpu-array.js';
 import type { Floats } from '../../backends/native/kernels.js';
 import { type FlatKernels, plainKernels, vectorKernels } from '../../optimizers/kernels.js';
 import { packedMoments } from '../../optimizers/packed-moments.js';
@@ -35,17 +35,17 @@ function onCpu(pass: Pass, given: StateArrays): Outcome {
 }
 
 function onGpu(pass: Pass, given: StateArrays): Outcome {
-  const held: StateArrays<GpuArray> = {};
+  const held: StateArrays<ArenaArray> = {};
   try {
     for (const [name, values] of Object.entries(given)) {
-      held[name] = new GpuArray(cuda().allocate(LENGTH), LENGTH);
+      held[name] = new ArenaArray(LENGTH);
       held[name].set(values);
     }
     const sum = [pass(vectorKernels(cuda()), held) ?? 0];
     const entries = Object.entries(held).map(([name, array]) => [name, array.read()]);
     return { arrays: Object.fromEntries(entries), sum };
   } finally {
-    for (const { address } of Object.values(held)) cuda().release(address);
+    for (const array of Object.values(held)) array.release();
   }
 }
 
