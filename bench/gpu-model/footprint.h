@@ -20,15 +20,8 @@ class Footprint {
   }
 
   void note(uintptr_t address, size_t size, bool isWrite) {
-    // Most accesses are to a thread's stack, its arguments or shared memory.
-    uintptr_t& pageElsewhere = pagesElsewhere_[address / kPageBytes % std::size(pagesElsewhere_)];
-    if (pageElsewhere == address / kPageBytes) return;
     const Memory::Array array = memory.arrayAt(address);
-    if (!array.end) {
-      const uintptr_t page = address / kPageBytes;
-      if (!memory.hasArrayIn({page * kPageBytes, (page + 1) * kPageBytes})) pageElsewhere = page;
-      return;
-    }
+    if (!array.end) return;
     Use& use = uses_[{array.begin, isWrite}];
     for (const uintptr_t end = address + size; address < end;) {
       const uintptr_t offset = address % kLineBytes;
@@ -51,7 +44,6 @@ class Footprint {
 
  private:
   static constexpr uintptr_t kLineBytes = 64;
-  static constexpr uintptr_t kPageBytes = 4096;
 
   // The reads of one array, or the writes.
   struct Use {
@@ -88,8 +80,6 @@ class Footprint {
 
   std::unordered_map<uintptr_t, Line> lines_;
   std::map<std::pair<uintptr_t, bool>, Use> uses_;
-  // A cache of pages that hold nothing of the GPU's arrays.
-  uintptr_t pagesElsewhere_[1021] = {};
   int block_ = 0;
   double weight_ = 1;
 };

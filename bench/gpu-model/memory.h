@@ -54,12 +54,6 @@ class Memory {
     return address < next->second ? Array{next->first, next->second} : Array{};
   }
 
-  bool hasArrayIn(Array range) const {
-    const auto& arrays = space_.holds(range.begin) ? own_ : adopted_;
-    const auto next = arrays.lower_bound(range.end);
-    return next != arrays.begin() && std::prev(next)->second > range.begin;
-  }
-
  private:
   static constexpr size_t kSpaceBytes = size_t{1} << 39;
   // The largest size of a page that Linux uses.
