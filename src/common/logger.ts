@@ -1,5 +1,8 @@
 import { type Logger, pino } from 'pino';
 
+/** As much of a logger as a worker thread can stand in for. */
+export type LineLogger = Record<'info' | 'warn', (message: string) => void>;
+
 /** For callers that give no logger. */
 export function silentLogger(): Logger {
   return pino({ enabled: false }, { write() {} });

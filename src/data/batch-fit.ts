@@ -1,12 +1,11 @@
 // mini-batch-fit: from the memory that a few small batches take, how many sentences fit in a device's.
-import { range, roundUp } from '../common/numbers.js';
+import { range } from '../common/numbers.js';
 import { sliceOf, type TextSlice } from './batch.js';
-import type { Fit } from './batching.js';
-import { type Example, lengthOf } from './examples.js';
+import { ATTENTION_STEP, type Fit } from './batching.js';
+import type { Example } from './examples.js';
 
 const MEGABYTE = 2 ** 20;
-/** Attention pads its rows to multiples of SHORT. */
-const SHORT = 16;
+const SHORT = ATTENTION_STEP;
 const LONG = 48;
 
 interface FitRequest {
@@ -19,7 +18,6 @@ interface FitRequest {
   collectStats(slices: TextSlice[]): Promise<number[]>;
 }
 
-/** A token's memory is a constant, plus an attention weight for each token of its sentence. */
 export async function fitBatches(request: FitRequest): Promise<{ fit: Fit; typicalWords: number }> {
   const { like, workspaceMegabytes, jobs } = request;
   const probe = (sentences: number, length: number): TextSlice => {
@@ -42,9 +40,6 @@ export async function fitBatches(request: FitRequest): Promise<{ fit: Fit; typic
       `Option "workspace" must be at least ${least} for mini-batch-fit with this model`,
     );
   }
-  const fit: Fit = (example) => {
-    const length = lengthOf(example);
-    return (length * (perShortToken + perKey * (roundUp(length, SHORT) - SHORT))) / (room * jobs);
-  };
+  const fit = { bytesPerToken: perShortToken, bytesPerKey: perKey, batchBytes: room * jobs };
   return { fit, typicalWords: (room * jobs) / (perShortToken + perKey * SHORT) };
 }

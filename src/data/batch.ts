@@ -1,5 +1,14 @@
 import { sum } from '../common/numbers.js';
+import { dealOut } from './batching.js';
 import type { Example } from './examples.js';
+import {
+  gather,
+  pack,
+  type PackedExamples,
+  type Ragged,
+  rowLength,
+  unpack,
+} from './packed-examples.js';
 
 /** All that a graph group knows of a mini-batch. */
 export interface Batch<Slice = unknown> {
@@ -49,78 +58,108 @@ export function packSentences(sentences: number[][]): Sentences {
   return { ids, lengths };
 }
 
-function packLinks(examples: Example[]): Links {
-  let start = 0;
-  const all = examples.flatMap(({ sides: [source, target], links }) => {
-    const offset = start;
-    start += target.length;
-    const ends = [source.length - 1, target.length - 1];
-    return [...links!, ends].map(([from, to]) => [from, offset + to]);
-  });
+function sentencesIn({ values, starts }: Ragged, first: number, end: number): Sentences {
+  const lengths = new Int32Array(end - first);
+  for (let row = first; row < end; row++) lengths[row - first] = starts[row + 1] - starts[row];
+  return { ids: values.slice(starts[first], starts[end]), lengths };
+}
+
+/** Each pair has one more link, between its end markers. */
+function linksIn(links: Ragged, [source, target]: Ragged[], first: number, end: number): Links {
+  const count = (links.starts[end] - links.starts[first]) / 2 + end - first;
+  const sources = new Int32Array(count);
+  const tokens = new Int32Array(count);
+  let link = 0;
+  for (let row = first; row < end; row++) {
+    const offset = target.starts[row] - target.starts[first];
+    for (let at = links.starts[row]; at < links.starts[row + 1]; at += 2) {
+      sources[link] = links.values[at];
+      tokens[link++] = offset + links.values[at + 1];
+    }
+    sources[link] = rowLength(source, row) - 1;
+    tokens[link++] = offset + rowLength(target, row) - 1;
+  }
+  return { sources, tokens };
+}
+
+/** A copy of the rows from `first` up to `end`. Posting a view would copy all that it is a view of. */
+function sliceIn(examples: PackedExamples, first = 0, end = examples.lines.length): TextSlice {
+  const { sides, weights, links } = examples;
   return {
-    sources: Int32Array.from(all, ([from]) => from),
-    tokens: Int32Array.from(all, ([, to]) => to),
+    source: sides.length > 1 ? sentencesIn(sides[0], first, end) : undefined,
+    target: sentencesIn(sides.at(-1)!, first, end),
+    labelWeights: weights?.values.slice(weights.starts[first], weights.starts[end]),
+    links: links && linksIn(links, sides, first, end),
   };
 }
 
 export function sliceOf(examples: Example[]): TextSlice {
-  const [first] = examples;
-  const side = (index: number): Sentences =>
-    packSentences(examples.map(({ sides }) => sides.at(index)!));
-  return {
-    source: first.sides.length > 1 ? side(0) : undefined,
-    target: side(-1),
-    labelWeights: first.weights && Float32Array.from(examples.flatMap(({ weights }) => weights!)),
-    links: first.links && packLinks(examples),
-  };
+  return sliceIn(pack(examples));
+}
+
+/** Which rows of a pack are a batch. */
+interface BatchRows {
+  /** In the batch's order. */
+  rows: Int32Array;
+  /** If the pack has them dealt out already, the row that each slice begins at, and where the last ends. */
+  sliceStarts?: Int32Array;
 }
 
 export class TextBatch implements Batch<TextSlice> {
   readonly size: number;
   readonly labels: number;
-  private readonly sliced = new WeakMap<TextSlice, Example[]>();
+  private readonly slicedLines = new WeakMap<TextSlice, Float64Array>();
+
+  static of(examples: Example[]): TextBatch {
+    return new TextBatch(pack(examples), { rows: Int32Array.from(examples.keys()) });
+  }
 
   constructor(
-    readonly examples: Example[],
+    private readonly packed: PackedExamples,
+    private readonly own: BatchRows,
     /** Says that the epoch is trained up to and including this batch. It may be asked at any later time. */
     readonly position: () => string = () => '',
   ) {
-    this.size = examples.length;
-    this.labels = sum(examples.map(({ sides }) => sides.at(-1)!.length));
+    const target = packed.sides.at(-1)!;
+    this.size = own.rows.length;
+    this.labels = own.rows.reduce((total, row) => total + rowLength(target, row), 0);
   }
 
-  /** The longest sentence left goes to the slice with the fewest words so far. */
+  get examples(): Example[] {
+    return Array.from(this.own.rows, (row) => unpack(this.packed, row));
+  }
+
   split(parts: number): TextSlice[] {
-    if (parts === 1) return [this.slice(this.examples)];
-    const slices = Array.from({ length: parts }, () => ({ words: 0, examples: [] as Example[] }));
-    for (const example of this.examples.toSorted((a, b) => wordsIn(b) - wordsIn(a))) {
-      const lightest = slices.reduce((best, slice) => (slice.words < best.words ? slice : best));
-      lightest.examples.push(example);
-      lightest.words += wordsIn(example);
+    const { packed } = this;
+    const { rows, sliceStarts } = this.own;
+    if (sliceStarts?.length === parts + 1) {
+      return Array.from({ length: parts }, (_, i) =>
+        this.slice(packed, sliceStarts[i], sliceStarts[i + 1]),
+      );
     }
-    return slices.map(({ examples }) => this.slice(examples));
+    const wordsIn = (row: number): number => sum(packed.sides.map((side) => rowLength(side, row)));
+    return dealOut([...rows], wordsIn, parts).map((dealt) =>
+      this.slice(gather([packed], Int32Array.from(dealt)), 0, dealt.length),
+    );
   }
 
   /** The corpus lines, from 1 and in order, of a slice that `split` made. */
   linesOf(slice: TextSlice): number[] {
-    return this.sliced
-      .get(slice)!
-      .map(({ line }) => line + 1)
-      .toSorted((a, b) => a - b);
+    const sorted = this.slicedLines.get(slice)!.toSorted();
+    const lines = [];
+    for (let i = 0; i < sorted.length; i++) lines.push(sorted[i] + 1);
+    return lines;
   }
 
   without(lines: Set<number>): TextBatch | undefined {
-    const rest = this.examples.filter(({ line }) => !lines.has(line + 1));
-    return rest.length > 0 ? new TextBatch(rest) : undefined;
+    const rows = this.own.rows.filter((row) => !lines.has(this.packed.lines[row] + 1));
+    if (rows.length === this.size) return this;
+    return rows.length > 0 ? new TextBatch(this.packed, { rows }) : undefined;
   }
 
-  private slice(examples: Example[]): TextSlice {
-    const slice = sliceOf(examples);
-    this.sliced.set(slice, examples);
+  private slice(examples: PackedExamples, first: number, end: number): TextSlice {
+    const slice = sliceIn(examples, first, end);
+    this.slicedLines.set(slice, examples.lines.subarray(first, end));
     return slice;
   }
-}
-
-function wordsIn({ sides }: Example): number {
-  return sum(sides.map(({ length }) => length));
 }

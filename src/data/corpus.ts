@@ -1,17 +1,20 @@
 import { fstatSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
-import { deriveSeed, Random } from '../common/random.js';
-import { fillGroups, readAhead } from '../io/groups.js';
+import { deriveSeed } from '../common/random.js';
+import { unlessAborted } from '../common/signals.js';
 import { isReadOnce, isStandardInput } from '../io/lines.js';
+import { transferred } from '../threadpool/transfer.js';
 import { TextBatch } from './batch.js';
-import { cutIntoBatches, type Fit, sortForBatching } from './batching.js';
+import type { Fit } from './batching.js';
+import { CorpusChanged, type CorpusState, type MaxiBatchPairs } from './corpus-reader.js';
+import { DataThreads } from './data-threads.js';
+import { addDrops, NO_DROPS } from './drops.js';
+import type { CutMaxiBatch } from './maxi-batch.js';
 import type { CorpusOptions } from './options.js';
-import { CorpusChanged, CorpusReader } from './corpus-reader.js';
-import { crop, type Example, isEmpty, lengthOf, resample } from './examples.js';
 import { formatPosition, parsePosition, type CorpusPosition } from './position.js';
 import type { CorpusFiles } from './rows.js';
-import type { Sampler, Vocabulary } from './vocabulary.js';
+import type { Vocabulary } from './vocabulary.js';
 
 export interface Opening {
   /** Where a resumed run will go on. A large corpus that it describes is not checked again. */
@@ -19,6 +22,8 @@ export interface Opening {
   signal?: AbortSignal;
   /** The largest corpus to hold in memory, instead of the usual. */
   heldBytes?: number;
+  /** Does the data threads' work on the caller's thread. */
+  isLocal?: boolean;
 }
 
 /** Which pass over the corpus to make. Its batches depend on nothing else. */
@@ -30,6 +35,10 @@ export interface Pass {
   /** Without a position: so many sentences of the batches have been trained on already. */
   skip: number;
   fit?: Fit;
+  /** How many slices a batch is going to be split into. A data thread deals those out beforehand. */
+  slices?: number;
+  /** How many data threads make the batches. A corpus keeps those that it has started. */
+  threads?: number;
   /** Is called before the first batch if the corpus has changed, so that the epoch starts afresh. */
   onRestart?(): void;
   /**
@@ -40,28 +49,32 @@ export interface Pass {
 }
 
 type EpochStart = Omit<CorpusPosition, 'stats'>;
+type PlacedMaxiBatch = CutMaxiBatch & Pick<MaxiBatchPairs, 'offset' | 'isLast'>;
 
-/** The training corpus, as batches. */
+/** The training corpus, as batches. Data threads read, encode, sort and cut them. */
 export class Corpus {
   /** Whether there is only one epoch to be had. Its batches have no position. */
   readonly isStream: boolean;
-  private readonly samplers: (Sampler | undefined)[];
-  private readonly reader: CorpusReader;
+  private readonly threads: DataThreads;
+  /** Standard input has none until it has been read to its end. */
+  private state?: CorpusState;
 
   static async open(
     files: CorpusFiles,
     vocabularies: Vocabulary[],
     options: CorpusOptions,
     logger: Logger,
-    { position, signal, heldBytes }: Opening = {},
+    opening: Opening = {},
   ): Promise<Corpus> {
-    const corpus = new Corpus(files, vocabularies, options, logger, heldBytes);
-    corpus.announceWait();
-    if (corpus.isStream) return corpus;
+    const { position, signal } = opening;
+    const corpus = new Corpus(files, vocabularies, options, logger, opening);
     try {
-      await corpus.reader.open(position ? parsePosition(position).stats : undefined, signal);
+      corpus.announceWait();
+      if (corpus.isStream) return corpus;
+      const known = position ? parsePosition(position).stats : undefined;
+      corpus.state = await unlessAborted(corpus.threads.reader.open(known), signal);
     } catch (error) {
-      corpus.close();
+      await corpus.close();
       throw error;
     }
     return corpus;
@@ -72,36 +85,31 @@ export class Corpus {
     vocabularies: Vocabulary[],
     private readonly options: CorpusOptions,
     private readonly logger: Logger,
-    heldBytes?: number,
+    { heldBytes, isLocal }: Opening,
   ) {
     this.isStream = files.paths.some(isStandardInput);
-    this.samplers = vocabularies.map(({ sampler }, side) => {
-      const alpha = options['sentencepiece-alphas'][side];
-      if (alpha && !sampler)
-        throw new Error('Option "sentencepiece-alphas" needs a unigram .spm vocabulary');
-      return alpha ? sampler!(alpha) : undefined;
-    });
-    const encoding = { files, vocabularies, weighting: options['data-weighting-type'] };
-    this.reader = new CorpusReader(encoding, options, logger, heldBytes);
+    if (vocabularies.some(({ sampler }, side) => options['sentencepiece-alphas'][side] && !sampler))
+      throw new Error('Option "sentencepiece-alphas" needs a unigram .spm vocabulary');
+    this.threads = new DataThreads({ files, options, heldBytes }, vocabularies, logger, isLocal);
   }
 
   get size(): number | undefined {
-    return this.reader.stats?.pairs;
+    return this.state?.stats.pairs;
   }
 
   /** The position before any epoch's first batch. Unlike none, it spares a resume the checks. */
   startPosition(): string {
     if (this.isStream) return '';
-    return formatPosition({ stats: this.reader.stats!, offset: 0, trained: new Uint8Array() });
+    return formatPosition({ stats: this.state!.stats, offset: 0, trained: new Uint8Array() });
   }
 
   async *batches(pass: Pass): AsyncGenerator<TextBatch> {
-    const { reader, isStream } = this;
-    if (isStream && this.options.shuffle === 'data' && !reader.stats)
-      await reader.check(pass.signal);
+    const { isStream } = this;
+    this.threads.growTo(pass.threads ?? 1);
+    if (isStream && this.options.shuffle === 'data') await this.confirm(pass.signal);
     const saved = pass.position && !isStream ? parsePosition(pass.position) : undefined;
     try {
-      if (saved && !isDeepStrictEqual(saved.stats, reader.stats)) throw new CorpusChanged();
+      if (saved && !isDeepStrictEqual(saved.stats, this.state?.stats)) throw new CorpusChanged();
       // An epoch that has begun keeps its order, even if the options now ask for another.
       const start = saved?.trained.length ? saved : this.startOf(pass);
       yield* this.batchesFrom(start, saved ? { ...pass, skip: 0 } : pass);
@@ -109,14 +117,18 @@ export class Corpus {
       if (!(error instanceof CorpusChanged)) throw error;
       this.logger.warn(`[data] The corpus has changed, so epoch ${pass.epoch} starts afresh`);
       pass.onRestart?.();
-      if (!reader.areStatsConfirmed) await reader.check(pass.signal);
+      await this.confirm(pass.signal);
       yield* this.batchesFrom(this.startOf(pass), { ...pass, skip: 0 });
     }
   }
 
-  /** Frees the copies of pipes. */
-  close(): void {
-    this.reader.close();
+  /** Ends the threads, and frees the copies of pipes. */
+  close(): Promise<void> {
+    return this.threads.close();
+  }
+
+  private async confirm(signal?: AbortSignal): Promise<void> {
+    this.state = await unlessAborted(this.threads.reader.confirm(), signal);
   }
 
   /** Nothing tells a pipe that never ends from a slow one, so the user must know what is waited for. */
@@ -141,74 +153,72 @@ export class Corpus {
   }
 
   private async *batchesFrom(start: EpochStart, pass: Pass): AsyncGenerator<TextBatch> {
-    const stats = this.isStream ? undefined : this.reader.stats;
-    let { offset, trained } = start;
+    const stats = this.isStream ? undefined : this.state?.stats;
     let { skip } = pass;
-    for await (const maxiBatch of this.maxiBatches(start, pass.signal)) {
-      const here = { key: start.key, offset };
+    for await (const maxiBatch of this.maxiBatches(start, pass)) {
+      const { examples, places, sorted, sliceStarts, batchStarts, offset } = maxiBatch;
       // Trained pairs are taken out after the cut, so that it falls as in an undisturbed epoch.
-      const earlier = new Set(maxiBatch.filter((_, i) => trained[i]).map(({ line }) => line));
-      const batches = this.cut(maxiBatch, offset, pass);
-      const positionAfter = (index: number): string => {
+      const earlier = offset === start.offset ? start.trained : new Uint8Array();
+      const positionAt = (endRow: number): string => {
         if (!stats) return '';
-        const lines = new Set(
-          batches.slice(0, index + 1).flatMap((batch) => batch.map(({ line }) => line)),
-        );
-        const flags = Uint8Array.from(maxiBatch, ({ line }) =>
-          Number(earlier.has(line) || lines.has(line)),
-        );
-        return formatPosition({ stats, ...here, trained: flags });
+        const trained = new Uint8Array(maxiBatch.pairs).map((_, place) => earlier[place]);
+        for (const place of places.subarray(0, endRow)) trained[place] = 1;
+        return formatPosition({ stats, key: start.key, offset, trained });
       };
-      for (const [index, batch] of batches.entries()) {
-        const rest = batch.filter(({ line }, i) => i >= skip && !earlier.has(line));
-        skip -= batch.length;
-        if (rest.length > 0) yield new TextBatch(rest, () => positionAfter(index));
+      for (let batch = 0; batch + 1 < batchStarts.length; batch++) {
+        const starts = sliceStarts.subarray(batchStarts[batch], batchStarts[batch + 1] + 1);
+        const endRow = starts.at(-1)!;
+        const all = sorted.subarray(starts[0], endRow);
+        const isResumed = skip > 0 || earlier.length > 0;
+        const rows = isResumed ? all.filter((row, i) => i >= skip && !earlier[places[row]]) : all;
+        skip -= all.length;
+        if (rows.length === 0) continue;
+        const own = rows.length === all.length ? { rows, sliceStarts: starts } : { rows };
+        yield new TextBatch(examples, own, () => positionAt(endRow));
       }
-      offset += maxiBatch.length;
-      trained = new Uint8Array();
       if (skip > 0) pass.signal?.throwIfAborted();
     }
   }
 
-  /** As in Marian, a pair that is too long still takes its place in a maxi-batch. */
-  private async *maxiBatches(start: EpochStart, signal?: AbortSignal): AsyncGenerator<Example[]> {
+  /** Each thread has a maxi-batch in hand while the last is trained on. They are given in the order of reading. */
+  private async *maxiBatches(start: EpochStart, pass: Pass): AsyncGenerator<PlacedMaxiBatch> {
+    const { reader, count } = this.threads;
+    const { key, offset, trained } = start;
+    const isHeld = this.state?.isHeld;
+    if (key !== undefined && !isHeld) this.logger.info('[data] Shuffling through a temporary file');
     const size = this.options['mini-batch'] * this.options['maxi-batch'];
-    const reading = new AbortController();
-    const stop = (): void => reading.abort(signal?.reason);
-    if (signal?.aborted) stop();
-    signal?.addEventListener('abort', stop);
+    await reader.beginPass({ key, offset, size, firstSize: trained.length || size });
+    const coming = Array.from({ length: count }, () => this.nextMaxiBatch(pass));
+    let signal = isHeld ? undefined : pass.signal;
+    let drops = NO_DROPS;
     try {
-      const examples = this.reader.examples(start, reading.signal);
-      const groups = fillGroups(examples, size, start.trained.length || size);
-      for await (const maxiBatch of readAhead(groups, stop)) {
-        if (!this.isStream) signal?.removeEventListener('abort', stop);
+      for (let isLast = false; !isLast;) {
+        const maxiBatch = (await unlessAborted(coming.shift(), signal))!;
+        if (!this.isStream) signal = undefined;
+        isLast = maxiBatch.isLast;
+        drops = addDrops(drops, maxiBatch.drops);
+        if (!isLast) coming.push(this.nextMaxiBatch(pass));
+        else if (offset === 0) await reader.reportDrops(drops);
         yield maxiBatch;
       }
     } finally {
-      signal?.removeEventListener('abort', stop);
+      // This only tidies up and logs. A failure of the thread comes again with the next call.
+      await reader.endPass(drops).catch(() => {});
     }
   }
 
-  /** Each random choice is seeded by its place in the epoch, so that a pass can begin anywhere. */
-  private cut(maxiBatch: Example[], offset: number, { seed, epoch, fit }: Pass): Example[][] {
-    const { options } = this;
-    const sampling = deriveSeed(seed, 'sampling', epoch);
-    const usable = maxiBatch.flatMap(
-      (example, i) => this.prepare(example, sampling, offset + i) ?? [],
-    );
-    const sorted = sortForBatching(usable, options['maxi-batch-sort']);
-    const batches = cutIntoBatches(sorted, { ...options, fit });
-    if (options.shuffle === 'none') return batches;
-    return new Random(deriveSeed(seed, 'batches', epoch, offset)).shuffle(batches);
-  }
-
-  private prepare(read: Example, seed: number, place: number): Example | undefined {
-    const { 'max-length': maxLength, 'max-length-crop': crops } = this.options;
-    if (isEmpty(read) || (!crops && lengthOf(read) > maxLength)) return undefined;
-    const example = this.samplers.some(Boolean)
-      ? resample(read, this.samplers, new Random(deriveSeed(seed, place)))
-      : read;
-    if (crops) return crop(example, maxLength, this.options['right-left']);
-    return lengthOf(example) <= maxLength ? example : undefined;
+  /** After the last there is none. */
+  private nextMaxiBatch(pass: Pass): Promise<PlacedMaxiBatch | undefined> {
+    const { seed, epoch, fit, slices = 1 } = pass;
+    const { reader, cutters } = this.threads;
+    const next = reader.read().then(async (read) => {
+      if (!read) return undefined;
+      const { offset, isLast } = read;
+      const cut = await cutters.cut(transferred(read), { seed, epoch, offset, fit, slices });
+      return { ...cut, offset, isLast };
+    });
+    // A failure waits for its turn.
+    next.catch(() => {});
+    return next;
   }
 }

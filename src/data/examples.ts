@@ -1,7 +1,8 @@
 import { inContext } from '../common/errors.js';
 import type { Random } from '../common/random.js';
+import type { Encoder } from './encoder.js';
 import { type CorpusFiles, locationOf, type Row } from './rows.js';
-import { type Sampler, splitWords, type Vocabulary } from './vocabulary.js';
+import { type Sampler, splitWords } from './vocabulary.js';
 
 /** A source position and a target position. */
 type Link = [source: number, target: number];
@@ -20,11 +21,11 @@ export interface Example {
 
 export interface Encoding {
   files: CorpusFiles;
-  vocabularies: Vocabulary[];
+  vocabularies: Encoder[];
   weighting?: 'sentence' | 'word';
 }
 
-export function isEmpty({ sides }: Example): boolean {
+function isEmpty({ sides }: Example): boolean {
   return sides.some(({ length }) => length === 1);
 }
 

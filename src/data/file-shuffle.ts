@@ -1,14 +1,13 @@
 // Shuffles more than fits in memory. Each pair goes to the bucket that holds its place in the
 // epoch's order, and the buckets are then read back one at a time.
-import { splitLines } from '../io/line-block.js';
 import { TemporaryFile } from '../io/temporary-file.js';
+import { emptyText, type PairText } from './pair-text.js';
 import { permutation } from './permutation.js';
-import { type CorpusFiles, type Row, rowOf } from './rows.js';
 import type { CorpusStats, Chunk } from './scan.js';
 
 /** A bucket is written to the file in pages of up to this size. */
 const PAGE_BYTES = 2 ** 16;
-const ROWS_AT_ONCE = 1024;
+const PAIRS_AT_ONCE = 1024;
 
 /** The byte offsets in a pair's record. Its text is its line of each file. */
 const RECORD = { line: 0, slot: 8, textBytes: 12, text: 16 };
@@ -20,6 +19,25 @@ interface Bucket {
   /** Where its earlier pages are in the file. */
   offsets: number[];
   lengths: number[];
+}
+
+function textBytesAt(records: Buffer, start: number): number {
+  return records.readUInt32LE(start + RECORD.textBytes);
+}
+
+/** The pairs whose records begin at `starts`. */
+function textAt(records: Buffer, starts: Uint32Array): PairText {
+  let bytes = 0;
+  for (const start of starts) bytes += textBytesAt(records, start);
+  const text = emptyText(starts.length, bytes);
+  for (let i = 0; i < starts.length; i++) {
+    const from = starts[i] + RECORD.text;
+    const length = textBytesAt(records, starts[i]);
+    records.copy(text.bytes, text.starts[i], from, from + length);
+    text.starts[i + 1] = text.starts[i] + length;
+    text.lines[i] = records.readDoubleLE(starts[i] + RECORD.line);
+  }
+  return text;
 }
 
 export class FileShuffle {
@@ -67,23 +85,17 @@ export class FileShuffle {
   }
 
   /** In the epoch's order, once the whole corpus has been added. */
-  async *rows(files: CorpusFiles): AsyncGenerator<Row[]> {
+  async *pairs(): AsyncGenerator<PairText> {
     const sizes = this.buckets.map(({ lengths, used }) => lengths.reduce((a, b) => a + b, used));
     const records = Buffer.allocUnsafe(Math.max(0, ...sizes));
     const starts = new Uint32Array(this.bucketPairs);
-    const textEnd = (start: number): number =>
-      start + RECORD.text + records.readUInt32LE(start + RECORD.textBytes);
     for (const size of sizes) {
       await this.load(this.buckets.shift()!, records);
       let count = 0;
-      for (let start = 0; start < size; start = textEnd(start), count++)
+      for (let start = 0; start < size; start += RECORD.text + textBytesAt(records, start), count++)
         starts[records.readUInt32LE(start + RECORD.slot)] = start;
-      for (let first = 0; first < count; first += ROWS_AT_ONCE) {
-        yield Array.from(starts.subarray(first, Math.min(count, first + ROWS_AT_ONCE)), (start) => {
-          const text = records.toString('utf8', start + RECORD.text, textEnd(start));
-          return rowOf(files, splitLines(text), records.readDoubleLE(start + RECORD.line));
-        });
-      }
+      for (let first = 0; first < count; first += PAIRS_AT_ONCE)
+        yield textAt(records, starts.subarray(first, Math.min(count, first + PAIRS_AT_ONCE)));
     }
   }
 

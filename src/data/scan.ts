@@ -1,8 +1,8 @@
 // A pass over a corpus's bytes. It makes no strings, which would take several times as long.
 import { crc32 } from 'node:zlib';
-import { type LineBlock, sideBySide } from '../io/line-block.js';
+import type { LineBlock } from '../io/line-block.js';
 import { readParallelBlocks, type TextSource } from '../io/lines.js';
-import { type CorpusFiles, type Row, rowOf } from './rows.js';
+import { type CorpusFiles, rowOf } from './rows.js';
 
 const [TAB, CARRIAGE_RETURN, SPACE] = Buffer.from('\t\r ');
 
@@ -65,12 +65,6 @@ function isPairInFields(
   // This fails, unless the whole line is blank.
   rowOf(files, block.slice(index, index + 1).lines(), line);
   return false;
-}
-
-/** The rows of a chunk's pairs, from one of them on. */
-export function rowsOf(files: CorpusFiles, chunk: Chunk, first = 0): Row[] {
-  const lines = sideBySide(chunk.blocks);
-  return chunk.pairs.slice(first).map((i) => rowOf(files, lines[i], chunk.firstLine + i));
 }
 
 /** One reading. It finds every fault but those of alignments and weights. */

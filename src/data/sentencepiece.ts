@@ -32,16 +32,18 @@ export async function readSentencePiece(path: string, options: PieceOptions): Pr
     if (processor.encodeIds('a').length === 0) throw new Error('it is damaged');
     const join = (ids: number[]): string =>
       processor.decodeIds(Int32Array.from(ids.filter((id) => id !== end)));
+    const takesPieces = options['no-spm-encode'] ?? false;
+    const recipe = { path, fingerprint: split.fingerprint(), takesPieces, isReversed: false };
     return {
       ...split,
       size: pieces.length,
       end,
       unknown,
       isRaw: true,
-      encode: (line) =>
-        options['no-spm-encode'] ? split.encode(line) : [...processor.encodeIds(line), end],
+      encode: (line) => (takesPieces ? split.encode(line) : [...processor.encodeIds(line), end]),
       decode: (ids) => (options['no-spm-decode'] ? split.decode(ids) : join(ids)),
       sampler: isUnigram ? (alpha) => unigramSampler(pieces, alpha) : undefined,
+      recipe: () => recipe,
     };
   } catch (error) {
     throw inContext(`Cannot read the vocabulary ${path}`, error);

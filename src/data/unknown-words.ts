@@ -1,6 +1,7 @@
-import type { Logger } from 'pino';
+import type { LineLogger } from '../common/logger.js';
 import { withCommas } from '../common/numbers.js';
 import type { Example } from './examples.js';
+import type { PackedExamples } from './packed-examples.js';
 import type { Vocabulary } from './vocabulary.js';
 
 /** A vocabulary that suits a text seldom lacks more of its words than this. */
@@ -12,7 +13,7 @@ export class UnknownWords {
   private readonly sides: { id: number; path: string; words: number; unknown: number }[];
 
   /** `paths` are the files of the vocabularies, which a warning names. */
-  constructor(vocabularies: Vocabulary[], paths: string[]) {
+  constructor(vocabularies: Pick<Vocabulary, 'unknown'>[], paths: string[]) {
     this.sides = vocabularies.map(({ unknown: id }, side) => ({
       id,
       path: paths[side],
@@ -34,8 +35,18 @@ export class UnknownWords {
     }
   }
 
+  countPacked({ lines, sides }: PackedExamples): void {
+    this.sentences += lines.length;
+    for (const [i, { values, starts }] of sides.entries()) {
+      const side = this.sides[i];
+      const tokens = starts[lines.length];
+      side.words += tokens - lines.length;
+      for (let at = 0; at < tokens; at++) if (values[at] === side.id) side.unknown++;
+    }
+  }
+
   /** Logs a line for each side that has words. `text` says what was counted, as "the input". */
-  report(text: string, logger: Logger): void {
+  report(text: string, logger: LineLogger): void {
     for (const [i, { path, words, unknown }] of this.sides.entries()) {
       if (words === 0) continue;
       const side = this.sides.length === 1 ? '' : ['source ', 'target '][i];

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { range } from '../common/numbers.js';
 import type { Random } from '../common/random.js';
+import { type WordTable, wordTable } from './word-table.js';
 
 /** Turns text into word ids and back. */
 export interface Vocabulary {
@@ -21,7 +22,14 @@ export interface Vocabulary {
   fingerprint(): string;
   /** Draws other segmentations of encoded text, where the vocabulary has any. */
   sampler?(alpha: number): Sampler;
+  /** What another thread needs to encode as this does. */
+  recipe(): VocabularyRecipe;
 }
+
+export type VocabularyRecipe =
+  | WordTable
+  /** A SentencePiece model, which each thread loads. */
+  | { path: string; fingerprint: string; takesPieces: boolean; isReversed: boolean };
 
 /** Returns other ids for the same text, and for each the first and last of `ids` that it overlaps. */
 export type Sampler = (
@@ -60,6 +68,7 @@ export function wordVocabulary(idOf: Map<string, number>): Vocabulary {
   }
   const end = requiredId(END, 'eos', 0);
   const unknown = requiredId(UNKNOWN, 'UNK', 1);
+  let table: WordTable | undefined;
 
   return {
     size: words.length,
@@ -70,8 +79,8 @@ export function wordVocabulary(idOf: Map<string, number>): Vocabulary {
     encode(line) {
       const ids: number[] = [];
       for (const word of line.split(' ')) if (word !== '') ids.push(idOf.get(word) ?? unknown);
-      // Unlike a push, this gives an array with no room to spare, and a corpus keeps many.
-      return ids.concat(end);
+      ids.push(end);
+      return ids;
     },
     decode: (ids) =>
       ids
@@ -81,6 +90,7 @@ export function wordVocabulary(idOf: Map<string, number>): Vocabulary {
     // Models store it, so the way it is computed must not change.
     fingerprint: () =>
       createHash('sha256').update(JSON.stringify(words)).digest('hex').slice(0, 16),
+    recipe: () => (table ??= wordTable(idOf, end, unknown)),
   };
 }
 
@@ -91,5 +101,6 @@ export function rightToLeft(vocabulary: Vocabulary): Vocabulary {
     encode: (line) => [...vocabulary.encode(line).slice(0, -1).toReversed(), vocabulary.end],
     decode: (ids) => vocabulary.decode(ids.toReversed()),
     sampler: undefined,
+    recipe: () => ({ ...vocabulary.recipe(), isReversed: true }),
   };
 }

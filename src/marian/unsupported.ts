@@ -50,7 +50,6 @@ const everywhere: UnsupportedOptions = {
   ...ignored('Marian does not read it either', { version: '', 'special-vocab': [], 'num-devices': 0 }),
   ...ignored('translations are never logged', { 'quiet-translation': false }),
   ...ignored('results are always checked for NaN', { 'check-nan': false }),
-  ...ignored('text is read on one thread', { 'data-threads': 8 }),
   ...ignored('fields are counted from the vocabularies and the other options', { 'tsv-fields': 0 }),
   ...refused('use --version', { authors: false, cite: false, 'build-info': '' }),
 };
@@ -102,6 +101,7 @@ export const unsupportedInTraining: UnsupportedOptions = {
 export const unsupportedInScoring: UnsupportedOptions = {
   ...everywhere,
   ...ignored('memory is taken as it is needed', { 'workspace,w': 512 }),
+  ...ignored('text is read on one thread', { 'data-threads': 8 }),
   ...ignored('nothing here is random', { seed: 0 }),
   ...ignored('sentences are always batched by length, and answered in order', { 'maxi-batch-sort': 'src' }),
   ...ignored('the model is always read', { 'no-reload': false, 'model-mmap': false }),

@@ -4,6 +4,7 @@ import { inContext } from '../common/errors.js';
 import { unlessAborted } from '../common/signals.js';
 import { withLongArrays } from './long-arrays.js';
 import { remoteOf } from './remote.js';
+import { buffersToTransfer } from './transfer.js';
 
 /** A fixed number of threads that run the exported functions of one module. */
 export class ThreadPool<Module> {
@@ -17,7 +18,11 @@ export class ThreadPool<Module> {
     private readonly label: string,
     module: URL,
     threads: number,
-    options: { workerData?: object; concurrentTasksPerWorker?: number } = {},
+    options: {
+      workerData?: object;
+      concurrentTasksPerWorker?: number;
+      trackUnmanagedFds?: boolean;
+    } = {},
   ) {
     this.piscina = new Piscina({
       filename: new URL('thread-host.js', import.meta.url).href,
@@ -40,7 +45,9 @@ export class ThreadPool<Module> {
     const { signal } = this.alive;
     try {
       signal.throwIfAborted();
-      return await unlessAborted(this.piscina.run(withLongArrays({ name, args })), signal);
+      const transferList = args.flatMap(buffersToTransfer);
+      const result = this.piscina.run(withLongArrays({ name, args }), { transferList });
+      return await unlessAborted(result, signal);
     } catch (error) {
       throw inContext(`${this.label} failed`, error);
     }

@@ -3,6 +3,7 @@
 import { workerData } from 'node:worker_threads';
 import { restoreLongArrays, type WithLongArrays } from './long-arrays.js';
 import { invoke } from './remote.js';
+import { buffersToTransfer } from './transfer.js';
 
 restoreLongArrays(workerData);
 const tasks: Promise<object> = import(process.argv[2]);
@@ -13,5 +14,10 @@ export default async function run(
   call: WithLongArrays<{ name: string; args: unknown[] }>,
 ): Promise<unknown> {
   restoreLongArrays(call);
-  return invoke(await tasks, call.name, call.args);
+  const result = await invoke(await tasks, call.name, call.args);
+  const buffers = buffersToTransfer(result);
+  if (buffers.length === 0) return result;
+  // Only the threads that move arrays need to load this.
+  const { move, transferableSymbol, valueSymbol } = await import('piscina');
+  return move({ [transferableSymbol]: buffers, [valueSymbol]: result } as never);
 }

@@ -6,6 +6,7 @@ import { flatKernels } from '../optimizers/kernels.js';
 import { wasSavedWithOther } from './checkpoint/saved-inputs.js';
 import type { TrainedState } from './checkpoint/write.js';
 import type { TrainingResult } from './events.js';
+import { dataThreads } from './graph-group/settings.js';
 import { formatProfile, Phase } from './logging/profile.js';
 import { TRAINED_AHEAD } from './schedule/coverage.js';
 import { Divergence, type Ending, type Scheduler } from './schedule/scheduler.js';
@@ -132,7 +133,10 @@ export class TrainingRun {
     const { task, progress, group, setup, signal } = this.context;
     const { seed, epochs: epoch, samples: skip, position } = progress;
     const onRestart = (): void => this.scheduler.restartEpoch();
-    const pass = { seed, epoch, skip, position, fit: this.fit, onRestart, signal };
+    const hasGpus = setup.hardware.gpus.length > 0;
+    const threads = dataThreads(task.options, { devices: group.devices, hasGpus });
+    const batching = { fit: this.fit, slices: group.settings.jobsPerUpdate, threads };
+    const pass = { seed, epoch, skip, position, ...batching, onRestart, signal };
     try {
       let asked = performance.now();
       for await (const batch of task.data.batches(pass)) {

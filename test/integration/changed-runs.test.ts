@@ -44,7 +44,7 @@ test('after workers have failed for good, a resumed run trains each example once
 });
 
 test('a batch of text leaves out the lines that its slices are known by', () => {
-  const batch = new TextBatch([4, 0, 9].map((line) => ({ line, sides: [[2, 0]] })));
+  const batch = TextBatch.of([4, 0, 9].map((line) => ({ line, sides: [[2, 0]] })));
   const [slice, other] = batch.split(2);
   const rest = batch.without(new Set(batch.linesOf(slice)));
   expect(rest.linesOf(rest.split(1)[0])).toEqual(batch.linesOf(other));

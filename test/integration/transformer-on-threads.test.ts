@@ -20,7 +20,7 @@ const BASE = {
 async function trained(devices, overrides, batches = range(5).map((b) => randomExamples(9, b))) {
   const options = smallModel({ ...BASE, ...overrides });
   const { group, layout } = await startGroup(textModelSource(options), devices, options);
-  for (const examples of batches) await group.update(new TextBatch(examples));
+  for (const examples of batches) await group.update(TextBatch.of(examples));
   return { group, layout, options, state: await stateOf(group) };
 }
 
@@ -75,7 +75,7 @@ test('training, scoring and search leak no tensor', async () => {
     { kind: 'score', slice: sliceOf(examples) },
     { kind: 'search', source, settings },
   ]);
-  for (const b of range(10)) await group.update(new TextBatch(randomExamples(4, b)));
+  for (const b of range(10)) await group.update(TextBatch.of(randomExamples(4, b)));
   await group.drain();
   expect(before).toBeGreaterThan(0);
   expect(tensors()).toBe(before);

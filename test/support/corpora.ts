@@ -43,7 +43,8 @@ export async function openCorpus(folder, given = {}, opening = {}) {
     [vocabulary, vocabulary],
     options,
     { info: record, warn: record },
-    opening,
+    // No other thread could have this sampler.
+    { isLocal: true, ...opening },
   );
   onTestFinished(() => corpus.close());
   const batches = (pass) => corpus.batches({ seed: 1, epoch: 1, skip: 0, ...pass });

@@ -168,7 +168,7 @@ describe('from a position', () => {
 });
 
 test('a batch knows the corpus lines of each of its slices', () => {
-  const batch = new TextBatch(range(7).map((line) => ({ line, sides: [[...range(line), 0]] })));
+  const batch = TextBatch.of(range(7).map((line) => ({ line, sides: [[...range(line), 0]] })));
   for (const parts of [1, 3]) {
     // Line n has n tokens.
     for (const slice of batch.split(parts))

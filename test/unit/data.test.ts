@@ -103,6 +103,7 @@ async function numberCorpus(given) {
     [vocabulary, vocabulary],
     options,
     silentLogger(),
+    { isLocal: true },
   );
   return async (seed, epoch, skip = 0) =>
     (await collect(corpus.batches({ seed, epoch, skip }))).map(({ examples }) =>
@@ -212,7 +213,7 @@ describe('batches', () => {
 
   test('slices share out all words, to within one sentence', () => {
     const property = fc.property(fc.integer({ min: 1, max: 40 }), fc.nat(), (size, seed) => {
-      const batch = new TextBatch(randomExamples(size, seed));
+      const batch = TextBatch.of(randomExamples(size, seed));
       const slices = batch.split(1 + (seed % size));
       expect(sum(slices.map(({ target }) => target.ids.length))).toBe(batch.labels);
       const words = slices.map(({ source, target }) => source.ids.length + target.ids.length);

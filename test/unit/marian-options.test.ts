@@ -37,7 +37,7 @@ describe.for(['train', 'translate', 'score'])('%s', (name) => {
       (option) => String(given[option]) !== String(declarations[option].default),
     );
     const onPurpose = {
-      train: ['tempdir', 'devices'],
+      train: ['tempdir', 'devices', 'data-threads'],
       translate: ['mini-batch', 'maxi-batch', 'devices'],
       score: ['devices'],
     };

@@ -1,6 +1,7 @@
-// Every default that depends on the hardware: devices, shards, optimizer threads, and jobs in an update.
+// Every default that depends on the hardware: devices, shards, optimizer and data threads, and jobs in an update.
 import type { Hardware } from '../../backends/choose.js';
 import type { Gpu } from '../../backends/gpus.js';
+import { isSpm } from '../../data/options.js';
 import { allowedCores, usableCores } from '../../system/cores.js';
 import { memoryLimit } from '../../system/memory.js';
 import type { TrainingOptions } from '../options/all.js';
@@ -10,6 +11,12 @@ const WORDS_PER_JOB = 256;
 const TYPICAL_SENTENCE_WORDS = 20;
 /** More optimizer threads than this only wait for the host's memory. */
 const MOST_THREADS_BESIDE_GPUS = 16;
+/** Generous guesses at the target words a second that a device trains on. */
+const DEVICE_WORDS = { gpu: 500_000, cpu: 10_000 };
+/** Cautious ones at those that a data thread makes batches of. */
+const DATA_THREAD_WORDS = { tokenised: 3_000_000, other: 250_000 };
+/** Each holds a maxi-batch, and more than this would only wait for the one that reads. */
+const MOST_DATA_THREADS = 16;
 
 /** What a process has to share with other MPI ranks. */
 export interface CoreShare {
@@ -79,6 +86,23 @@ export function optimizerThreads(
   if (hasShardsOnGpus(options, hardware)) return devices;
   // On a CPU the optimizer has the cores of devices that wait, and most asynchronous ones do not.
   return coresBesideGpus(hardware) || (options['sync-sgd'] ? devices : Math.ceil(devices / 2));
+}
+
+/** One does all the work where that is enough. Otherwise one reads, and the others encode, sort and cut. */
+export function dataThreads(
+  options: TrainingOptions,
+  { devices, hasGpus }: Pick<Topology, 'devices' | 'hasGpus'>,
+  cores = usableCores(),
+): number {
+  if (options['data-threads']) return options['data-threads'];
+  const isAnnotated =
+    options['data-weighting'] !== '' ||
+    !['', 'none'].includes(options['guided-alignment']) ||
+    options['input-types'].some((type) => type !== 'sequence');
+  const isTokenised = !isAnnotated && !options.vocabs.some(isSpm);
+  const wanted = devices * DEVICE_WORDS[hasGpus ? 'gpu' : 'cpu'];
+  const needed = Math.ceil(wanted / DATA_THREAD_WORDS[isTokenised ? 'tokenised' : 'other']);
+  return needed === 1 ? 1 : Math.min(1 + needed, cores, MOST_DATA_THREADS);
 }
 
 export interface GroupSettings {

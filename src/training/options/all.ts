@@ -43,6 +43,11 @@ export const trainingSections = {
     'no-spm-encode': flag(false, 'The corpus is SentencePiece pieces already', { idle: [noSpm] }),
     ...creationOptions,
     ...corpusOptions,
+    'data-threads': count(
+      0,
+      'Threads that read the corpus and make its batches, which are the same for any number. 0 picks as many as the devices need',
+      { max: 256 },
+    ),
     'mini-batch-fit': flag(false, 'Ignore mini-batch, and fill the memory that workspace allows'),
     workspace: count(
       2048,

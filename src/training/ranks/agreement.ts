@@ -14,6 +14,7 @@ export const MACHINE_OPTIONS = [
   'devices',
   'cpu-threads',
   'cpu-affinity',
+  'data-threads',
   'optimizer-threads',
   'optimizer-offload',
   'shards',

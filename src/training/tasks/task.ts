@@ -27,7 +27,7 @@ export interface BatchSource {
   batches(pass: Pass): AsyncIterable<Batch>;
   /** The position before an epoch's first batch. */
   startPosition(): string;
-  close(): void;
+  close(): void | Promise<void>;
 }
 
 /** Has the model answer queries, and returns the answers in their order. */

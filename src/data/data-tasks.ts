@@ -1,0 +1,123 @@
+// What a data thread does. One of a corpus's threads reads it, and any of them cuts maxi-batches.
+import { messageOf } from '../common/errors.js';
+import { Turns } from '../common/turns.js';
+import { invoke } from '../threadpool/remote.js';
+import { transferred } from '../threadpool/transfer.js';
+import {
+  CorpusChanged,
+  CorpusReader,
+  type CorpusState,
+  type MaxiBatchPairs,
+  type ReadingOrder,
+} from './corpus-reader.js';
+import type { DropCounts } from './drops.js';
+import { encodePairs } from './encode-pairs.js';
+import type { Encoder } from './encoder.js';
+import type { Encoding } from './examples.js';
+import { type CutMaxiBatch, cutMaxiBatch, type CutRequest } from './maxi-batch.js';
+import type { CorpusOptions } from './options.js';
+import type { CorpusFiles } from './rows.js';
+import type { CorpusStats } from './scan.js';
+import type { Sampler } from './vocabulary.js';
+
+export interface DataSetup {
+  files: CorpusFiles;
+  options: CorpusOptions;
+  heldBytes?: number;
+}
+
+type LogLine = [level: 'info' | 'warn', message: string];
+
+/** A fault of the corpus is an answer, so that it is told apart from a failure of the thread. */
+export interface Reply {
+  value?: unknown;
+  fault?: { message: string; hasCorpusChanged: boolean };
+  /** What has been logged since the last reply. */
+  log: LogLine[];
+}
+
+export class DataTasks {
+  private readonly encoding: Encoding;
+  private readonly options: CorpusOptions;
+  private readonly samplers: (Sampler | undefined)[];
+  private readonly reader: CorpusReader;
+  private readonly log: LogLine[] = [];
+  private readonly closing = new AbortController();
+  /** A check may be writing the copy of a pipe, which must stay open until it has stopped. */
+  private readonly checks = new Turns();
+  private pass?: { maxiBatches: AsyncGenerator<MaxiBatchPairs>; ending: AbortController };
+
+  constructor({ files, options, heldBytes }: DataSetup, vocabularies: Encoder[]) {
+    this.encoding = { files, vocabularies, weighting: options['data-weighting-type'] };
+    this.options = options;
+    this.samplers = vocabularies.map(({ sampler }, side) => {
+      const alpha = options['sentencepiece-alphas'][side];
+      return alpha ? sampler!(alpha) : undefined;
+    });
+    const logger = {
+      info: (message: string) => void this.log.push(['info', message]),
+      warn: (message: string) => void this.log.push(['warn', message]),
+    };
+    this.reader = new CorpusReader(this.encoding, options, logger, heldBytes);
+  }
+
+  /** Runs one of the methods below. */
+  async perform(name: string, ...args: unknown[]): Promise<Reply> {
+    try {
+      return transferred({ value: await invoke(this, name, args), log: this.log.splice(0) });
+    } catch (error) {
+      const fault = { message: messageOf(error), hasCorpusChanged: error instanceof CorpusChanged };
+      return { fault, log: this.log.splice(0) };
+    }
+  }
+
+  /** `known` is what an earlier run has found. */
+  open(known?: CorpusStats): Promise<CorpusState> {
+    return this.checks.take(() => this.reader.open(known, this.closing.signal));
+  }
+
+  /** Reads the whole corpus, unless the last whole reading agreed with the stats. */
+  confirm(): Promise<CorpusState> {
+    return this.checks.take(() => this.reader.confirm(this.closing.signal));
+  }
+
+  beginPass(order: ReadingOrder): void {
+    const ending = new AbortController();
+    this.pass = { maxiBatches: this.reader.maxiBatches(order, ending.signal), ending };
+  }
+
+  /** Calls are answered in their order. After the last maxi-batch there is none. */
+  async read(): Promise<MaxiBatchPairs | undefined> {
+    // A thread that exits between calls is replaced by one that knows nothing of the pass.
+    if (!this.pass) throw new Error('A data thread failed: it has ended');
+    return (await this.pass.maxiBatches.next()).value;
+  }
+
+  cut({ pairs }: MaxiBatchPairs, request: CutRequest): CutMaxiBatch {
+    const examples = 'bytes' in pairs ? encodePairs(pairs, this.encoding) : pairs;
+    return cutMaxiBatch(examples, request, this.options, this.samplers);
+  }
+
+  /** After the last maxi-batch of a pass that began at the start. Fails if no pair is left. */
+  reportDrops(counts: DropCounts): void {
+    this.reader.reportDrops(counts);
+  }
+
+  /** `counts` are those of the maxi-batches that were used. */
+  async endPass(counts: DropCounts): Promise<void> {
+    await this.stopReading();
+    this.reader.reportSoFar(counts);
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    await this.stopReading();
+    await this.checks.settled();
+    this.reader.close();
+  }
+
+  private async stopReading(): Promise<void> {
+    this.pass?.ending.abort();
+    await this.pass?.maxiBatches.return(undefined);
+  }
+}

@@ -1,0 +1,65 @@
+import type { Logger } from 'pino';
+import { ThreadPool } from '../threadpool/pool.js';
+import { type Remote, remoteOf } from '../threadpool/remote.js';
+import { CorpusChanged } from './corpus-reader.js';
+import { type DataSetup, DataTasks, type Reply } from './data-tasks.js';
+import type * as DataWorker from './data-worker.js';
+import type { Vocabulary } from './vocabulary.js';
+
+type Tasks = Remote<Omit<DataTasks, 'perform'>>;
+
+/** The threads of one corpus. The first reads, and it also cuts maxi-batches until it is given others that do. */
+export class DataThreads {
+  readonly reader: Tasks;
+  cutters: Pick<Tasks, 'cut'>;
+  count = 1;
+  private readonly pools: ThreadPool<typeof DataWorker>[] = [];
+
+  constructor(
+    private readonly setup: DataSetup,
+    private readonly vocabularies: Vocabulary[],
+    private readonly logger: Logger,
+    /** Starts no thread, and runs the tasks on the caller's. */
+    private readonly isLocal = false,
+  ) {
+    // While a read waits for a pipe, the thread must take the call that ends the wait.
+    this.reader = this.start(1, Infinity);
+    this.cutters = this.reader;
+  }
+
+  /** Makes them `count` in all, if there is only the first so far. */
+  growTo(count: number): void {
+    if (this.count > 1 || count <= 1) return;
+    this.cutters = this.start(count - 1, 1);
+    this.count = count;
+  }
+
+  async close(): Promise<void> {
+    // If the thread has died, the call that met that has said so.
+    await this.reader.close().catch(() => {});
+    await Promise.all(this.pools.splice(0).map((pool) => pool.destroy()));
+  }
+
+  private start(threads: number, concurrentTasksPerWorker: number): Tasks {
+    const { setup, vocabularies } = this;
+    if (this.isLocal) return this.tasksOf(new DataTasks(setup, vocabularies));
+    const module = new URL('data-worker.js', import.meta.url);
+    const pool = new ThreadPool<typeof DataWorker>('A data thread', module, threads, {
+      workerData: { setup, recipes: vocabularies.map((vocabulary) => vocabulary.recipe()) },
+      concurrentTasksPerWorker,
+      // A socket closes the descriptor of a named pipe, which the thread's exit would close once more.
+      trackUnmanagedFds: false,
+    });
+    this.pools.push(pool);
+    return this.tasksOf(pool.call);
+  }
+
+  private tasksOf(thread: { perform(name: string, ...args: unknown[]): Promise<Reply> }): Tasks {
+    return remoteOf(async (name, args) => {
+      const { value, fault, log } = await thread.perform(name, ...args);
+      for (const [level, message] of log) this.logger[level](message);
+      if (fault) throw new (fault.hasCorpusChanged ? CorpusChanged : Error)(fault.message);
+      return value;
+    });
+  }
+}

@@ -1,0 +1,26 @@
+// The part of a vocabulary that a data thread needs, made from what can be posted to it.
+import { readSentencePiece } from './sentencepiece.js';
+import { rightToLeft, type Vocabulary, type VocabularyRecipe } from './vocabulary.js';
+import { encodeString } from './word-table.js';
+
+export type Encoder = Pick<Vocabulary, 'unknown' | 'encode' | 'sampler' | 'recipe'>;
+
+export async function encodersOf(recipes: VocabularyRecipe[]): Promise<Encoder[]> {
+  const models = new Map<string, Vocabulary>();
+  const encoders: Encoder[] = [];
+  for (const recipe of recipes) {
+    if ('slots' in recipe) {
+      const encode = (line: string): number[] => encodeString(recipe, line);
+      encoders.push({ unknown: recipe.unknown, encode, recipe: () => recipe });
+      continue;
+    }
+    const { path, fingerprint, takesPieces, isReversed } = recipe;
+    const model =
+      models.get(path) ?? (await readSentencePiece(path, { 'no-spm-encode': takesPieces }));
+    if (model.fingerprint() !== fingerprint)
+      throw new Error(`The vocabulary ${path} has changed since the run started`);
+    models.set(path, model);
+    encoders.push(isReversed ? rightToLeft(model) : model);
+  }
+  return encoders;
+}
