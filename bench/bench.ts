@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { whatIsMissing } from '#dist/backends/choose.js';
+import { reportBatches } from './batches.js';
 import {
   BASE,
   corpus,
@@ -119,6 +120,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
     base,
     products,
     gpu,
+    batches: reportBatches,
     corpus: reportLargeCorpora,
     layers: reportLayers,
     quality: reportQuality,
@@ -129,7 +131,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
 const wanted =
   process.argv.length > 2 ? process.argv.slice(2) : ['tiny', 'base', 'products', 'layers'];
 const lacksData =
-  wanted.some((name) => !['corpus', 'layers'].includes(name)) &&
+  wanted.some((name) => !['batches', 'corpus', 'layers'].includes(name)) &&
   !existsSync(join(corpus, 'tiny.yml'));
 if (!wanted.every((name) => parts.has(name)) || lacksData) {
   console.error(

@@ -5,9 +5,6 @@ import { compare, type Comparison, ROUNDS, type Sample } from './comparison.js';
 
 /** Long, since each process has its own JavaScript to compile. */
 const SPEED = '--after 200u --disp-freq 50u --valid-freq 0';
-/** So small that the main thread has a core to itself. */
-const SPECK =
-  '--dim-emb 4 --transformer-dim-ffn 4 --transformer-heads 1 --enc-depth 1 --dec-depth 1';
 
 function numberAfter(start: string, log: LogLine[]): number {
   const line = log.find(({ text }) => text.includes(start))!.text;
@@ -30,13 +27,6 @@ async function describeExchange(model: string): Promise<string> {
   );
 }
 
-async function describeBatching(model: string): Promise<string> {
-  const flags = `${SPECK} --cpu-threads 1 --mini-batch-words 8192 --after 2e --disp-freq 2e --valid-freq 0 --profile --cost-type ce-sum`;
-  const log = await train(model, flags);
-  const seconds = (numberAfter('[profile] data', log) * numberAfter('[profile] Over', log)) / 1000;
-  return `The main thread makes batches at ${(numberAfter(' after ', log) / seconds).toFixed(0)} target words a second.`;
-}
-
 export async function compareRanks(folder: string): Promise<Record<string, Comparison>> {
   const model = join(folder, 'scratch.npz');
   const [inMemory, overTcp]: Sample[][] = [[], []];
@@ -50,7 +40,6 @@ export async function compareRanks(folder: string): Promise<Record<string, Compa
     });
   }
   console.log(await describeExchange(model));
-  console.log(await describeBatching(model));
   return {
     'Two ranks, over one process with two workers': compare(inMemory),
     'The same over TCP': compare(overTcp),

@@ -1,4 +1,5 @@
 // What a data thread does. One of a corpus's threads reads it, and any of them cuts maxi-batches.
+import { threadId } from 'node:worker_threads';
 import { messageOf } from '../common/errors.js';
 import { Turns } from '../common/turns.js';
 import { invoke } from '../threadpool/remote.js';
@@ -34,6 +35,7 @@ export interface Reply {
   fault?: { message: string; hasCorpusChanged: boolean };
   /** What has been logged since the last reply. */
   log: LogLine[];
+  threadId: number;
 }
 
 export class DataTasks {
@@ -64,10 +66,14 @@ export class DataTasks {
   /** Runs one of the methods below. */
   async perform(name: string, ...args: unknown[]): Promise<Reply> {
     try {
-      return transferred({ value: await invoke(this, name, args), log: this.log.splice(0) });
+      return transferred({
+        value: await invoke(this, name, args),
+        log: this.log.splice(0),
+        threadId,
+      });
     } catch (error) {
       const fault = { message: messageOf(error), hasCorpusChanged: error instanceof CorpusChanged };
-      return { fault, log: this.log.splice(0) };
+      return { fault, log: this.log.splice(0), threadId };
     }
   }
 
@@ -88,9 +94,7 @@ export class DataTasks {
 
   /** Calls are answered in their order. After the last maxi-batch there is none. */
   async read(): Promise<MaxiBatchPairs | undefined> {
-    // A thread that exits between calls is replaced by one that knows nothing of the pass.
-    if (!this.pass) throw new Error('A data thread failed: it has ended');
-    return (await this.pass.maxiBatches.next()).value;
+    return (await this.pass?.maxiBatches.next())?.value;
   }
 
   cut({ pairs }: MaxiBatchPairs, request: CutRequest): CutMaxiBatch {

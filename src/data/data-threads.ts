@@ -2,11 +2,25 @@ import type { Logger } from 'pino';
 import { ThreadPool } from '../threadpool/pool.js';
 import { type Remote, remoteOf } from '../threadpool/remote.js';
 import { CorpusChanged } from './corpus-reader.js';
-import { type DataSetup, DataTasks, type Reply } from './data-tasks.js';
+import { type DataSetup, DataTasks } from './data-tasks.js';
 import type * as DataWorker from './data-worker.js';
 import type { Vocabulary } from './vocabulary.js';
 
 type Tasks = Remote<Omit<DataTasks, 'perform'>>;
+type Thread = Pick<DataTasks, 'perform'>;
+
+/** A pool replaces a thread that exits between calls, but the new one would know nothing of the corpus. */
+function unreplaced(thread: Thread): Thread {
+  let first: number | undefined;
+  return {
+    async perform(name, ...args) {
+      const reply = await thread.perform(name, ...args);
+      first ??= reply.threadId;
+      if (reply.threadId !== first) throw new Error('A data thread failed: it has ended');
+      return reply;
+    },
+  };
+}
 
 /** The threads of one corpus. The first reads, and it also cuts maxi-batches until it is given others that do. */
 export class DataThreads {
@@ -23,14 +37,14 @@ export class DataThreads {
     private readonly isLocal = false,
   ) {
     // While a read waits for a pipe, the thread must take the call that ends the wait.
-    this.reader = this.start(1, Infinity);
+    this.reader = this.tasksOf(unreplaced(this.start(1, Infinity)));
     this.cutters = this.reader;
   }
 
   /** Makes them `count` in all, if there is only the first so far. */
   growTo(count: number): void {
     if (this.count > 1 || count <= 1) return;
-    this.cutters = this.start(count - 1, 1);
+    this.cutters = this.tasksOf(this.start(count - 1, 1));
     this.count = count;
   }
 
@@ -40,9 +54,9 @@ export class DataThreads {
     await Promise.all(this.pools.splice(0).map((pool) => pool.destroy()));
   }
 
-  private start(threads: number, concurrentTasksPerWorker: number): Tasks {
+  private start(threads: number, concurrentTasksPerWorker: number): Thread {
     const { setup, vocabularies } = this;
-    if (this.isLocal) return this.tasksOf(new DataTasks(setup, vocabularies));
+    if (this.isLocal) return new DataTasks(setup, vocabularies);
     const module = new URL('data-worker.js', import.meta.url);
     const pool = new ThreadPool<typeof DataWorker>('A data thread', module, threads, {
       workerData: { setup, recipes: vocabularies.map((vocabulary) => vocabulary.recipe()) },
@@ -51,10 +65,10 @@ export class DataThreads {
       trackUnmanagedFds: false,
     });
     this.pools.push(pool);
-    return this.tasksOf(pool.call);
+    return pool.call;
   }
 
-  private tasksOf(thread: { perform(name: string, ...args: unknown[]): Promise<Reply> }): Tasks {
+  private tasksOf(thread: Thread): Tasks {
     return remoteOf(async (name, args) => {
       const { value, fault, log } = await thread.perform(name, ...args);
       for (const [level, message] of log) this.logger[level](message);

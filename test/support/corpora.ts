@@ -14,7 +14,7 @@ export async function collect(items) {
 }
 
 /** Its sampler doubles words at random. */
-const vocabulary = Object.assign(
+const doubling = Object.assign(
   wordVocabulary(new Map(['</s>', '<unk>', 'a', 'b', 'ä'].map((word, id) => [word, id]))),
   {
     sampler: () => (ids, random) =>
@@ -29,7 +29,7 @@ const vocabulary = Object.assign(
 export const ON_DISK = { heldBytes: 0 };
 
 /** The corpus in a folder's files, by default `source` and `target`, and what it logs. */
-export async function openCorpus(folder, given = {}, opening = {}) {
+export async function openCorpus(folder, given = {}, opening = {}, vocabulary = doubling) {
   const options = {
     ...defaultsOf(corpusOptions),
     tempdir: folder.at('temp'),
@@ -43,7 +43,7 @@ export async function openCorpus(folder, given = {}, opening = {}) {
     [vocabulary, vocabulary],
     options,
     { info: record, warn: record },
-    // No other thread could have this sampler.
+    // Threads take time to start, and could not be sent the sampler above.
     { isLocal: true, ...opening },
   );
   onTestFinished(() => corpus.close());
