@@ -3,7 +3,7 @@ import { threadId } from 'node:worker_threads';
 import { messageOf } from '../common/errors.js';
 import { Turns } from '../common/turns.js';
 import { invoke } from '../threadpool/remote.js';
-import { transferred } from '../threadpool/transfer.js';
+import { discard, transferred } from '../threadpool/transfer.js';
 import {
   CorpusChanged,
   CorpusReader,
@@ -97,9 +97,12 @@ export class DataTasks {
     return (await this.pass?.maxiBatches.next())?.value;
   }
 
+  /** Uses the pairs up. */
   cut({ pairs }: MaxiBatchPairs, request: CutRequest): CutMaxiBatch {
     const examples = 'bytes' in pairs ? encodePairs(pairs, this.encoding) : pairs;
-    return cutMaxiBatch(examples, request, this.options, this.samplers);
+    const maxiBatch = cutMaxiBatch(examples, request, this.options, this.samplers);
+    discard([pairs, examples]);
+    return maxiBatch;
   }
 
   /** After the last maxi-batch of a pass that began at the start. Fails if no pair is left. */

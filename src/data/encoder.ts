@@ -1,5 +1,4 @@
 // The part of a vocabulary that a data thread needs, made from what can be posted to it.
-import { readSentencePiece } from './sentencepiece.js';
 import { rightToLeft, type Vocabulary, type VocabularyRecipe } from './vocabulary.js';
 import { encodeString } from './word-table.js';
 
@@ -15,6 +14,8 @@ export async function encodersOf(recipes: VocabularyRecipe[]): Promise<Encoder[]
       continue;
     }
     const { path, fingerprint, takesPieces, isReversed } = recipe;
+    // A thread for tokenised text starts sooner without it.
+    const { readSentencePiece } = await import('./sentencepiece.js');
     const model =
       models.get(path) ?? (await readSentencePiece(path, { 'no-spm-encode': takesPieces }));
     if (model.fingerprint() !== fingerprint)

@@ -1,6 +1,9 @@
-// Arrays that go to another thread without being copied. The sender can no longer use them.
+// Arrays that go to another thread without being copied. The sender can no longer use them,
+// so none may share its buffer with an array that is still needed.
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
 
 const marked = new WeakSet<object>();
+let closedPort: MessagePort | undefined;
 
 /** Marks an argument or a result of a ThreadPool's call, so that every typed array in it is moved. */
 export function transferred<T extends object>(value: T): T {
@@ -8,9 +11,24 @@ export function transferred<T extends object>(value: T): T {
   return value;
 }
 
-/** The buffers to move with a value. Each of its arrays must have a buffer of its own. */
+/** The buffers to move with a value. */
 export function buffersToTransfer(value: unknown): ArrayBuffer[] {
-  if (!marked.has(value as object)) return [];
+  return marked.has(value as object) ? buffersIn(value) : [];
+}
+
+/**
+ * Frees the typed arrays in a value now, by moving them to a port that is closed. The collector would
+ * first let some 64 MB of them gather on each thread.
+ */
+export function discard(value: object): void {
+  if (!closedPort) {
+    closedPort = new MessageChannel().port1;
+    closedPort.close();
+  }
+  closedPort.postMessage(undefined, buffersIn(value));
+}
+
+function buffersIn(value: unknown): ArrayBuffer[] {
   const buffers = new Set<ArrayBuffer>();
   const parts = new Set([value]);
   for (const part of parts) {
