@@ -13,10 +13,11 @@ import { cutIntoJobs } from '#dist/training/graph-group/jobs.js';
 import { median, ROUNDS } from './comparison.js';
 import { generateCorpus } from './generated-corpus.js';
 
-const PAIRS = 1_000_000;
+const PAIRS = 400_000;
 /** Those of an asynchronous update on eight devices. */
 const JOBS = 14;
 const BATCHES = { 'mini-batch-words': 25_000, 'maxi-batch': 1000, 'max-length': 100 };
+const TICKS_PER_SECOND = 100;
 const THREADS = [1, 3];
 const ORDERS: Record<string, Partial<CorpusOptions>> = {
   'Shuffled through a file': { shuffle: 'data' },
@@ -37,9 +38,11 @@ async function measureEpoch(corpus: Corpus, epoch: number, threads: number) {
     for (const job of cutIntoJobs([batch], JOBS, epoch))
       for (const { slice } of job) words += (slice as TextSlice).target.ids.length;
   }
+  const ticks = ticksOf('self') - before.all;
   return {
     rate: (1000 * words) / (performance.now() - before.time),
-    mainShare: (ticksOf('thread-self') - before.main) / (ticksOf('self') - before.all),
+    cpuRate: (TICKS_PER_SECOND * words) / ticks,
+    mainShare: (ticksOf('thread-self') - before.main) / ticks,
   };
 }
 
@@ -65,7 +68,8 @@ export async function reportBatches(folder: string): Promise<void> {
       const share = median(epochs.map(({ mainShare }) => mainShare));
       table[`${name}, data-threads ${threads}`] = {
         'target words a second': withCommas(median(epochs.map(({ rate }) => rate))),
-        "main thread's share of the CPU time": `${(100 * share).toFixed(0)}%`,
+        'a CPU second': withCommas(median(epochs.map(({ cpuRate }) => cpuRate))),
+        "main thread's share": `${(100 * share).toFixed(0)}%`,
       };
     }
     await corpus.close();

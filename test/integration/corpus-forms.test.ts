@@ -80,10 +80,7 @@ describe('standard input', () => {
   test('ends training when it ends', async () => {
     const folder = smallRun();
     const input = tsvOf(folder, 'train.en', 'train.de');
-    const { log } = await graphgroup(folder, 'train -c small.yml -t stdin --after 3e', {
-      input,
-      ownProcess: true,
-    });
+    const { log } = await graphgroup(folder, 'train -c small.yml -t stdin --after 3e', { input });
     expect(costLines(log).at(-1)).toMatch(/^Ep. 1 : Up. 13 : Sen. 400 /);
   });
 

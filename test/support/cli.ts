@@ -75,9 +75,12 @@ async function callMain(folder, args, input = '') {
 /**
  * A new process would load all modules again, so a command gets one only with `ownProcess`, with `env`,
  * which modules and addons read as they load, or on real GPUs, where CUDA's errors outlast a command.
+ * So does training on `input`, since a data thread reads the process's real standard input.
  */
 function runCommand(folder, args, { input, env, ownProcess } = {}) {
-  if (ownProcess || env || inject('realGpus')) return attempt(folder, args, { input, env });
+  const trainsOnInput = input !== undefined && wordsOf(args)[0] === 'train';
+  if (ownProcess || trainsOnInput || env || inject('realGpus'))
+    return attempt(folder, args, { input, env });
   return callMain(folder, args, input);
 }
 
