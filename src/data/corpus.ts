@@ -4,13 +4,14 @@ import type { Logger } from 'pino';
 import { deriveSeed } from '../common/random.js';
 import { unlessAborted } from '../common/signals.js';
 import { isReadOnce, isStandardInput } from '../io/lines.js';
+import { publish, sharedCounter } from '../threadpool/counter.js';
 import { transferred } from '../threadpool/transfer.js';
 import { TextBatch } from './batch.js';
 import type { Fit } from './batching.js';
 import { CorpusChanged, type CorpusState, type MaxiBatchPairs } from './corpus-reader.js';
 import { DataThreads } from './data-threads.js';
 import { addDrops, NO_DROPS } from './drops.js';
-import type { CutMaxiBatch } from './maxi-batch.js';
+import type { CutMaxiBatch, CutRequest } from './maxi-batch.js';
 import type { CorpusOptions } from './options.js';
 import { formatPosition, parsePosition, type CorpusPosition } from './position.js';
 import type { CorpusFiles } from './rows.js';
@@ -188,7 +189,9 @@ export class Corpus {
     if (key !== undefined && !isHeld) this.logger.info('[data] Shuffling through a temporary file');
     const size = this.options['mini-batch'] * this.options['maxi-batch'];
     await reader.beginPass({ key, offset, size, firstSize: trained.length || size });
-    const coming = Array.from({ length: count }, () => this.nextMaxiBatch(pass));
+    const { seed, epoch, fit, slices = 1 } = pass;
+    const request = { seed, epoch, fit, slices, ended: sharedCounter() };
+    const coming = Array.from({ length: count }, () => this.nextMaxiBatch(request));
     let signal = isHeld ? undefined : pass.signal;
     let drops = NO_DROPS;
     try {
@@ -197,24 +200,24 @@ export class Corpus {
         if (!this.isStream) signal = undefined;
         isLast = maxiBatch.isLast;
         drops = addDrops(drops, maxiBatch.drops);
-        if (!isLast) coming.push(this.nextMaxiBatch(pass));
+        if (!isLast) coming.push(this.nextMaxiBatch(request));
         else if (offset === 0) await reader.reportDrops(drops);
         yield maxiBatch;
       }
     } finally {
+      publish(request.ended, 1);
       // This only tidies up and logs. A failure of the thread comes again with the next call.
       await reader.endPass(drops).catch(() => {});
     }
   }
 
   /** After the last there is none. */
-  private nextMaxiBatch(pass: Pass): Promise<PlacedMaxiBatch | undefined> {
-    const { seed, epoch, fit, slices = 1 } = pass;
+  private nextMaxiBatch(request: Omit<CutRequest, 'offset'>): Promise<PlacedMaxiBatch | undefined> {
     const { reader, cutters } = this.threads;
     const next = reader.read().then(async (read) => {
       if (!read) return undefined;
       const { offset, isLast } = read;
-      const cut = await cutters.cut(transferred(read), { seed, epoch, offset, fit, slices });
+      const cut = await cutters.cut(transferred(read), { ...request, offset });
       return { ...cut, offset, isLast };
     });
     // A failure waits for its turn.

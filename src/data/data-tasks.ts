@@ -15,7 +15,7 @@ import type { DropCounts } from './drops.js';
 import { encodePairs } from './encode-pairs.js';
 import type { Encoder } from './encoder.js';
 import type { Encoding } from './examples.js';
-import { type CutMaxiBatch, cutMaxiBatch, type CutRequest } from './maxi-batch.js';
+import { type CutMaxiBatch, cutMaxiBatch, type CutRequest, throwIfEnded } from './maxi-batch.js';
 import type { CorpusOptions } from './options.js';
 import type { CorpusFiles } from './rows.js';
 import type { CorpusStats } from './scan.js';
@@ -99,7 +99,8 @@ export class DataTasks {
 
   /** Uses the pairs up. */
   cut({ pairs }: MaxiBatchPairs, request: CutRequest): CutMaxiBatch {
-    const examples = 'bytes' in pairs ? encodePairs(pairs, this.encoding) : pairs;
+    const examples =
+      'bytes' in pairs ? encodePairs(pairs, this.encoding, () => throwIfEnded(request)) : pairs;
     const maxiBatch = cutMaxiBatch(examples, request, this.options, this.samplers);
     discard([pairs, examples]);
     return maxiBatch;

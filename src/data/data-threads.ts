@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { isReadOnce, isStandardInput } from '../io/lines.js';
 import { ThreadPool } from '../threadpool/pool.js';
 import { type Remote, remoteOf } from '../threadpool/remote.js';
 import { CorpusChanged } from './corpus-reader.js';
@@ -61,8 +62,11 @@ export class DataThreads {
     const pool = new ThreadPool<typeof DataWorker>('A data thread', module, threads, {
       workerData: { setup, recipes: vocabularies.map((vocabulary) => vocabulary.recipe()) },
       concurrentTasksPerWorker,
-      // A socket closes the descriptor of a named pipe, which the thread's exit would close once more.
-      trackUnmanagedFds: false,
+      // A thread's end closes the files that it has open. But it would close a named pipe for a second
+      // time, after the pipe's socket has, and by then the descriptor may be another file's.
+      trackUnmanagedFds: setup.files.paths.every(
+        (path) => isStandardInput(path) || !isReadOnce(path),
+      ),
     });
     this.pools.push(pool);
     return pool.call;

@@ -10,8 +10,15 @@ const WIDE_SPACE_BYTES = [0xc2, 0xe1, 0xe2, 0xe3, 0xef];
 /** A guess at the text's bytes for each id. With fewer, the arrays grow. */
 const BYTES_PER_ID = 4;
 
-/** Fails at the first alignment or weight that is faulty. The text has been through a `Scan`. */
-export function encodePairs(text: PairText, encoding: Encoding): PackedExamples {
+/**
+ * Fails at the first alignment or weight that is faulty. The text has been through a `Scan`.
+ * Where encoding is slow, `checkWanted` is called before each pair, and can end it by throwing.
+ */
+export function encodePairs(
+  text: PairText,
+  encoding: Encoding,
+  checkWanted?: () => void,
+): PackedExamples {
   const { files, vocabularies } = encoding;
   const recipes = vocabularies.map((vocabulary) => vocabulary.recipe());
   const form = {
@@ -21,7 +28,10 @@ export function encodePairs(text: PairText, encoding: Encoding): PackedExamples 
   };
   if (!form.hasWeights && !form.hasLinks && recipes.every((recipe) => 'slots' in recipe))
     return encodeWords(text, files, recipes);
-  const examples = Array.from(text.lines, (_, i) => encodeRow(rowAt(files, text, i), encoding));
+  const examples = Array.from(text.lines, (_, i) => {
+    checkWanted?.();
+    return encodeRow(rowAt(files, text, i), encoding);
+  });
   return pack(examples, form);
 }
 

@@ -1,5 +1,6 @@
 // From the pairs of a maxi-batch to its batches. That needs nothing from other maxi-batches, so any thread can do it.
 import { deriveSeed, Random } from '../common/random.js';
+import { type Counter, read as readCounter } from '../threadpool/counter.js';
 import { cutByLength, dealOut, type Fit, sortedByLength } from './batching.js';
 import { countDrops, type DropCounts } from './drops.js';
 import { crop, type Example, lengthOf, resample } from './examples.js';
@@ -24,6 +25,12 @@ export interface CutRequest {
   fit?: Fit;
   /** How many slices a batch is going to be split into. */
   slices: number;
+  /** Becomes 1 when the pass is left. SentencePiece can take minutes, for which no save should wait. */
+  ended: Counter;
+}
+
+export function throwIfEnded({ ended }: CutRequest): void {
+  if (readCounter(ended)) throw new Error('The pass has ended');
 }
 
 /** A maxi-batch's batches, in the order of training. Nothing in it is an object for each batch or sentence. */
@@ -55,10 +62,11 @@ interface Usable {
 function prepare(
   read: PackedExamples,
   longest: Int32Array,
-  { seed, epoch, offset }: CutRequest,
+  request: CutRequest,
   options: CorpusOptions,
   samplers: (Sampler | undefined)[],
 ): Usable {
+  const { seed, epoch, offset } = request;
   const { 'max-length': maxLength, 'max-length-crop': crops } = options;
   const samples = samplers.some(Boolean);
   const sampling = deriveSeed(seed, 'sampling', epoch);
@@ -70,6 +78,7 @@ function prepare(
     const isLong = longest[place] > maxLength;
     if (longest[place] === 0 || (isLong && !crops)) continue;
     if (samples || isLong) {
+      throwIfEnded(request);
       let example = unpack(read, place);
       if (samples)
         example = resample(example, samplers, new Random(deriveSeed(sampling, offset + place)));
@@ -137,6 +146,7 @@ export function cutMaxiBatch(
   samplers: (Sampler | undefined)[],
 ): CutMaxiBatch {
   const { seed, epoch, offset, fit, slices } = request;
+  throwIfEnded(request);
   const longest = longestSides(read);
   const usable = prepare(read, longest, request, options, samplers);
   const source = lengthsOn(0, usable);

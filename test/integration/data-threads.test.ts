@@ -1,6 +1,6 @@
 // Batches from real data threads, and runs whose threads are stopped or fail.
 import { spawnSync } from 'node:child_process';
-import { openSync, closeSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readdirSync, readlinkSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
@@ -64,6 +64,19 @@ test('a thread names the file and line of a fault, in the same words', async () 
   await expect(openCorpus(folder, options, { isLocal: false })).rejects.toThrow(
     new Error(`${folder.at('all')}, line 2: 0-7 is outside a pair of 1 and 1 tokens`),
   );
+});
+
+test.runIf(process.platform === 'linux')('a pass that is left keeps no file open', async () => {
+  const folder = scratch({ source: 'a b\n'.repeat(1e6), target: 'b\n'.repeat(1e6) });
+  const opening = { ...ON_DISK, isLocal: false };
+  const { corpus, batches } = await openCorpus(folder, { shuffle: 'none' }, opening);
+  const pass = batches();
+  await pass.next();
+  await pass.return();
+  await corpus.close();
+  const links = readdirSync('/proc/self/fd').map((fd) => `/proc/self/fd/${fd}`);
+  const open = links.filter((link) => existsSync(link)).map((link) => readlinkSync(link));
+  expect(open.filter((path) => path.startsWith(folder.path))).toEqual([]);
 });
 
 describe('a run', () => {

@@ -1,14 +1,16 @@
 // Batches from packed arrays, against a plain account of them in strings and lists.
 import * as fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { range, sum } from '#dist/common/numbers.js';
 import { deriveSeed, Random } from '#dist/common/random.js';
 import { defaultsOf } from '#dist/config/resolve.js';
+import { DataTasks } from '#dist/data/data-tasks.js';
 import { crop } from '#dist/data/examples.js';
 import { permutation } from '#dist/data/permutation.js';
 import { rightToLeft, wordVocabulary } from '#dist/data/vocabulary.js';
 import { encodeString } from '#dist/data/word-table.js';
 import { greatestFirst } from '#dist/marian/greatest-first.js';
+import { publish, sharedCounter } from '#dist/threadpool/counter.js';
 import { dataThreads } from '#dist/training/graph-group/settings.js';
 import { trainingOptions } from '#dist/training/options/all.js';
 import { examplesOf, filesOf, ON_DISK, openCorpus, TSV } from '../support/corpora.js';
@@ -151,6 +153,22 @@ test('an epoch has the plain batches and slices, whether or not they were dealt 
     },
   );
   await fc.assert(property, { seed: 1, numRuns: 60 });
+});
+
+test('a thread stops encoding a maxi-batch once its pass has ended', () => {
+  const ended = sharedCounter();
+  const encode = vi.fn((line) => {
+    publish(ended, 1);
+    return vocabulary.encode(line);
+  });
+  const files = { paths: ['all'], columns: ['sequence', 'weight'] };
+  const setup = { files, options: defaultsOf(trainingOptions) };
+  const tasks = new DataTasks(setup, [{ ...vocabulary, encode }]);
+  const bytes = new TextEncoder().encode('a\t1\nb\t2\n');
+  const pairs = { bytes, starts: Float64Array.of(0, 4, 8), lines: Float64Array.of(0, 1) };
+  const request = { seed: 1, epoch: 1, offset: 0, slices: 1, ended };
+  expect(() => tasks.cut({ pairs }, request)).toThrow('The pass has ended');
+  expect(encode.mock.calls).toEqual([['a']]);
 });
 
 test('a TSV line of wide spaces is an empty pair', async () => {
