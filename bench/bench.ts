@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { whatIsMissing } from '#dist/backends/choose.js';
+import { reportBatches } from './batches.js';
 import {
   BASE,
   corpus,
@@ -123,6 +124,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
     gpu,
     'gpu-model': reportGpuModel,
     'gpu-model-error': reportSamplingError,
+    batches: reportBatches,
     corpus: reportLargeCorpora,
     layers: reportLayers,
     quality: reportQuality,
@@ -133,7 +135,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
 const wanted =
   process.argv.length > 2 ? process.argv.slice(2) : ['tiny', 'base', 'products', 'layers'];
 const lacksData =
-  wanted.some((name) => !['corpus', 'gpu-model', 'gpu-model-error', 'layers'].includes(name)) &&
+  wanted.some((name) => !['batches', 'corpus', 'gpu-model', 'gpu-model-error', 'layers'].includes(name)) &&
   !existsSync(join(corpus, 'tiny.yml'));
 if (!wanted.every((name) => parts.has(name)) || lacksData) {
   console.error(
