@@ -9,6 +9,9 @@ import { splitOnWhitespace } from '#dist/validation/tokenize.js';
 
 export const corpus = process.env.MULTI30K_DIR ?? '';
 
+/** A Python that has PyTorch for GPUs. */
+export const TORCH_PYTHON = process.env.TORCH_PYTHON ?? 'python3';
+
 /** The flags that make Transformer-base of tiny.yml. */
 export const BASE =
   '--dim-emb 512 --transformer-dim-ffn 2048 --transformer-heads 8 --enc-depth 6 --dec-depth 6';
@@ -77,7 +80,7 @@ export function train(model: string, flags: string, launcher?: string[]): Promis
 }
 
 /** Target words a second over all of the log's cost lines but the first, which has the warm-up. */
-export function trainingSpeed(log: LogLine[]): number {
+export function trainingSpeed(log: Pick<LogLine, 'text'>[]): number {
   const windows = log
     .flatMap(({ text }) => [...text.matchAll(/Time (\S+)s : (\S+) words/g)])
     .slice(1);
@@ -118,16 +121,21 @@ export function pairSpeed(...flags: string[]): number {
   );
 }
 
-/** PyTorch's speed with Transformer-base on the first GPU. `TORCH_PYTHON` names a Python that has it. */
+/** Target words a second, from what torch_transformer.py has printed. */
+export function peerSpeedIn(output: string): number {
+  return JSON.parse(output.trim().split('\n').at(-1)!).words_per_second;
+}
+
+/** PyTorch's speed with Transformer-base on the first GPU. */
 export function gpuPeerSpeed(words: number, bfloat16: boolean): number {
   const flags = `--size base --device cuda --words ${words} --warmup 40 --updates 80${bfloat16 ? ' --bf16' : ''}`;
   const output = execFileSync(
-    process.env.TORCH_PYTHON ?? 'python3',
+    TORCH_PYTHON,
     ['bench/peers/torch_transformer.py', join(corpus, 'bpe'), ...flags.split(' ')],
     // CUDA would otherwise number the GPUs by speed.
     { encoding: 'utf8', env: { CUDA_DEVICE_ORDER: 'PCI_BUS_ID', ...process.env } },
   );
-  return JSON.parse(output.trim().split('\n').at(-1)!).words_per_second;
+  return peerSpeedIn(output);
 }
 
 /** Greedy BLEU on test2016, with the subwords joined and no further tokenisation. */
