@@ -3,7 +3,6 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { CUDA_ADDON } from '#dist/backends/cuda/addon.js';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const BUILT = [
@@ -46,7 +45,8 @@ function findNodeLicence() {
   throw new Error(`${prefix} lacks Node's licence. Run this with a Node from nodejs.org`);
 }
 
-function checkHost() {
+/** Throws unless this machine's Node and addons can go into a bundle. */
+export function checkHost() {
   if (process.platform !== 'linux' || process.arch !== 'x64')
     throw new Error("The bundle takes this machine's Node and addons, so make it on x86-64 Linux");
   const { variables } = process.config;
@@ -60,13 +60,13 @@ function checkHost() {
     );
   if (!BUILT.every((path) => existsSync(join(ROOT, path))))
     throw new Error('The native kernels are not built. Install g++, then run: npm run build');
-  if (!existsSync(CUDA_ADDON))
-    throw new Error('The cuda kernels are not built. Run: npm run setup:cuda');
 }
 
-/** @param {string} folder */
-export function layOutBundle(folder) {
-  checkHost();
+/**
+ * @param {string} folder
+ * @param {string} cudaAddon
+ */
+export function layOutBundle(folder, cudaAddon) {
   const copy = (/** @type {string} */ from, to = from) =>
     cpSync(resolve(ROOT, from), join(folder, to), {
       recursive: true,
@@ -78,7 +78,7 @@ export function layOutBundle(folder) {
   copy(findNodeLicence(), 'node/LICENSE');
   copy('bundle/launchers/check.sh', 'check');
   copy('bundle/launchers/graphgroup.sh', 'graphgroup');
-  copy(CUDA_ADDON, 'build/cuda/cuda.node');
+  copy(cudaAddon, 'build/cuda/cuda.node');
   // Only files that git tracks, so that no corpus or model that lies in the clone goes along.
   const tracked = outputOf('git', 'ls-files', '-z').split('\0').slice(0, -1);
   /** @type {{ location: string }[]} */
