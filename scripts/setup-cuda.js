@@ -82,7 +82,7 @@ const libraries = dirname(realpathSync(cublas));
 // Node unloads an addon with the last thread that used it, which CUDA's runtime does not survive.
 // prettier-ignore
 nvcc(...BINDING.map((flag) => (/^-[fW]/.test(flag) ? `-Xcompiler=${flag}` : flag)), '-shared', 'binding.cc',
-  'stream.cc', kernels, ...toolkit.linking, `-L${libraries}`, '-lcublas', `-Xlinker=-rpath,${libraries},-z,nodelete`,
+  'stream.cc', kernels, ...toolkit.linking, `-L${libraries}`, '-lcublas', `-Xlinker=-rpath,"${libraries}",-z,nodelete`,
   '-o', unfinished);
 renameSync(unfinished, CUDA_ADDON);
 console.error('Done. "graphgroup doctor" checks it.');

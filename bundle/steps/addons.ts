@@ -31,19 +31,22 @@ async function findCublas(context: StepContext): Promise<void> {
   context.log(folder ? `cuBLAS ${major} is in ${folder}` : `cuBLAS ${major} was not found.`);
 }
 
-async function compile(context: StepContext, script: string, args: string[]): Promise<void> {
-  context.log(...(await context.script(script, args)).lines.slice(-20));
+async function compile(context: StepContext, script: string, args: string[]): Promise<string[]> {
+  const { lines } = await context.script(script, args);
+  context.log(...lines.slice(-20));
+  return lines;
 }
 
 /** Resolves to whether the addon was compiled here. */
 async function prepareNative(context: StepContext): Promise<boolean> {
   const isUsable = await loads(context, 'native');
   if (isUsable && !context.check.forcesRebuild) return false;
-  // While this file is there, the script compiles only sources that have changed.
+  // While this file is there, the script compiles nothing unless a source has changed.
   if (!isUsable) await rm(inRoot('build/fingerprint'), { force: true });
-  await compile(context, 'scripts/build-native.js', ['--required']);
+  const said = await compile(context, 'scripts/build-native.js', ['--required']);
+  if (said.length === 0) return false;
   if (!(await loads(context, 'native'))) throw new Error('The native addon does not load');
-  return !isUsable;
+  return true;
 }
 
 /** Resolves to whether the addon was compiled here. Without a GPU it can be compiled, but not tried. */

@@ -5,7 +5,9 @@ import { ProgramError } from '../programs.js';
 import { Skipped, type Step, type StepContext } from '../step.js';
 import { EVENT_PREFIX, type TestEvent } from '../test-events.js';
 
-const GPU_KERNELS = 'test/platform/gpu-kernels.test.ts';
+/** The starts of files' paths. */
+const GPU_TESTS = 'test/platform/gpu-';
+const GPU_KERNELS = [`${GPU_TESTS}kernel`, `${GPU_TESTS}precision`];
 const GPU_MARIAN = 'test/platform/marian-cases.test.ts';
 const LINES_OF_A_REASON = 20;
 
@@ -73,7 +75,7 @@ async function runTests(
 export const kernels: Step = {
   title: 'Kernels',
   run: (context) =>
-    runTests(context, [context.hasGpu ? GPU_KERNELS : 'test/integration/kernels.test.ts']),
+    runTests(context, context.hasGpu ? GPU_KERNELS : ['test/integration/kernels.test.ts']),
 };
 
 export const marian: Step = {
@@ -90,6 +92,7 @@ export const training: Step = {
   title: 'Training on GPUs',
   async run(context) {
     if (!context.hasGpu) throw new Skipped('It needs a GPU');
-    return runTests(context, ['test/platform/gpu-', `--exclude=${GPU_KERNELS}`], QUICK_TRAINING);
+    const exclusions = GPU_KERNELS.map((start) => `--exclude=${start}*`);
+    return runTests(context, [GPU_TESTS, ...exclusions], QUICK_TRAINING);
   },
 };

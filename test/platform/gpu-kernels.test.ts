@@ -1,26 +1,16 @@
 import { areReal, gpus, needGpus } from '../support/gpus.js';
-import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { tensorflowEnvironment } from '#dist/backends/tensorflow/installation.js';
 import { plainKernels } from '#dist/optimizers/kernels.js';
 import { meanOf, squaresOf, wordsOf } from '#dist/optimizers/packed-moments.js';
-import { WorkerProcess } from '#dist/threadpool/worker-process.js';
 import { onBackend } from '../support/backends.js';
 import { expectClose, largestDifference } from '../support/compare.js';
 import { evaluate, kernelTable } from '../fixtures/kernel-table.js';
+import { inProcess } from '../support/kernel-process.js';
 import { stepCase } from '../support/step-case.js';
 import { needTensorflow } from '../support/tensorflow.js';
 
 const MODULE = new URL('../fixtures/kernel-process.js', import.meta.url);
-
-/** Runs a task in a process for the enclosing group of tests, which starts at the first call. */
-function inProcess(compute, env = process.env) {
-  let worker;
-  beforeAll(() => () => worker?.destroy());
-  return async (task, message) => {
-    if (!worker) await (worker = new WorkerProcess('The kernels', MODULE, env)).call.start(compute);
-    return worker.call[task](message);
-  };
-}
 
 async function compareRow(run, row, tolerance) {
   const expected = await onBackend('cpu', () => evaluate(row.op.plain, row));
@@ -32,7 +22,7 @@ async function compareRow(run, row, tolerance) {
 
 describe('cuda', () => {
   beforeEach((context) => needGpus(context));
-  const run = inProcess({ backend: 'cuda', gpu: gpus[0] });
+  const run = inProcess(MODULE, { backend: 'cuda', gpu: gpus[0] });
 
   test.for(kernelTable)('$name equals its plain definition', async (row) => {
     const { notices, leaked } = await compareRow(run, row, 2e-5);
@@ -72,7 +62,7 @@ describe.for([
 ])('cuda at the precision %s', ([precision, type, spacing]) => {
   beforeEach((context) => needGpus(context));
   const env = { ...process.env, NVIDIA_TF32_OVERRIDE: undefined };
-  const run = inProcess({ backend: 'cuda', gpu: gpus[0], precision }, env);
+  const run = inProcess(MODULE, { backend: 'cuda', gpu: gpus[0], precision }, env);
   const rows = kernelTable.filter(({ name }) =>
     /^(linear(?! with relu)|output loss|token costs)/.test(name),
   );
@@ -95,6 +85,7 @@ describe.for([
 describe('tensorflow', () => {
   beforeEach(needTensorflow);
   const run = inProcess(
+    MODULE,
     { backend: 'tensorflow' },
     tensorflowEnvironment(areReal ? gpus[0] : undefined),
   );
