@@ -7,7 +7,8 @@ import { isOutOfMemory } from '../../backends/out-of-memory.js';
 import { tf } from '../../backends/tf.js';
 import { inContext, messageOf } from '../../common/errors.js';
 import { compare, type Comparison, OP_TOLERANCE, type Results } from './comparison.js';
-import { type OpCase, opCases } from './op-cases.js';
+import type { OpCase } from './op-case.js';
+import { opCases } from './op-cases.js';
 import { compareOptimizer } from './optimizer-cases.js';
 
 /** By the native kernels, or without them by the ops' plain definitions. */
@@ -53,9 +54,9 @@ export async function compareKernels({
 function describeMistake({ kernel, result, error, tolerance }: Comparison): string {
   const percent = (share: number): string => `${Number((100 * share).toPrecision(2))}%`;
   const fault = Number.isFinite(error)
-    ? `differs from the CPU's by ${percent(error)}, where rounding explains ${percent(tolerance)}`
-    : "is not the CPU's at all";
-  return `the kernel ${kernel} computes wrongly: its ${result} ${fault}`;
+    ? `of ${percent(error)} in its ${result}, where rounding explains ${percent(tolerance)}`
+    : `that is not finite in its ${result}`;
+  return `the kernel ${kernel} computes wrongly, with an error ${fault}`;
 }
 
 /** Throws unless this thread's backend computes what the CPU does. It leaves no tensor behind. */
@@ -68,8 +69,8 @@ export async function checkKernels(compute: Compute): Promise<void> {
   });
   const mistakes = comparisons.filter(({ error, tolerance }) => !(error <= tolerance));
   if (mistakes.length === 0) return;
-  const others = [...new Set(mistakes.map(({ kernel }) => kernel))].slice(1);
-  const more = others.length > 0 ? `. Also wrong: ${others.join(', ')}` : '';
+  const others = new Set(mistakes.map(({ kernel }) => kernel)).size - 1;
+  const more = others > 0 ? `. Other cases that fail: ${others}` : '';
   throw new Error(
     `${where}, ${describeMistake(mistakes[0])}${more}. If other GPUs pass "graphgroup doctor", leave this one out. ${remedy}`,
   );
