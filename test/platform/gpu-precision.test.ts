@@ -1,10 +1,10 @@
 import { gpus, needEmulation, needGpus } from '../support/gpus.js';
-import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
-import { WorkerProcess } from '#dist/threadpool/worker-process.js';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { attentionTable, bfloat16Table, gpuKernelTable } from '../fixtures/gpu-kernel-table.js';
 import { evaluate } from '../fixtures/kernel-table.js';
 import { onBackend } from '../support/backends.js';
 import { expectClose } from '../support/compare.js';
+import { inProcess } from '../support/kernel-process.js';
 
 const MODULE = new URL('../fixtures/gpu-kernel-process.js', import.meta.url);
 
@@ -13,15 +13,8 @@ const TOLERANCES = { float32: 2e-5, bfloat16: 2 * 2 ** -7 };
 
 /** Compares each row with its plain definition, in a process for the enclosing group of tests. Returns its caller. */
 function testRows(rows, precision, env = {}) {
-  let worker;
-  beforeAll(() => () => worker?.destroy());
-  async function run(task, message) {
-    if (!worker) {
-      worker = new WorkerProcess('The kernels', MODULE, { ...process.env, ...env });
-      await worker.call.start({ backend: 'cuda', gpu: gpus[0], precision });
-    }
-    return worker.call[task](message);
-  }
+  const compute = { backend: 'cuda', gpu: gpus[0], precision };
+  const run = inProcess(MODULE, compute, { ...process.env, ...env });
   test.for(rows)('$name equals its plain definition', async (row) => {
     const expected = await onBackend('cpu', () => evaluate(row.op.plain, row));
     const { results, bytesLeft } = await run('evaluateRow', row.name);
