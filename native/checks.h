@@ -26,8 +26,8 @@ inline void linear(Values x, Values w, Values bias, Values y, Values preActivati
 }
 
 inline void linearBackward(Values dy, Values x, Values w, Values y, Values preActivation, Values dx, Floats dw,
-                           Floats dBias, Index inputs, bool transposed, Index activation, float dropout,
-                           uint32_t seed) {
+                           Floats dBias, Index inputs, bool transposed, Index activation, float dropout, uint32_t seed,
+                           bool) {
   checks::linear(x, w, dBias, dy, {}, inputs, transposed, activation, dropout, seed);
   requireSize(dy.size, {activation > kRelu ? preActivation : y});
   requireSize(x.size, {dx});

@@ -21,8 +21,9 @@ void matMul(Values a, Values b, Floats c, Index m, Index n, Index k, bool transp
 // `preActivation` receives what the backward pass needs for swish and GELU.
 void linear(Values x, Values w, Values bias, Values y, Values preActivation, Index inputs, bool transposed,
             Index activation, float dropout, uint32_t seed);
+// With `addsToDx`, the gradient of x is added to what dx holds.
 void linearBackward(Values dy, Values x, Values w, Values y, Values preActivation, Values dx, Floats dw, Floats dBias,
-                    Index inputs, bool transposed, Index activation, float dropout, uint32_t seed);
+                    Index inputs, bool transposed, Index activation, float dropout, uint32_t seed, bool addsToDx);
 
 // `spans` has four numbers a sentence: first query row, queries, first key row, keys.
 // `weights` receives the softmax for the backward pass: per sentence and head, rows padded to 16.

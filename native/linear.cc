@@ -91,7 +91,7 @@ void linear(Floats x, Floats w, Floats bias, Floats y, Floats preActivation, Ind
 }
 
 void linearBackward(Floats dy, Floats x, Floats w, Floats y, Floats preActivation, Floats dx, Floats dw, Floats dBias,
-                    Index inputs, bool transposed, Index activation, float dropout, uint32_t seed) {
+                    Index inputs, bool transposed, Index activation, float dropout, uint32_t seed, bool addsToDx) {
   const Index rows = rowsOf(x, inputs), outputs = rowsOf(w, inputs);
   const Floats seen = activation > kRelu ? preActivation : y;
   const DropoutMask mask(dropout, seed);
@@ -114,7 +114,7 @@ void linearBackward(Floats dy, Floats x, Floats w, Floats y, Floats preActivatio
     upcoming.add(x.data, x.size);
     upcoming.add(dw.data, dw.size);
   }
-  multiply(rows, inputs, outputs, dProduct, weights.t(), {dx.data, inputs, false, nullptr, &upcoming});
+  multiply(rows, inputs, outputs, dProduct, weights.t(), {dx.data, inputs, addsToDx, nullptr, &upcoming});
   if (transposed) {
     multiply(outputs, inputs, rows, dProduct.t(), input, {dw.data, inputs, true});
   } else {

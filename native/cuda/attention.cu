@@ -234,13 +234,13 @@ __device__ __forceinline__ void backToKeys(const Attention& all, const Attention
       const Tile queries = all.byQuery(all.x.q, sentence, head, top), dy = all.byQuery(d.dy, sentence, head, top);
       const Tile y = all.byQuery(all.y, sentence, head, top);
       const float expected[2] = {dotOfOwnRow<Dense>(dy, y, 0), dotOfOwnRow<Dense>(dy, y, 1)};
+      Square weights = dotsOf<Dense>(tileOf(all.x.k), queries), gradients = dotsOf<Dense>(tileOf(all.x.v), dy);
       RowTotals rows[4];
       GG_UNROLL
       for (int i = 0; i < 4; i++) {
         const int query = Square::columnOf(i);
         rows[i] = {all.logSumOf(sentence, head, top + query), ofGroup(expected[i / 2], query % 8)};
       }
-      Square weights = dotsOf<Dense>(tileOf(all.x.k), queries), gradients = dotsOf<Dense>(tileOf(all.x.v), dy);
       eachOfSquare([&](int half, int i) {
         const Recomputed one = recompute(all, sentence, head, top + Square::columnOf(i), key + ownRow(half), rows[i],
                                          weights.at(half, i), gradients.at(half, i));

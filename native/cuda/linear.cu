@@ -105,7 +105,7 @@ void linear(Values x, Values w, Values bias, Values y, Values preActivation, Ind
 }
 
 void linearBackward(Values dy, Values x, Values w, Values y, Values preActivation, Values dx, Floats dw, Floats dBias,
-                    Index inputs, bool transposed, Index activation, float dropout, uint32_t seed) {
+                    Index inputs, bool transposed, Index activation, float dropout, uint32_t seed, bool addsToDx) {
   const Index rows = x.size / inputs, outputs = w.size / inputs;
   const Epilogue epilogue{outputs, activation, dropoutMask(dropout, seed)};
   Scratch scratch;
@@ -123,7 +123,7 @@ void linearBackward(Values dy, Values x, Values w, Values y, Values preActivatio
 
   const Operand dProduct = operandOf(scratch, gradient, outputs), input = operandOf(scratch, x, inputs);
   const Operand weights = operandOf(scratch, w, transposed ? inputs : outputs).t(transposed);
-  multiply(rows, inputs, outputs, dProduct, weights.t(), dx, inputs);
+  multiply(rows, inputs, outputs, dProduct, weights.t(), dx, inputs, addsToDx);
   if (transposed) {
     multiply(outputs, inputs, rows, dProduct.t(), input, dw, inputs, true);
   } else {

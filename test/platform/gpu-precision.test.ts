@@ -51,6 +51,11 @@ describe('at bfloat16', () => {
 
   test('a kernel that needs float32 refuses an activation', () =>
     expect(run('passActivationAsFloats')).rejects.toThrow(/float32, not of bfloat16/));
+
+  // Last, since the copy stays in the arena.
+  test('a weight is rounded once for each fetch', async () => {
+    expect(await run('productsAroundFetch')).toEqual([3, 3, 6]);
+  });
 });
 
 describe.for([

@@ -86,16 +86,16 @@ implement(jointProjection, {
     const { x } = inputs;
     const { matrices, biases } = partsOf(inputs);
     const w = joined(b, matrices, b.precision, y);
-    const dx = b.allocateLike(x);
+    const dx = b.gradientOfInput(x);
     return withArenaArray(w.length + y.shape[1], (sums) => {
       sums.fill(0);
       const dw = sums.subarray(0, w.length);
       const dBias = sums.subarray(w.length);
-      b.addon.linearBackward(b.floats(dy), b.floats(x), w, b.floats(y), undefined, b.floats(dx), dw,
-        dBias, x.shape[1]!, false, NO_ACTIVATION, 0, 0);
+      b.addon.linearBackward(b.floats(dy), b.floats(x), w, b.floats(y), undefined, b.floats(dx.tensor),
+        dw, dBias, x.shape[1]!, false, NO_ACTIVATION, 0, 0, dx.isSum);
       const [wv, wk, wq] = splitGradients(b, matrices, dw).toReversed();
       const [bv, bk, bq] = splitGradients(b, biases, dBias).toReversed();
-      return { x: dx, wq, bq, wk, bk, wv, bv };
+      return { x: dx.tensor, wq, bq, wk, bk, wv, bv };
     });
   },
 }, gpuFusedKernels);

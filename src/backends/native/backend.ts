@@ -28,7 +28,11 @@ interface Storage {
  */
 export abstract class NativeBackend<K extends Kernels = Kernels> extends cpu.MathBackendCPU {
   /** The FusedTape that is recording, if one is. */
-  tape?: { record(call: FusedCall): void; miss(): void };
+  tape?: {
+    record(call: FusedCall): void;
+    miss(): void;
+    gradientSoFar(input: TensorInfo): TensorInfo | undefined;
+  };
   /** How fused ops store their activations. To tfjs, every such tensor is float32. */
   readonly precision: Precision = 'float32';
   private readonly fallbacks = new Set<string>();
@@ -141,6 +145,14 @@ export abstract class NativeBackend<K extends Kernels = Kernels> extends cpu.Mat
     const zeros = this.allocate(weight.shape);
     this.floats(zeros).fill(0);
     return zeros;
+  }
+
+  /**
+   * Where a product puts the gradient of its input. If `isSum`, the tensor holds the gradient from the input's other
+   * uses, and the product adds to that.
+   */
+  gradientOfInput(input: TensorInfo): { tensor: TensorInfo; isSum: boolean } {
+    return { tensor: this.allocateLike(input), isSum: false };
   }
 
   /** Another tensor on the same memory. */

@@ -28,10 +28,11 @@ implement(linear, {
     return y;
   },
   backward(b, { x, w, bias }, { y, dy }, { transposed = false, activation = 'none', dropout = NO_DROPOUT }) {
-    const d = { x: b.allocateLike(x), w: b.gradientOf(w), bias: bias && b.gradientOf(bias) };
+    const dx = b.gradientOfInput(x);
+    const d = { x: dx.tensor, w: b.gradientOf(w), bias: bias && b.gradientOf(bias) };
     b.addon.linearBackward(b.floats(dy), b.floats(x), b.operand(w), b.floats(y), b.reserved(y)[0],
       b.floats(d.x), b.floats(d.w), b.floats(d.bias), x.shape[1]!, transposed,
-      ACTIVATIONS.indexOf(activation), dropout.rate, dropout.seed);
+      ACTIVATIONS.indexOf(activation), dropout.rate, dropout.seed, dx.isSum);
     return d;
   },
 });

@@ -12,6 +12,7 @@ export class FusedTape {
   /** Whether every kernel so far has been recorded. */
   private isWhole = true;
   private readonly calls: FusedCall[] = [];
+  private readonly gradients = new Map<DataId, TensorInfo>();
 
   constructor(private readonly backend: NativeBackend) {}
 
@@ -39,31 +40,37 @@ export class FusedTape {
     this.isWhole = false;
   }
 
+  /** In the backward pass: the sum over the uses of `input` that have been passed. A kernel may add to it, and return it. */
+  gradientSoFar(input: TensorInfo): TensorInfo | undefined {
+    return this.gradients.get(input.dataId);
+  }
+
   private runBackward(loss: TensorInfo): void {
-    const { backend } = this;
+    const { backend, gradients } = this;
     // Made on the host, so that reading it does not wait for a GPU.
     const seed = backend.makeTensorInfo(loss.shape, 'float32', Float32Array.of(1));
-    const gradients = new Map<DataId, TensorInfo>([[loss.dataId, seed]]);
+    gradients.set(loss.dataId, seed);
 
     for (let call; (call = this.calls.pop()); backend.drop(call.y)) {
       const dy = gradients.get(call.y.dataId);
       if (!dy) continue;
       const { inputs } = call;
-      for (const [i, gradient] of call.backward(dy).entries())
-        this.add(gradient, inputs[i], gradients);
+      for (const [i, gradient] of call.backward(dy).entries()) this.add(gradient, inputs[i]);
       gradients.delete(call.y.dataId);
       backend.drop(dy);
     }
     // What is left belongs to constants and to frozen weights.
     for (const gradient of gradients.values()) backend.drop(gradient);
+    gradients.clear();
   }
 
   /** Takes over `gradient`, and adds it to what `input` has so far. */
-  private add(gradient: TensorInfo, input: TensorInfo, gradients: Map<DataId, TensorInfo>): void {
-    const { backend } = this;
+  private add(gradient: TensorInfo, input: TensorInfo): void {
+    const { backend, gradients } = this;
     if (backend.isAccumulator(gradient)) return backend.drop(gradient);
     const total = gradients.get(input.dataId) ?? backend.accumulatorOf(input);
     if (!total) return void gradients.set(input.dataId, gradient);
+    if (total.dataId === gradient.dataId) return backend.drop(gradient);
     const sum = backend.floats(total);
     backend.addon.combine(sum, 1, backend.floats(gradient), 1, sum);
     backend.drop(gradient);

@@ -30,7 +30,7 @@ export interface Kernels {
     transposed: boolean, activation: number, dropout: number, seed: number): void;
   linearBackward(dy: Floats, x: Floats, w: Floats, y: Floats, preActivation: Optional, dx: Floats,
     dw: Floats, dBias: Optional, inputs: number, transposed: boolean, activation: number,
-    dropout: number, seed: number): void;
+    dropout: number, seed: number, addsToDx: boolean): void;
   firstHeadWeights(q: Floats, k: Floats, weights: Floats, spans: Ints, width: number,
     heads: number): void;
   firstHeadWeightsBackward(dWeights: Floats, q: Floats, k: Floats, weights: Floats, dq: Floats,

@@ -14,7 +14,7 @@ import { embeddingName, layerNames, normNames, OUTPUT_BIAS, outputName } from '.
 import type { BeforeOrAfter, Stack } from './names.js';
 import type { TransformerOptions } from './options.js';
 import { feedForwardWidths } from './parameters.js';
-import { positionSignal } from './positions.js';
+import { lastPosition, positionSignal } from './positions.js';
 
 /** Keys and values, apart or side by side, with one row for each token that can be attended to. */
 export type Memory = [k: tf.Tensor, v: tf.Tensor] | [kv: tf.Tensor];
@@ -46,13 +46,14 @@ export class Layers {
     const width = options['dim-emb'];
     const table = this.weights[embeddingName(options, stack)];
     const dropout = this.dropout(options[stack === 'encoder' ? 'dropout-src' : 'dropout-trg']);
-    const ids = words.map((id, i) => (isDropped(dropout, i) ? NO_WORD : id));
+    const ids =
+      dropout.rate > 0 ? words.map((id, i) => (isDropped(dropout, i) ? NO_WORD : id)) : words;
     const scale = 1 / (1 - dropout.rate);
     if (options['transformer-disable-position-embeddings']) {
       const signal = new Float32Array(width);
       return embed({ table }, { ids, scale, signal, positions: new Int32Array(ids.length) });
     }
-    const signal = positionSignal(width, 1 + positions.reduce((a, b) => Math.max(a, b)));
+    const signal = positionSignal(width, 1 + lastPosition(positions));
     return embed({ table }, { ids, scale: scale * Math.sqrt(width), signal, positions });
   }
 

@@ -25,3 +25,9 @@ export function positionsIn(lengths: Int32Array, tokens: number): Int32Array {
   for (const length of lengths) for (let i = 0; i < length; i++) positions[token++] = i;
   return positions;
 }
+
+export function lastPosition(positions: Int32Array): number {
+  let last = 0;
+  for (let i = 0; i < positions.length; i++) last = Math.max(last, positions[i]);
+  return last;
+}

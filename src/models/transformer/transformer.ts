@@ -137,7 +137,9 @@ function decode(layers: Layers, { source, target }: TextSlice, aligned: boolean)
 
   // The input is the target shifted right, with zeros in front.
   const positions = positionsIn(target.lengths, target.ids.length);
-  const previous = positions.map((position, i) => (position === 0 ? NO_WORD : target.ids[i - 1]));
+  const previous = new Int32Array(target.ids.length);
+  previous.set(target.ids.subarray(0, -1), 1);
+  for (const { start } of sentences) previous[start] = NO_WORD;
   const states = layers.stack('decoder', previous, positions, decoderLayer);
   return { states, alignment: weights && { weights, rows: context!.spans.weightRows() } };
 }
