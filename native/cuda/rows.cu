@@ -1,5 +1,5 @@
 // Kernels that move and add rows and picked elements.
-#include <numeric>
+#include <utility>
 
 #include "fill.h"
 #include "gpu-kernels.h"
@@ -14,40 +14,32 @@ struct Groups {
   Index count;
 };
 
-// The places of the indices that are not negative, in the order of their values. A radix sort, since sorting a job's
-// words by comparison would take the host longer than queueing all of its kernels.
-std::vector<int32_t> sortedPlaces(Ints indices) {
-  constexpr int kDigitBits = 8, kDigits = 1 << kDigitBits;
-  std::vector<int32_t> places;
-  places.reserve(indices.size);
-  Index largest = 0;
-  for (Index i = 0; i < indices.size; i++) {
-    if (indices[i] >= 0) places.push_back(int32_t(i));
-    largest = std::max<Index>(largest, indices[i]);
-  }
-  std::vector<int32_t> sorted(places.size());
-  for (int shift = 0; largest >> shift > 0; shift += kDigitBits) {
-    auto digitAt = [&](int32_t place) { return indices[place] >> shift & (kDigits - 1); };
-    int32_t next[kDigits + 1] = {};
-    for (int32_t place : places) next[digitAt(place) + 1]++;
-    std::partial_sum(next, next + kDigits, next);
-    for (int32_t place : places) sorted[next[digitAt(place)]++] = place;
-    places.swap(sorted);
-  }
-  return places;
-}
-
-// Negative indices are left out.
+// Negative indices are left out. It sorts by counting, since comparing a job's words would take the host longer than
+// queueing all of its kernels.
 Groups groupsOf(Scratch& scratch, Ints indices) {
-  const std::vector<int32_t> places = sortedPlaces(indices);
-  std::vector<int32_t> values, starts;
-  for (size_t i = 0; i < places.size(); i++) {
-    if (!values.empty() && values.back() == indices[places[i]]) continue;
-    values.push_back(indices[places[i]]);
-    starts.push_back(int32_t(i));
+  int32_t largest = -1;
+  for (Index i = 0; i < indices.size; i++) largest = std::max(largest, indices[i]);
+  // First how often each value occurs, and then where its next place goes.
+  std::vector<int32_t> next(Index(largest) + 1);
+  for (Index i = 0; i < indices.size; i++) {
+    if (indices[i] >= 0) next[indices[i]]++;
   }
-  starts.push_back(int32_t(places.size()));
-  return {scratch.upload(values), scratch.upload(starts), scratch.upload(places), Index(values.size())};
+  std::vector<int32_t> values(indices.size + 1), starts(indices.size + 1), places(indices.size);
+  int32_t groups = 0, end = 0;
+  for (Index value = 0; value <= largest; value++) {
+    // A value that does not occur is overwritten by the next, which spares a branch that cannot be predicted.
+    values[groups] = int32_t(value);
+    starts[groups] = end;
+    const int32_t count = std::exchange(next[value], end);
+    groups += count > 0;
+    end += count;
+  }
+  starts[groups] = end;
+  for (Index i = 0; i < indices.size; i++) {
+    if (indices[i] >= 0) places[next[indices[i]]++] = int32_t(i);
+  }
+  return {scratch.upload(values.data(), groups), scratch.upload(starts.data(), groups + 1), scratch.upload(places),
+          groups};
 }
 
 template <bool Dense>
