@@ -32,7 +32,7 @@ void eachFirstHead(Ints spans, Index width, Index heads, bool inTurn, Body body)
   const FirstHead* all = scratch.upload(onHost);
   const Index sentences = onHost.size(), together = inTurn ? 1 : sentences;
   for (Index first = 0; first < sentences; first += together) {
-    launch<kBlock>(together, 1, [=] __device__() { body(all[first + blockIdx.x]); });
+    launch<kBlock, 4>(together, 1, [=] __device__() { body(all[first + blockIdx.x]); });
   }
 }
 

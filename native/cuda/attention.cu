@@ -107,12 +107,12 @@ Attention attentionOf(Scratch& scratch, Projections x, Values y, Floats logSums,
 }
 
 // body(share), on all lanes of a warp. Warps that read the same rows are neighbours, and so share them in the cache.
-template <typename Body>
+template <int Resident, typename Body>
 void eachShare(const Attention& all, Index sentences, Index tilesOfEach, Body body) {
   const unsigned tiles = unsigned(tilesOfEach), mixes = unsigned(partsOf(all.depth, kMixColumns)), heads = all.heads;
   const Index shares = sentences * heads * mixes * tiles;
   require(shares <= UINT32_MAX, "an array is too large for one kernel");
-  eachRow(shares, [=] __device__(Index index) {
+  eachRow<Resident>(shares, [=] __device__(Index index) {
     const unsigned mix = unsigned(index) / tiles, head = mix / mixes;
     body(Share{int(head / heads), int(head % heads), int(mix % mixes) * kMixColumns, int(unsigned(index) % tiles)});
   });
@@ -120,7 +120,7 @@ void eachShare(const Attention& all, Index sentences, Index tilesOfEach, Body bo
 
 template <bool Dense>
 void attend(Attention all) {
-  eachShare(all, all.sentenceCount, all.queryTiles, [=] __device__(Share share) {
+  eachShare<Dense ? 4 : 3>(all, all.sentenceCount, all.queryTiles, [=] __device__(Share share) {
     const PlacedSentence sentence = all.sentences[share.sentence];
     const int head = share.head, top = share.tile * kTileRows;
     if (top >= sentence.queries) return;
@@ -234,7 +234,9 @@ __device__ __forceinline__ void backToKeys(const Attention& all, const Attention
       const Tile queries = all.byQuery(all.x.q, sentence, head, top), dy = all.byQuery(d.dy, sentence, head, top);
       const Tile y = all.byQuery(all.y, sentence, head, top);
       const float expected[2] = {dotOfOwnRow<Dense>(dy, y, 0), dotOfOwnRow<Dense>(dy, y, 1)};
-      Square weights = dotsOf<Dense>(tileOf(all.x.k), queries), gradients = dotsOf<Dense>(tileOf(all.x.v), dy);
+      Square weights = dotsOf<Dense>(tileOf(all.x.k), queries);
+      // Two Mixes leave registers for only one strip, and dy is in the cache by now.
+      Square gradients = dotsOf<Dense, 1>(tileOf(all.x.v), dy);
       RowTotals rows[4];
       GG_UNROLL
       for (int i = 0; i < 4; i++) {
@@ -262,7 +264,7 @@ template <bool Dense>
 void attendBackward(Attention all, AttentionGradients d, int keyRows, bool sharesKeys) {
   const int tiles = std::max(1, all.queryTiles + (sharesKeys ? 0 : all.keyTiles));
   const Index extra = sharesKeys ? partsOf(keyRows, tiles * kTileRows) : 0;
-  eachShare(all, all.sentenceCount + extra, tiles, [=] __device__(Share share) {
+  eachShare<Dense ? 3 : 2>(all, all.sentenceCount + extra, tiles, [=] __device__(Share share) {
     Range keys, sentences;
     if (share.sentence >= all.sentenceCount) {
       keys = {((share.sentence - all.sentenceCount) * tiles + share.tile) * kTileRows, keyRows};

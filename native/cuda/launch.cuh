@@ -58,13 +58,14 @@ class Scratch {
   std::vector<void*> taken_;
 };
 
-template <int Threads, typename Body>
-__global__ void __launch_bounds__(Threads) run(Body body) {
+template <int Threads, int Resident, typename Body>
+__global__ void __launch_bounds__(Threads, Resident) run(Body body) {
   body();
 }
 
-// Queues body() on every thread of a grid of blocks.
-template <int Threads, typename Body>
+// Queues body() on every thread of a grid of blocks. Registers are shared out so that `Resident` blocks fit on a
+// multiprocessor. With 0 the compiler chooses, and may spill a few to fit one more.
+template <int Threads, int Resident = 0, typename Body>
 void launch(Index blocks, Index blockRows, Body body) {
   if (blocks == 0 || blockRows == 0) return;
   require(blocks <= INT32_MAX, "an array is too large for one kernel");
@@ -72,7 +73,7 @@ void launch(Index blocks, Index blockRows, Body body) {
   config.gridDim = dim3(unsigned(blocks), unsigned(blockRows));
   config.blockDim = dim3(Threads);
   config.stream = Stream::current().handle();
-  check(cudaLaunchKernelEx(&config, run<Threads, Body>, body));
+  check(cudaLaunchKernelEx(&config, run<Threads, Resident, Body>, body));
 }
 
 __device__ inline int laneNumber() { return threadIdx.x % kWarp; }
@@ -91,9 +92,9 @@ void eachElement(Index n, Body body) {
 }
 
 // body(row), on all lanes of a warp.
-template <typename Body>
+template <int Resident = 0, typename Body>
 void eachRow(Index rows, Body body) {
-  launch<kBlock>(partsOf(rows, kBlock / kWarp), 1, [=] __device__() {
+  launch<kBlock, Resident>(partsOf(rows, kBlock / kWarp), 1, [=] __device__() {
     const Index row = Index(blockIdx.x) * (kBlock / kWarp) + warpNumber();
     if (row < rows) body(row);
   });

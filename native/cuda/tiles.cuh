@@ -146,16 +146,15 @@ __device__ __forceinline__ Square plainDots(const Tile& a, const Tile& b) {
   return dots;
 }
 
-// a b': the dot product of each row of a with each row of b.
-template <bool Dense>
+// a b': the dot product of each row of a with each row of b. It reads so many strips at a time.
+template <bool Dense, int Strips = Dense ? 2 : 1>
 __device__ __forceinline__ Square dotsOf(const Tile& a, const Tile& b) {
   if (!hasTensorCores()) return plainDots<Dense>(a, b);
-  constexpr int kStrips = Dense ? 2 : 1;
   Square dots{};
-  for (int left = 0; left < a.columns; left += kStrips * kStrip) {
-    const StripsOf<Dense, kStrips> ofA(a, left), ofB(b, left);
+  for (int left = 0; left < a.columns; left += Strips * kStrip) {
+    const StripsOf<Dense, Strips> ofA(a, left), ofB(b, left);
     GG_UNROLL
-    for (int n = 0; n < 4 * kStrips; n++) {
+    for (int n = 0; n < 4 * Strips; n++) {
       const int strip = n / 4, side = n % 2, j = n % 4 / 2 * 2;
       if (left + strip * kStrip >= a.columns || 8 * side >= b.rows) continue;
       Terms<Dense>::eachProduct([&](int aTerm, int bTerm) {

@@ -43,8 +43,7 @@ async function expectNoSpills(architecture, { skip }) {
   const slow = kernels
     .filter(([, , stack, spilled]) => stack > 0 || spilled > 0)
     .map(([, name]) => name);
-  // This one runs once a step, on one head, and only for guided alignment.
-  expect(slow.filter((name) => !name.includes('firstHeadWeightsBackward'))).toEqual([]);
+  expect(slow).toEqual([]);
 }
 
 test('no kernel spills registers on sm_90', (context) => expectNoSpills('sm_90', context));
