@@ -135,8 +135,9 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
 const wanted =
   process.argv.length > 2 ? process.argv.slice(2) : ['tiny', 'base', 'products', 'layers'];
 const lacksData =
-  wanted.some((name) => !['batches', 'corpus', 'gpu-model', 'gpu-model-error', 'layers'].includes(name)) &&
-  !existsSync(join(corpus, 'tiny.yml'));
+  wanted.some(
+    (name) => !['batches', 'corpus', 'gpu-model', 'gpu-model-error', 'layers'].includes(name),
+  ) && !existsSync(join(corpus, 'tiny.yml'));
 if (!wanted.every((name) => parts.has(name)) || lacksData) {
   console.error(
     `Usage: npm run bench [-- ${[...parts.keys()].join(' ')}], with MULTI30K_DIR as docs/performance.md describes`,
