@@ -1,4 +1,5 @@
 // A corpus's pairs in an epoch's order, which is the same whether they come from memory or from files.
+import type { Readable } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
 import type { LineLogger } from '../common/logger.js';
 import { withCommas } from '../common/numbers.js';
@@ -71,9 +72,10 @@ export class CorpusReader {
     private readonly encoding: Encoding,
     private readonly options: CorpusOptions & { vocabs?: string[] },
     private readonly logger: LineLogger,
+    standardInput: Readable,
     heldBytes = HELD_BYTES,
   ) {
-    this.sources = encoding.files.paths.map((path) => textFile(path, CHUNK_BYTES));
+    this.sources = encoding.files.paths.map((path) => textFile(path, CHUNK_BYTES, standardInput));
     this.heldBytes = options['shuffle-in-ram'] ? Infinity : heldBytes;
   }
 

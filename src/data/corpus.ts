@@ -107,6 +107,7 @@ export class Corpus {
   async *batches(pass: Pass): AsyncGenerator<TextBatch> {
     const { isStream } = this;
     this.threads.growTo(pass.threads ?? 1);
+    if (isStream) this.threads.startInput();
     if (isStream && this.options.shuffle === 'data') await this.confirm(pass.signal);
     const saved = pass.position && !isStream ? parsePosition(pass.position) : undefined;
     try {

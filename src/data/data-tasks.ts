@@ -1,4 +1,5 @@
 // What a data thread does. One of a corpus's threads reads it, and any of them cuts maxi-batches.
+import { PassThrough } from 'node:stream';
 import { threadId } from 'node:worker_threads';
 import { messageOf } from '../common/errors.js';
 import { Turns } from '../common/turns.js';
@@ -47,6 +48,8 @@ export class DataTasks {
   private readonly closing = new AbortController();
   /** A check may be writing the copy of a pipe, which must stay open until it has stopped. */
   private readonly checks = new Turns();
+  /** Standard input, as the caller hands it on. A failure reaches the reader when it reads. */
+  private readonly input = new PassThrough().on('error', () => {});
   private pass?: { maxiBatches: AsyncGenerator<MaxiBatchPairs>; ending: AbortController };
 
   constructor({ files, options, heldBytes }: DataSetup, vocabularies: Encoder[]) {
@@ -60,7 +63,7 @@ export class DataTasks {
       info: (message: string) => void this.log.push(['info', message]),
       warn: (message: string) => void this.log.push(['warn', message]),
     };
-    this.reader = new CorpusReader(this.encoding, options, logger, heldBytes);
+    this.reader = new CorpusReader(this.encoding, options, logger, this.input, heldBytes);
   }
 
   /** Runs one of the methods below. */
@@ -75,6 +78,16 @@ export class DataTasks {
       const fault = { message: messageOf(error), hasCorpusChanged: error instanceof CorpusChanged };
       return { fault, log: this.log.splice(0), threadId };
     }
+  }
+
+  /** Is answered when there is room for more. */
+  addInput(bytes: Uint8Array): Promise<void> {
+    return new Promise((resolve) => this.input.write(bytes, () => resolve()));
+  }
+
+  endInput(failure?: string): void {
+    if (failure === undefined) this.input.end();
+    else this.input.destroy(new Error(failure));
   }
 
   /** `known` is what an earlier run has found. */

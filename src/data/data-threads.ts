@@ -1,4 +1,6 @@
+import type { Readable } from 'node:stream';
 import type { Logger } from 'pino';
+import { messageOf } from '../common/errors.js';
 import { isReadOnce, isStandardInput } from '../io/lines.js';
 import { ThreadPool } from '../threadpool/pool.js';
 import { type Remote, remoteOf } from '../threadpool/remote.js';
@@ -29,6 +31,7 @@ export class DataThreads {
   cutters: Pick<Tasks, 'cut'>;
   count = 1;
   private readonly pools: ThreadPool<typeof DataWorker>[] = [];
+  private input?: Readable;
 
   constructor(
     private readonly setup: DataSetup,
@@ -49,10 +52,28 @@ export class DataThreads {
     this.count = count;
   }
 
+  /** Only the caller's `process.stdin` has all of the input, since a program may have read ahead in it. */
+  startInput(): void {
+    if (this.input) return;
+    this.input = process.stdin;
+    // If the thread has died, the call that waits for the input says so.
+    this.handOn(this.input).catch(() => {});
+  }
+
   async close(): Promise<void> {
+    this.input?.destroy();
     // If the thread has died, the call that met that has said so.
     await this.reader.close().catch(() => {});
     await Promise.all(this.pools.splice(0).map((pool) => pool.destroy()));
+  }
+
+  private async handOn(input: Readable): Promise<void> {
+    try {
+      for await (const bytes of input) await this.reader.addInput(bytes);
+      await this.reader.endInput();
+    } catch (error) {
+      await this.reader.endInput(messageOf(error));
+    }
   }
 
   private start(threads: number, concurrentTasksPerWorker: number): Thread {

@@ -1,9 +1,7 @@
 // Opens a file, a pipe or standard input as a stream of text.
-import { constants, createReadStream, fstatSync, openSync, read, statSync } from 'node:fs';
+import { constants, createReadStream, openSync, statSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { PassThrough, pipeline, type Readable } from 'node:stream';
-import { isatty, ReadStream } from 'node:tty';
-import { isMainThread } from 'node:worker_threads';
 import { createGunzip } from 'node:zlib';
 import { shellWord } from '../common/scripts.js';
 import { requireFile } from './files.js';
@@ -24,22 +22,8 @@ export interface TextSource {
   open(): Readable;
 }
 
-/** On a worker thread, `process.stdin` is not the process's. */
-function openStandardInput(chunkBytes?: number): Readable {
-  if (isMainThread) return process.stdin;
-  if (isatty(0)) return new ReadStream(0);
-  const input = fstatSync(0);
-  return input.isFIFO() || input.isSocket()
-    ? new Socket({ fd: 0, writable: false })
-    : createReadStream('', { fd: 0, highWaterMark: chunkBytes, fs: { read, close: leaveOpen } });
-}
-
-function leaveOpen(_descriptor: number, done: () => void): void {
-  done();
-}
-
-function openBytes(path: string, chunkBytes?: number): Readable {
-  if (isStandardInput(path)) return openStandardInput(chunkBytes);
+function openBytes(path: string, chunkBytes?: number, input?: Readable): Readable {
+  if (isStandardInput(path)) return input ?? process.stdin;
   requireFile(path, 'file');
   // A file stream would wait for a silent pipe in a thread that no signal can call back.
   return statSync(path).isFIFO()
@@ -81,10 +65,10 @@ async function* textOf(file: Readable, path: string, chunkBytes?: number): Async
   yield* all;
 }
 
-/** A UTF-8 file, which may be gzipped whatever its name. */
-export function textFile(path: string, chunkBytes?: number): TextSource {
+/** A UTF-8 file, which may be gzipped whatever its name. `input` stands in for standard input. */
+export function textFile(path: string, chunkBytes?: number, input?: Readable): TextSource {
   function open(): Readable {
-    const file = openBytes(path, chunkBytes);
+    const file = openBytes(path, chunkBytes, input);
     const text = new PassThrough().on('close', () => file.destroy());
     return pipeline(textOf(file, path, chunkBytes), text, () => {});
   }
