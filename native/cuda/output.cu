@@ -118,9 +118,11 @@ constexpr int kSummingThreads = 512, kSummedPacks = 8;
 constexpr Index kMostSummedWords = kSummingThreads * kSummedPacks * kPack;
 
 void differentiateAndSum(Logits logits, Index tokens, Targets targets, Floats dBias) {
-  const Index runs = std::min<Index>(tokens, 256);
+  constexpr Index kMostRuns = 256;
+  const Index runs = std::min(tokens, kMostRuns);
   Scratch scratch;
-  const Floats partial{scratch.take<float>(runs * logits.stride), runs * logits.stride};
+  // The same size for any batch, or mini-batch-fit would take it for a cost of each token.
+  const Floats partial{scratch.take<float>(kMostRuns * logits.stride), runs * logits.stride};
   launch<kSummingThreads>(runs, 1, [=] __device__() {
     Pack sums[kSummedPacks] = {};
     for (int row = blockIdx.x; row < tokens; row += gridDim.x) {

@@ -118,8 +118,8 @@ function rowCases(dropout?: Dropout): OpCase[] {
     residual: [9, width],
   });
   const words = {
-    ids: Int32Array.of(-1, 3, 8, 3, 0),
-    positions: Int32Array.of(0, 1, 2, 0, 1),
+    ids: Int32Array.of(-1, 3, 8, 3, 0, 3, 3, 3, 3, 3, 3, 3),
+    positions: indices(12, 3),
     scale: 2,
     signal: exactFloats(3 * 136, 5),
   };
@@ -132,12 +132,15 @@ function rowCases(dropout?: Dropout): OpCase[] {
     withGradients('addNorm', { ...rows(512), scale: [1, 512], bias: [1, 512] }, (each) => addNorm(each, { dropout }), [9, 512]),
     withGradients('addNorm of wide rows', { x: [2, 1024], scale: [1, 1024], bias: [1, 1024] }, (each) => addNorm(each, {}), [2, 1024]),
     withGradients('addNorm with RMS', { x: [5, 27], scale: [1, 27] }, (each) => addNorm(each, { rms: true }), [5, 27]),
-    withGradients('embed', { table: [9, 136] }, (each) => embed(each, words), [5, 136]),
+    withGradients('embed', { table: [9, 136] }, (each) => embed(each, words), [12, 136]),
     withGradients('gatedScan', scan, (each) => gatedScan(each, { lengths: Int32Array.of(5, 1, 3) }), [9, 40]),
     forward('extendPast', { past: [6, 136], latest: [4, 136] }, (each) => extendPast(each, past)),
     forward('gather', { x: [3, 40] }, ({ x }) => tf.gather(x, tf.tensor1d([2, 0, 2], 'int32'))),
   ];
 }
+
+/** Rows of more than 4,096 words, as in real vocabularies, have kernels of their own. */
+const LONG_ROW = 4104;
 
 function outputCases(): OpCase[] {
   const layer = (
@@ -155,22 +158,24 @@ function outputCases(): OpCase[] {
   });
   const labelWeights = exactFloats(18, 6).map((value) => value + 1);
   // Three words lead by more than any product can make up, so that no rounding changes their order.
-  const bias = new Float32Array(200);
-  for (const [rank, word] of [199, 3, 70].entries()) bias[word] = 9 - 3 * rank;
-  const ranked = { ...layer(3, 200, 8), bias: { shape: [1, 200], values: bias } };
+  const bias = new Float32Array(LONG_ROW);
+  for (const [rank, word] of [LONG_ROW - 1, 3, 70].entries()) bias[word] = 9 - 3 * rank;
+  const ranked = { ...layer(3, LONG_ROW, 8), bias: { shape: [1, LONG_ROW], values: bias } };
+  const { x, w } = layer(2, LONG_ROW, 8);
   const readBest = (value: ArrayLike<number>): Results => ({
     value: Array.from(value).slice(0, 9),
     // As right or wrong, since a wrong id may differ little from the right one.
-    choice: Array.from(value, (id, i) => Number(id === [199, 3, 70][i % 3])).slice(9),
+    choice: Array.from(value, (id, i) => Number(id === [LONG_ROW - 1, 3, 70][i % 3])).slice(9),
   });
   // prettier-ignore
   return [
     withGradients('outputLoss', layer(18, 200, 32), (each) => outputLoss(each, { ...attrs(18, 200), labelWeights }), []),
-    withGradients('outputLoss of a large vocabulary', layer(2, 4104, 8), (each) => outputLoss(each, attrs(2, 4104)), []),
-    forward('tokenCosts', layer(5, 75, 20), (each) => tokenCosts(each, attrs(5, 75))),
+    withGradients('outputLoss of a large vocabulary', layer(2, 29_000, 8), (each) => outputLoss(each, attrs(2, 29_000)), []),
+    withGradients('outputLoss without a bias', { x, w }, (each) => outputLoss(each, attrs(2, LONG_ROW)), []),
+    forward('tokenCosts', layer(2, LONG_ROW + 3, 12), (each) => tokenCosts(each, attrs(2, LONG_ROW + 3))),
     forward('bestWords', ranked, (each) => bestWords(each, { k: 3 }), readBest),
-    forward('logSumExp', { x: [4, 131] }, (each) => logSumExp(each, {})),
-    forward('topK', { x: [3, 131] }, ({ x }) => tf.topk(x, 4).values),
+    forward('logSumExp', { x: [2, LONG_ROW + 3] }, (each) => logSumExp(each, {})),
+    forward('topK', { x: [3, 131] }, (each) => tf.topk(each.x, 4).values),
   ];
 }
 
