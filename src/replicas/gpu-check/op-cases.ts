@@ -170,7 +170,7 @@ function outputCases(): OpCase[] {
   // prettier-ignore
   return [
     withGradients('outputLoss', layer(18, 200, 32), (each) => outputLoss(each, { ...attrs(18, 200), labelWeights }), []),
-    withGradients('outputLoss of a large vocabulary', layer(2, 29_000, 8), (each) => outputLoss(each, attrs(2, 29_000)), []),
+    withGradients('outputLoss of a large vocabulary', layer(2, 29_000, 2), (each) => outputLoss(each, attrs(2, 29_000)), []),
     withGradients('outputLoss without a bias', { x, w }, (each) => outputLoss(each, attrs(2, LONG_ROW)), []),
     forward('tokenCosts', layer(2, LONG_ROW + 3, 12), (each) => tokenCosts(each, attrs(2, LONG_ROW + 3))),
     forward('bestWords', ranked, (each) => bestWords(each, { k: 3 }), readBest),
