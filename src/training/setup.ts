@@ -14,7 +14,7 @@ import { readCheckpoint } from './checkpoint/read.js';
 import { RunFiles, stateOf } from './checkpoint/write.js';
 import type { Emit, TrainingResult } from './events.js';
 import { AsyncGraphGroup } from './graph-group/async-graph-group.js';
-import { asyncSettings, isAsync, syncSettings } from './graph-group/settings.js';
+import { asyncSettings, isAsync, needsDataThread, syncSettings } from './graph-group/settings.js';
 import { SyncGraphGroup } from './graph-group/sync-graph-group.js';
 import { logHeader } from './logging/header.js';
 import { JobReports } from './logging/job-reports.js';
@@ -152,13 +152,20 @@ function startingProgress(
 }
 
 async function openTask(
-  { options, data, logger, signal }: RunRequest,
+  { options, data, logger, signal, leader }: RunRequest,
   origin: Origin,
   { seed, position }: Progress,
-  { pool }: LocalDevices,
+  { pool, hardware }: LocalDevices,
 ): Promise<Task> {
-  if (!options.values['model-module'])
-    return textTask(options, origin, { position, signal }, logger);
+  if (!options.values['model-module']) {
+    const topology = {
+      devices: pool.devices.length,
+      hasGpus: hardware.gpus.length > 0,
+      hasRanks: !!leader,
+    };
+    const isLocal = !needsDataThread(options.values, topology);
+    return textTask(options, origin, { position, signal, isLocal }, logger);
+  }
   // Only a custom model needs tfjs on this thread.
   const { customTask } = await import('./tasks/custom.js');
   const task = await customTask(options, origin.checkpoint, { data, seed }, pool, logger);

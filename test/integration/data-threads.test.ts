@@ -131,7 +131,7 @@ describe('a run', () => {
     const folder = smallRun();
     const preload = fileURLToPath(new URL('../fixtures/dying-data-thread.js', import.meta.url));
     const env = { NODE_OPTIONS: `--import ${JSON.stringify(preload)}` };
-    const run = await running(folder, command, /Training started/, env);
+    const run = await running(folder, `${command} --data-threads 1`, /Training started/, env);
     run.child.stdin.write('a\tb\n'.repeat(4));
     await expect.poll(() => run.log, { timeout: 60_000 }).toMatch(/Up\. 2 /);
     run.child.kill('SIGUSR2');

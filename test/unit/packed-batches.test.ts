@@ -11,7 +11,7 @@ import { rightToLeft, wordVocabulary } from '#dist/data/vocabulary.js';
 import { encodeString } from '#dist/data/word-table.js';
 import { greatestFirst } from '#dist/marian/greatest-first.js';
 import { publish, sharedCounter } from '#dist/threadpool/counter.js';
-import { dataThreads } from '#dist/training/graph-group/settings.js';
+import { dataThreads, needsDataThread } from '#dist/training/graph-group/settings.js';
 import { trainingOptions } from '#dist/training/options/all.js';
 import { examplesOf, filesOf, ON_DISK, openCorpus, TSV } from '../support/corpora.js';
 import { scratch } from '../support/files.js';
@@ -186,4 +186,15 @@ test.for([
 ])('data threads for %s', ([, given, devices, hasGpus, threads]) => {
   const options = { ...defaultsOf(trainingOptions), ...given };
   expect(dataThreads(options, { devices, hasGpus }, 12)).toBe(threads);
+});
+
+test.for([
+  [{ devices: 4 }, {}, false],
+  [{ devices: 5 }, {}, true],
+  [{ devices: 1, hasGpus: true }, {}, true],
+  [{ devices: 1, hasRanks: true }, {}, true],
+  [{ devices: 1 }, { 'data-threads': 1 }, true],
+])('%j with %j has a data thread: %s', ([topology, given, expected]) => {
+  const options = { ...defaultsOf(trainingOptions), ...given };
+  expect(needsDataThread(options, { hasGpus: false, hasRanks: false, ...topology })).toBe(expected);
 });

@@ -88,6 +88,18 @@ export function optimizerThreads(
   return coresBesideGpus(hardware) || (options['sync-sgd'] ? devices : Math.ceil(devices / 2));
 }
 
+/** So few CPU devices take batches too slowly for a data thread to be worth its memory. */
+const MOST_DEVICES_WITHOUT_DATA_THREAD = 4;
+
+export function needsDataThread(
+  options: TrainingOptions,
+  { devices, hasGpus, hasRanks }: Topology,
+): boolean {
+  return (
+    options['data-threads'] > 0 || hasGpus || hasRanks || devices > MOST_DEVICES_WITHOUT_DATA_THREAD
+  );
+}
+
 /** One does all the work where that is enough. Otherwise one reads, and the others encode, sort and cut. */
 export function dataThreads(
   options: TrainingOptions,
