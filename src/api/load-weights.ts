@@ -1,7 +1,7 @@
 import { tf } from '../backends/tf.js';
 import { asVariablesModel, type CustomModel } from '../models/custom/user-model.js';
 import { requireTensors } from '../models/layout.js';
-import { readModelFile } from '../models/model-file.js';
+import { readModelFile } from '../models/formats/npz.js';
 
 /** Gives a plain tfjs model the weights that training saved at `path`. If one does not fit, none is set. */
 export async function loadWeights(model: CustomModel, path: string): Promise<void> {

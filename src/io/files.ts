@@ -25,7 +25,7 @@ export async function syncFolder(path: string): Promise<void> {
   }
 }
 
-type Contents = string | Iterable<Uint8Array>;
+export type Contents = string | Iterable<Uint8Array>;
 
 async function writeSynced(path: string, contents: Contents): Promise<Checksum> {
   const pieces = typeof contents === 'string' ? [Buffer.from(contents)] : contents;

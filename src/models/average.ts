@@ -1,7 +1,8 @@
 import type { Values } from '../config/option.js';
 import { requireWritable } from '../io/files.js';
 import { writeNpz } from '../io/npz.js';
-import { type ModelFile, readModelFile } from './model-file.js';
+import { readModelFile } from './formats/npz.js';
+import type { ModelFile } from './model-file.js';
 import type { averagingOptions } from './options.js';
 import { architectureOptions } from './transformer/options.js';
 

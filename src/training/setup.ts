@@ -5,7 +5,7 @@ import { chooseHardware } from '../backends/choose.js';
 import { sum, withCommas } from '../common/numbers.js';
 import type { Resolved } from '../config/resolve.js';
 import type { TrainingData } from '../models/custom/tensor-data.js';
-import { readModelFile } from '../models/model-file.js';
+import { openModel } from '../models/formats/open.js';
 import { withFrozen } from '../optimizers/parameter-groups.js';
 import { allEnded } from '../replicas/recovery.js';
 import { loadHooks, type ValidationHook } from '../validation/hooks.js';
@@ -131,7 +131,7 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
 async function readOrigin(options: TrainingOptions): Promise<Origin> {
   const checkpoint = await readCheckpoint(options);
   const path = options['pretrained-model'];
-  return { checkpoint, pretrained: path && !checkpoint ? await readModelFile(path) : undefined };
+  return { checkpoint, pretrained: path && !checkpoint ? await openModel(path) : undefined };
 }
 
 function startingProgress(

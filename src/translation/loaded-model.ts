@@ -7,7 +7,8 @@ import { defaultsOf, pickOptions } from '../config/resolve.js';
 import type { Vocabulary } from '../data/vocabulary.js';
 import { fitVocabularies, trainedVocabularies } from '../models/fit-vocabularies.js';
 import { Layout } from '../models/layout.js';
-import { readModelFile, storedArchitecture } from '../models/model-file.js';
+import { openModel } from '../models/formats/open.js';
+import { storedArchitecture } from '../models/model-file.js';
 import { checkArchitecture, isRecurrent, sideCount } from '../models/transformer/architecture.js';
 import {
   type Architecture,
@@ -34,7 +35,7 @@ async function loadModel(
   given: Partial<Architecture>,
   logger: Logger,
 ): Promise<TrainedModel & { vocabularies: Vocabulary[] }> {
-  const file = await readModelFile(modelPath);
+  const file = await openModel(modelPath);
   const stored = values['ignore-model-config'] ? {} : storedArchitecture(file, given);
   const architecture = { ...pickOptions(architectureOptions, values), ...stored };
   checkArchitecture(architecture);

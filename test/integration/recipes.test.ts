@@ -1,6 +1,6 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { readModelFile } from '#dist/models/model-file.js';
+import { readModelFile } from '#dist/models/formats/npz.js';
 import { graphgroup } from '../support/cli.js';
 import { linesOf, projectFile, scratch } from '../support/files.js';
 import { phraseFiles, phrasePairs } from '../support/phrases.js';

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { readModelFile } from '#dist/models/model-file.js';
+import { readModelFile } from '#dist/models/formats/npz.js';
 
 /** NaN if any value is. */
 export function largestDifference(a, b) {

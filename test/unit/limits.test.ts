@@ -7,7 +7,8 @@ import { collectWords } from '#dist/data/create-vocabulary.js';
 import { readVocabulary } from '#dist/data/vocabulary-files.js';
 import { readNpz, writeNpz } from '#dist/io/npz.js';
 import { readProgressFile } from '#dist/training/checkpoint/progress-file.js';
-import { readModelFile, storedArchitecture } from '#dist/models/model-file.js';
+import { readModelFile } from '#dist/models/formats/npz.js';
+import { storedArchitecture } from '#dist/models/model-file.js';
 import { scratch } from '../support/files.js';
 import { smallRun } from '../support/small-run.js';
 

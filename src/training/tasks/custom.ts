@@ -12,7 +12,7 @@ import { checkBatch } from '../../models/custom/layers-batch.js';
 import { TensorData, type TrainingData } from '../../models/custom/tensor-data.js';
 import { tensorsOf, type Tree, treeOf } from '../../models/custom/tensor-trees.js';
 import type { Tensors } from '../../models/custom/variables-model.js';
-import { optionsArray } from '../../models/model-file.js';
+import { optionsArray } from '../../models/formats/marian-arrays.js';
 import { savedOptimizerOptions } from '../checkpoint/carry-over.js';
 import type { Checkpoint } from '../checkpoint/read.js';
 import { textOptions, type TrainingOptions, type trainingOptions } from '../options/all.js';

@@ -1,0 +1,4 @@
+import type { Exporter } from './format.js';
+
+/** The values of `export --to`. Each format's code is loaded when it is asked for. */
+export const exporters: Record<string, () => Promise<Exporter>> = {};

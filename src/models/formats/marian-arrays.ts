@@ -1,0 +1,96 @@
+// What Marian's .npz and .bin both hold: named tensors, and the architecture as YAML in one more array.
+import { inContext } from '../../common/errors.js';
+import { LIMITS, pastLimit } from '../../common/limits.js';
+import { VERSION } from '../../common/version.js';
+import { formatConfig, parseConfig } from '../../config/config-file.js';
+import { list, text } from '../../config/option.js';
+import { checkOptions, pickOptions } from '../../config/resolve.js';
+import type { NamedArrays, NpyArray } from '../../io/npz.js';
+import { formatYaml } from '../../io/yaml.js';
+import { unsupportedInModels } from '../../marian/unsupported.js';
+import type { ModelFile } from '../model-file.js';
+import { upgradeOutputMatrix } from '../transformer/legacy-output.js';
+import { type Architecture, architectureOptions } from '../transformer/options.js';
+
+/** Marian passes over arrays whose names begin like this. */
+const SPECIAL = 'special:';
+const CONFIG = `${SPECIAL}model.yml`;
+/** Only in a model of format 1 whose vocabularies were cut or padded by `dim-vocabs`. */
+const VOCABULARIES = `${SPECIAL}vocabularies.yml`;
+
+/**
+ * Among the options, but a comment to other programs: Marian would copy an unknown option into the
+ * configs that it saves, and Hugging Face's converter refuses an unknown array.
+ */
+const ownOptions = {
+  'vocabulary-fingerprints': { ...list(text('', 'Of the vocabulary of each side')), own: true },
+};
+
+/** Options that Marian stores in every model and that converters look up. Only the default is supported. */
+const FOR_CONVERTERS = [
+  'dec-cell-base-depth',
+  'dec-cell-high-depth',
+  'transformer-aan-depth',
+  'transformer-aan-nogate',
+  'transformer-train-position-embeddings',
+  'ulr-dim-emb',
+];
+
+// Marian reads such text up to a zero byte.
+function textArray(yaml: string): NpyArray {
+  const data = Int8Array.from(Buffer.from(`${yaml}\0`));
+  return { shape: [data.length], data };
+}
+
+/** The named array that holds a model's options. */
+export function optionsArray(options: unknown): [string, NpyArray] {
+  return [CONFIG, textArray(formatYaml(options))];
+}
+
+function yamlOf(array?: NpyArray): Record<string, unknown> {
+  if (array && array.data.byteLength > LIMITS.yamlBytes)
+    throw pastLimit('they have', LIMITS.yamlBytes, 'bytes');
+  return parseConfig(new TextDecoder().decode(array?.data).split('\0', 1)[0]);
+}
+
+function sizesOf(array?: NpyArray): number[] | undefined {
+  const { sizes } = yamlOf(array);
+  if (sizes === undefined) return undefined;
+  if (Array.isArray(sizes) && sizes.map(Number).every(Number.isFinite)) return sizes.map(Number);
+  throw new Error(`${VOCABULARIES} has no list of sizes`);
+}
+
+export function fromMarianArrays(path: string, all: NamedArrays): ModelFile {
+  const arrays = [...all];
+  const tensors = new Map(arrays.filter(([name]) => !name.startsWith(SPECIAL)));
+  const specials = new Map(arrays.filter(([name]) => name.startsWith(SPECIAL)));
+  try {
+    const config = yamlOf(specials.get(CONFIG));
+    return {
+      path,
+      tensors,
+      specials,
+      config,
+      vocabularySizes: sizesOf(specials.get(VOCABULARIES)),
+      fingerprints: checkOptions(ownOptions, config)['vocabulary-fingerprints'],
+      isFromMarian: !String(config.version).startsWith('graphgroup'),
+      hasLegacyOutput: config.type !== 'custom' && upgradeOutputMatrix(tensors),
+    };
+  } catch (error) {
+    throw inContext(`Cannot read the options in the model ${path}`, error);
+  }
+}
+
+export function toMarianArrays(
+  tensors: NamedArrays,
+  architecture: Architecture,
+  fingerprints: string[],
+): NamedArrays {
+  const config = {
+    ...pickOptions(architectureOptions, architecture),
+    ...Object.fromEntries(FOR_CONVERTERS.map((name) => [name, unsupportedInModels[name].usual])),
+    version: `graphgroup ${VERSION}`,
+  };
+  const own = formatConfig(ownOptions, { 'vocabulary-fingerprints': fingerprints });
+  return new Map([...tensors, [CONFIG, textArray(formatYaml(config) + own)]]);
+}
