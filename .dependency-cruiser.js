@@ -5,6 +5,7 @@ const FOLDERS = [
   'cli',
   'api',
   'report',
+  'export',
   'training',
   'validation',
   'translation',

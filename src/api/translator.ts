@@ -19,9 +19,11 @@ export type TranslatorOptions = Partial<
   >
 >;
 
+type Pool = InferencePool<Values<typeof translationOptions>>;
+
 /** A trained model or an ensemble, on threads that stay until it is closed. */
 export class Translator {
-  readonly #pool: InferencePool;
+  readonly #pool: Pool;
   readonly #translate: (lines: string[]) => Promise<string[]>;
   /** Calls are answered one after another, since each uses all the threads. */
   readonly #turns = new Turns();
@@ -47,7 +49,7 @@ export class Translator {
       for (const note of idleInTranslation({ ...values, 'n-best': false }, model))
         logger.info(note);
       return new Translator(pool, (lines) =>
-        translateLines(lines, model, values, { logger, weights }),
+        translateLines(lines, model, model.options, { logger, weights }),
       );
     } catch (error) {
       await pool.close();
@@ -55,7 +57,7 @@ export class Translator {
     }
   }
 
-  private constructor(pool: InferencePool, translate: (lines: string[]) => Promise<string[]>) {
+  private constructor(pool: Pool, translate: (lines: string[]) => Promise<string[]>) {
     this.#pool = pool;
     this.#translate = translate;
   }

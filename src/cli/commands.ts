@@ -4,6 +4,7 @@ import { filesNamedBy, STANDARD_INPUT, STANDARD_OUTPUT } from '../config/named-f
 import type { Declarations } from '../config/option.js';
 import type { Raw, Resolved } from '../config/resolve.js';
 import type { UnsupportedOptions } from '../config/unsupported.js';
+import { exportOptions, ownExportOptions } from '../export/options.js';
 import type { FileUse } from '../io/file-uses.js';
 import { requireWritable } from '../io/files.js';
 import * as marian from '../marian/unsupported.js';
@@ -108,6 +109,17 @@ const score: Command<typeof scoringOptions & typeof outputOptions> = {
   },
 };
 
+const exportCommand: Command<typeof exportOptions> = {
+  summary: 'Write a model for transformers, transformers.js, Firefox or Marian',
+  usage: '-m MODEL --to FORMAT -o FOLDER',
+  sections: usingSections(ownExportOptions),
+  unsupported: marian.unsupportedInTranslation,
+  files: ({ values, configs }) =>
+    filesNamedBy(exportOptions, { ...values, config: configs }, { output: 'none' }),
+  run: async (options, logger) =>
+    (await import('../export/export.js')).exportModel(options, logger),
+};
+
 const vocab: Command<typeof vocabOptions> = {
   summary: 'Make a vocabulary of the words in a text',
   usage: '[options] < text > vocab.yml',
@@ -153,7 +165,16 @@ const doctor: Command = {
 };
 
 export const commands = new Map<string, Command>(
-  Object.entries({ train, translate, score, vocab, average, report, doctor }),
+  Object.entries({
+    train,
+    translate,
+    score,
+    export: exportCommand,
+    vocab,
+    average,
+    report,
+    doctor,
+  }),
 );
 
 export function declarationsOf({ sections }: Command): Declarations {

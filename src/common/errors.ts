@@ -14,3 +14,9 @@ export function inContext(context: string, error: unknown): Error {
 
 /** The first MPI rank's failure, as another rank learns of it. The first has reported it already. */
 export class RelayedError extends Error {}
+
+/** The first few of a list that may be long. */
+export function someOf(items: string[], most = 8): string {
+  const rest = items.length > most ? ` and ${items.length - most} more` : '';
+  return `${items.slice(0, most).join(' ')}${rest}`;
+}

@@ -148,6 +148,7 @@ export async function createMissingVocabularies(
     const sides = [...paths.keys()].filter((side) => resolve(paths[side]) === resolve(file));
     const size = Math.max(...sides.map((side) => options['dim-vocabs'][side] ?? 0));
     const kind = kindOf(file);
+    if (kind === 'subwords') throw new Error(`The vocabulary ${file} does not exist`);
     const lines = linesOf(corpus, sides, signal);
     logger.info(`[data] Creating vocabulary ${file}`);
     const making =

@@ -15,9 +15,10 @@ export async function encodersOf(recipes: VocabularyRecipe[]): Promise<Encoder[]
     }
     const { path, fingerprint, takesPieces, isReversed } = recipe;
     // A thread for tokenised text starts sooner without it.
-    const { readSentencePiece } = await import('./sentencepiece.js');
+    const { readVocabulary } = await import('./vocabulary-files.js');
     const model =
-      models.get(path) ?? (await readSentencePiece(path, { 'no-spm-encode': takesPieces }));
+      models.get(path) ??
+      (await readVocabulary(path, { 'no-spm-encode': takesPieces })).cutTo(Infinity);
     if (model.fingerprint() !== fingerprint)
       throw new Error(`The vocabulary ${path} has changed since the run started`);
     models.set(path, model);

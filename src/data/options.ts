@@ -9,7 +9,8 @@ interface Run extends CorpusOptions {
 }
 type Rule = IdleRule<Run>;
 
-export const isSpm = (vocabulary = ''): boolean => vocabulary.endsWith('.spm');
+/** Whether a vocabulary has a SentencePiece model, and so takes raw text. */
+export const isSpm = (vocabulary = ''): boolean => /\.(spm|subwords)$/.test(vocabulary);
 
 export const noSpm: IdleRule<{ vocabs: string[] }> = ({ vocabs }) =>
   !vocabs.some(isSpm) && 'no vocabulary is a .spm';

@@ -1,3 +1,12 @@
+import { inContext } from '../common/errors.js';
+import { LIMITS, pastLimit } from '../common/limits.js';
+import { requireFile } from '../io/files.js';
+import { readAtMost, readFileWith } from '../io/small-files.js';
+import { PieceType, readPieces } from './sentencepiece-model.js';
+import { UNKNOWN } from './vocabulary.js';
+
+const CONVENTIONS = ['opus-mt', 'huggingface'] as const;
+
 /** A vocabulary as data: what a model's format is read into, and written from. */
 export interface StoredVocabulary {
   /** The file that errors name. */
@@ -10,5 +19,46 @@ export interface StoredVocabulary {
    * Present if the segmenter only cuts, and ids come from `tokens`. It names the program whose way of
    * preparing text is followed. Both keep a leading `>>xx<<` whole.
    */
-  convention?: 'opus-mt' | 'huggingface';
+  convention?: (typeof CONVENTIONS)[number];
+}
+
+/** A SentencePiece model whose own ids are the vocabulary's. */
+export function fromSegmenter(path: string, segmenter: Uint8Array): StoredVocabulary {
+  const { pieces } = readPieces(segmenter);
+  const tokens = pieces.map(({ text, type }) => (type === PieceType.unknown ? UNKNOWN : text));
+  return { path, tokens, segmenter };
+}
+
+export function readSpm(path: string): StoredVocabulary {
+  requireFile(path, 'vocabulary');
+  try {
+    return fromSegmenter(path, readAtMost(path, LIMITS.vocabularyBytes));
+  } catch (error) {
+    throw inContext(`Cannot read the vocabulary ${path}`, error);
+  }
+}
+
+/** A .subwords file is JSON, with a segmenter and its table of ids, which published models keep apart. */
+export function formatSubwords({ convention, tokens, segmenter }: StoredVocabulary): string {
+  const encoded = Buffer.from(segmenter!).toString('base64');
+  return `${JSON.stringify({ convention, tokens, segmenter: encoded })}\n`;
+}
+
+export function readSubwords(path: string): StoredVocabulary {
+  const read = (text: string): StoredVocabulary => {
+    const { convention, tokens: listed, segmenter } = Object(JSON.parse(text));
+    if (
+      !CONVENTIONS.includes(convention) ||
+      !Array.isArray(listed) ||
+      typeof segmenter !== 'string'
+    )
+      throw new Error('it needs "convention", "tokens" and "segmenter"');
+    if (listed.length > LIMITS.vocabularyEntries)
+      throw pastLimit('it has', LIMITS.vocabularyEntries, 'entries');
+    const tokens: string[] = [];
+    for (const [id, token] of listed.entries()) if (token !== null) tokens[id] = String(token);
+    tokens.length = listed.length;
+    return { path, convention, tokens, segmenter: Buffer.from(segmenter, 'base64') };
+  };
+  return readFileWith(path, 'vocabulary', read, LIMITS.vocabularyBytes);
 }

@@ -2,10 +2,8 @@
 import { sum } from '../common/numbers.js';
 import type { Random } from '../common/random.js';
 import { type Piece, PieceType } from './sentencepiece-model.js';
-import type { Sampler } from './vocabulary.js';
+import { type Sampler, SPACE } from './vocabulary.js';
 
-/** SentencePiece's sign for a space. */
-const SPACE = '▁';
 const MOST_LATTICES = 200_000;
 
 /** A piece that ends at some offset, and the chance that a segmentation up to there ends in it. */

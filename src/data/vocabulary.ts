@@ -14,6 +14,10 @@ export interface Vocabulary {
   readonly special: number[];
   /** Whether its text is plain rather than tokenised. */
   readonly isRaw: boolean;
+  /** Tokens such as `>>fr<<`, with which a line chooses the language of its translation. */
+  readonly languageTags?: string[];
+  /** Why a source line would be translated wrongly, if that can be told. */
+  objectionTo?(line: string): string | undefined;
   /** With the end marker. */
   encode(line: string): number[];
   /** End markers are left out. */
@@ -40,6 +44,9 @@ export type Sampler = (
 export const END = '</s>';
 export const UNKNOWN = '<unk>';
 
+/** SentencePiece's sign for a space. */
+export const SPACE = '▁';
+
 /** SentencePiece's names for the bytes below 32. */
 const CONTROL_PIECES = range(32).map(
   (byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`,
@@ -50,14 +57,26 @@ export function splitWords(line: string): string[] {
   return line.split(' ').filter((word) => word !== '');
 }
 
+/** The id of each token of a list, which may have holes. */
+export function idsOf(tokens: string[]): Map<string, number> {
+  const ids = new Map<string, number>();
+  tokens.forEach((token, id) => ids.set(token, id));
+  return ids;
+}
+
+export function tokensOf(ids: Map<string, number>): string[] {
+  const tokens: string[] = [];
+  for (const [token, id] of ids) {
+    if (tokens[id] !== undefined)
+      throw new Error(`"${tokens[id]}" and "${token}" have the same id, ${id}`);
+    tokens[id] = token;
+  }
+  return tokens;
+}
+
 /** A vocabulary of whole tokens, for text that is already tokenised. */
 export function wordVocabulary(idOf: Map<string, number>): Vocabulary {
-  const words: string[] = [];
-  for (const [word, id] of idOf) {
-    if (words[id] !== undefined)
-      throw new Error(`"${words[id]}" and "${word}" have the same id, ${id}`);
-    words[id] = word;
-  }
+  const words = tokensOf(idOf);
 
   /** Vocabularies from Nematus have other names for the two, or leave their ids unused. */
   function requiredId(word: string, olderName: string, usualId: number): number {
@@ -69,6 +88,18 @@ export function wordVocabulary(idOf: Map<string, number>): Vocabulary {
   const end = requiredId(END, 'eos', 0);
   const unknown = requiredId(UNKNOWN, 'UNK', 1);
   let table: WordTable | undefined;
+  let isOfPieces: boolean | undefined;
+
+  /** Raw text for a list of SentencePiece's pieces would be translated into nonsense. */
+  function objectionTo(line: string): string | undefined {
+    isOfPieces ??= words.filter((word) => word.startsWith(SPACE)).length > words.length / 5;
+    if (!isOfPieces || line.includes(SPACE) || splitWords(line).every((word) => idOf.has(word)))
+      return undefined;
+    return (
+      'the vocabulary lists the pieces of a SentencePiece model, but this text is not cut into pieces. ' +
+      'For raw text give the .spm as the vocabulary, or an OPUS-MT folder as -m FOLDER, with no config'
+    );
+  }
 
   return {
     size: words.length,
@@ -76,6 +107,7 @@ export function wordVocabulary(idOf: Map<string, number>): Vocabulary {
     unknown,
     special: CONTROL_PIECES.flatMap((piece) => idOf.get(piece) ?? []),
     isRaw: false,
+    objectionTo,
     encode(line) {
       const ids: number[] = [];
       for (const word of line.split(' ')) if (word !== '') ids.push(idOf.get(word) ?? unknown);

@@ -18,6 +18,9 @@ export interface NpyArray {
 
 export type NamedArrays = Map<string, NpyArray>;
 
+/** Makes room for an array of float32. */
+export type Floats = (length: number) => Float32Array;
+
 const MAGIC = '\x93NUMPY\x01\x00';
 /** The magic, and two bytes for the length of the header that follows. */
 const PREAMBLE_BYTES = MAGIC.length + 2;
@@ -41,7 +44,7 @@ function formatHeader({ shape, data }: NpyArray): Buffer {
   return header;
 }
 
-async function readArray(zip: ZipReader, checksum: number): Promise<NpyArray> {
+async function readArray(zip: ZipReader, checksum: number, floats: Floats): Promise<NpyArray> {
   const preamble = await zip.read(PREAMBLE_BYTES);
   if (!preamble.toString('latin1').startsWith(MAGIC)) throw new Error('it is not a NumPy array');
   const header = await zip.read(preamble.readUInt16LE(MAGIC.length));
@@ -58,7 +61,7 @@ async function readArray(zip: ZipReader, checksum: number): Promise<NpyArray> {
   if (Math.max(...shape) > LIMITS.elements || sizeOf(shape) > LIMITS.elements)
     throw pastLimit('it claims', LIMITS.elements, 'elements');
   zip.require(sizeOf(shape) * Type.BYTES_PER_ELEMENT);
-  const data = new Type(sizeOf(shape));
+  const data = Type === Float32Array ? floats(sizeOf(shape)) : new Type(sizeOf(shape));
   const chunks = byteChunks(data);
   for (const chunk of chunks) await zip.readInto(chunk);
   // Past 4 GB, Marian's checksum covers only part of an array.
@@ -69,7 +72,11 @@ async function readArray(zip: ZipReader, checksum: number): Promise<NpyArray> {
 }
 
 /** `role` says what the file is, for errors. */
-export async function readNpz(path: string, role: string): Promise<NamedArrays> {
+export async function readNpz(
+  path: string,
+  role: string,
+  floats: Floats = (length) => new Float32Array(length),
+): Promise<NamedArrays> {
   requireFile(path, role);
   const arrays: NamedArrays = new Map();
   const file = await open(path);
@@ -86,7 +93,7 @@ export async function readNpz(path: string, role: string): Promise<NamedArrays> 
       const name = entry.name.replace(/\.npy$/, '');
       if (arrays.has(name)) throw new Error(`it has two arrays named ${name}`);
       if (arrays.size === LIMITS.arrays) throw pastLimit('it has', LIMITS.arrays, 'arrays');
-      const array = await readArray(zip, entry.checksum).catch((error: unknown) => {
+      const array = await readArray(zip, entry.checksum, floats).catch((error: unknown) => {
         throw inContext(`array ${name}`, error);
       });
       arrays.set(name, array);

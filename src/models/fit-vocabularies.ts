@@ -1,14 +1,16 @@
 import { resolve } from 'node:path';
 import type { Values } from '../config/option.js';
 import type { PieceOptions } from '../data/sentencepiece.js';
-import { kindOf, readVocabulary, type VocabularyFile } from '../data/vocabulary-files.js';
+import type { StoredVocabulary } from '../data/stored-vocabulary.js';
+import { readVocabulary, type VocabularyFile } from '../data/vocabulary-files.js';
 import { rightToLeft, type Vocabulary } from '../data/vocabulary.js';
 import { declaredArchitecture, type ModelFile } from './model-file.js';
 import type { fittingOptions } from './options.js';
 import { sharesEmbeddings, sideCount } from './transformer/architecture.js';
 import type { Architecture } from './transformer/options.js';
 
-type Options = Architecture & PieceOptions & Values<typeof fittingOptions> & { vocabs: string[] };
+type Source = string | StoredVocabulary;
+type Options = Architecture & PieceOptions & Values<typeof fittingOptions> & { vocabs: Source[] };
 
 /** What a model file tells of one vocabulary that it was trained with. */
 export interface TrainedVocabulary {
@@ -23,6 +25,8 @@ export interface TrainedVocabulary {
 
 interface FittedVocabularies {
   vocabularies: Vocabulary[];
+  /** The same as data, before any cutting or padding. */
+  stored: StoredVocabulary[];
   /** The rows of each embedding table: the model's `dim-vocabs`. */
   rows: number[];
   /** Lines for the log, on files that were taken on trust. */
@@ -50,29 +54,35 @@ export function trainedVocabularies(
 }
 
 async function readVocabularies(options: Options): Promise<VocabularyFile[]> {
-  const paths = options.vocabs;
-  if (paths.length !== sideCount(options)) {
+  const sources = options.vocabs;
+  if (sources.length !== sideCount(options)) {
     const wanted =
       sideCount(options) === 1 ? '1 file for a language model' : '2 files, source and target';
-    throw new Error(`Option "vocabs" needs ${wanted}, not ${paths.length}`);
+    throw new Error(`Option "vocabs" needs ${wanted}, not ${sources.length}`);
   }
   const files: VocabularyFile[] = [];
-  for (const path of paths) {
-    const twin = files[paths.findIndex((other) => resolve(other) === resolve(path))];
-    files.push(twin ?? (await readVocabulary(path, options)));
+  const keys = sources.map((source) => (typeof source === 'string' ? resolve(source) : source));
+  for (const [side, source] of sources.entries()) {
+    const twin = files[keys.indexOf(keys[side])];
+    files.push(twin ?? (await readVocabulary(source, options)));
   }
   return files;
 }
 
 /** The rows of a table: those of a trained model, or else as many as are `asked` or the file has. */
-function rowsFor(path: string, size: number, asked: number, trained?: TrainedVocabulary): number {
+function rowsFor(
+  { stored, size }: VocabularyFile,
+  asked: number,
+  trained?: TrainedVocabulary,
+): number {
+  const { path } = stored;
   const rows = trained?.rows;
   // As in Marian, a SentencePiece model has the last word on its size.
-  if (kindOf(path) === 'spm') {
+  if (stored.segmenter) {
     if (!rows || rows === size) return size;
     throw new Error(
       `The vocabulary ${path} has ${size} entries, but the model ${trained.model} has ${rows}. ` +
-        'A .spm cannot be cut or padded: give the vocabulary that the model was trained with',
+        'A SentencePiece vocabulary cannot be cut or padded: give the vocabulary that the model was trained with',
     );
   }
   if (rows && asked && asked !== rows && asked !== size) {
@@ -119,8 +129,8 @@ function checkAgainstModel(
   const warnings = verdicts.flatMap((verdict, side) => {
     if (verdict === 'fits') return [];
     const { model } = trained[side]!;
-    const { size } = files[side];
-    const vocabulary = `The vocabulary ${options.vocabs[side]}`;
+    const { size, stored } = files[side];
+    const vocabulary = `The vocabulary ${stored.path}`;
     const finding =
       size === rows[side]
         ? `${vocabulary} is not the one that the model ${model} was trained with`
@@ -131,7 +141,7 @@ function checkAgainstModel(
     if (verdict === 'unsure' && !areSwapped)
       return `${finding}. ${fitted}, which is right only if the model was trained with this file and dim-vocabs`;
     const remedy = areSwapped
-      ? `Source and target are swapped: give ${options.vocabs[1]} first`
+      ? `Source and target are swapped: give ${files[1].stored.path} first`
       : 'Give the file that it was trained with';
     throw new Error(`${finding}. ${remedy}. If the change is meant, add --ignore-model-vocabs`);
   });
@@ -148,9 +158,7 @@ export async function fitVocabularies(
   trained: (TrainedVocabulary | undefined)[] = [],
 ): Promise<FittedVocabularies> {
   const files = await readVocabularies(options);
-  const rows = files.map(({ size }, side) =>
-    rowsFor(options.vocabs[side], size, asked[side], trained[side]),
-  );
+  const rows = files.map((file, side) => rowsFor(file, asked[side], trained[side]));
   const warnings = checkAgainstModel(files, rows, asked, trained, options);
   if (sharesEmbeddings(options) && rows[0] !== rows.at(-1)) {
     throw new Error(
@@ -161,6 +169,7 @@ export async function fitVocabularies(
   const vocabularies = files.map((file, side) => file.cutTo(rows[side]));
   return {
     vocabularies: options['right-left'] ? vocabularies.map(rightToLeft) : vocabularies,
+    stored: files.map(({ stored }) => stored),
     rows,
     warnings,
   };

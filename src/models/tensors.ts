@@ -4,7 +4,7 @@ import type { Floats } from '../backends/native/kernels.js';
 import type { Layout } from './layout.js';
 import type { Weights } from './model.js';
 
-function tensorOn(values: Floats, shape: number[]): tf.Tensor {
+export function tensorOn(values: Floats, shape: number[]): tf.Tensor {
   if (values instanceof Float32Array) return tf.tensor(values, shape);
   return tf.engine().makeTensorFromTensorInfo((tf.backend() as NativeBackend).view(values, shape));
 }

@@ -1,5 +1,6 @@
 // The copies of the weights that using trained models keeps in the host's memory.
-import { statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Hardware } from '../backends/choose.js';
 import { pastLimit } from '../common/limits.js';
 import { sum } from '../common/numbers.js';
@@ -14,6 +15,13 @@ import {
 /** Node garbles a longer message to a process. */
 const MOST_SENT_BYTES = 2 ** 31 - 2 ** 20;
 
+/** At least this much: float16 and 8-bit weights grow as they are read. */
+function weightBytes(path: string): number {
+  const sizeOf = (file: string): number => statSync(file, { throwIfNoEntry: false })?.size ?? 0;
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return sizeOf(path);
+  return Math.max(0, ...readdirSync(path).map((name) => sizeOf(join(path, name))));
+}
+
 /**
  * `devices`, or fewer if `cpuThreads` leaves the number open and memory is short. Throws if the models
  * do not fit. It goes by the sizes of their files, so that none has to be read first.
@@ -24,8 +32,7 @@ export function devicesThatFit(
   { devices, cpuThreads }: { devices: number; cpuThreads: number },
   limit = memoryLimit(),
 ): number {
-  const sizes = paths.map((path) => statSync(path, { throwIfNoEntry: false })?.size ?? 0);
-  const all = sum(sizes);
+  const all = sum(paths.map(weightBytes));
   if (backend === 'tensorflow' && all > MOST_SENT_BYTES) {
     const subject = `For the tensorflow backend, ${paths.join(', ')} is`;
     throw pastLimit(subject, MOST_SENT_BYTES, 'bytes. Use the cuda or native backend');
@@ -36,13 +43,11 @@ export function devicesThatFit(
   const count = isChosen
     ? devices
     : devicesWithRoom(devices, limit.memory, running, running.perDevice);
-  // While a model is loaded, its file's arrays lie beside their copy and the models before it.
-  const loading = Math.max(...sizes.map((size, i) => size + sum(sizes.slice(0, i + 1))));
-  const needed = Math.max(loading, bytesWith(count, running));
+  const needed = bytesWith(count, running);
   if (needed <= limit.withSwap) return count;
   const option = gpus.length > 0 ? 'the number of devices' : 'cpu-threads';
   const advice =
-    loading <= limit.withSwap && bytesWith(1, running) <= limit.withSwap
+    bytesWith(1, running) <= limit.withSwap
       ? `Lower ${option} to ${devicesWithin(limit.withSwap, running)}`
       : `Give it more, or use ${paths.length > 1 ? 'fewer models' : 'a smaller model'}`;
   throw tooLittleMemory(`Loading ${paths.join(', ')}`, needed, limit, advice);

@@ -1,12 +1,12 @@
 // Lines for the log, on the options of a run that have no effect. Each option declares its own rules.
 import { idleNotes, idleWhen } from '../config/idle.js';
 import type { Values } from '../config/option.js';
-import type { LoadedModel } from './loaded-model.js';
+import type { ModelInUse } from './loaded-model.js';
 import { ownTranslationOptions } from './options.js';
 
 type TranslationOptions = Values<typeof ownTranslationOptions>;
 
-export function idleInTranslation(options: TranslationOptions, model: LoadedModel): string[] {
+export function idleInTranslation(options: TranslationOptions, model: ModelInUse): string[] {
   const { architecture, vocabularies } = model;
   return idleNotes(ownTranslationOptions, options, { ...options, architecture, vocabularies });
 }

@@ -1,12 +1,13 @@
 // What translating and scoring share: both owe an answer to every line, in order.
 import type { Logger } from 'pino';
+import { someOf } from '../common/errors.js';
 import { significant, withCommas } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
 import { crop, type Example } from '../data/examples.js';
 import { UnknownWords } from '../data/unknown-words.js';
 import { regroup } from '../io/groups.js';
 import type { InputLine } from './input-lines.js';
-import type { LoadedModel } from './loaded-model.js';
+import type { ModelInUse } from './loaded-model.js';
 import type { lineOptions } from './options.js';
 
 export type LengthLimit = Pick<Values<typeof lineOptions>, 'max-length' | 'max-length-crop'>;
@@ -22,12 +23,14 @@ export const NO_SCORE = 'nan';
 /** The line's ids, within max-length, or why it cannot be used. Each cut is logged. */
 export function encodeWithin(
   { line, texts, locations }: InputLine,
-  { vocabularies, architecture }: LoadedModel,
+  { vocabularies, architecture }: ModelInUse,
   options: LengthLimit,
   logger: Logger,
   limitName = 'max-length',
 ): EncodedLine | Error {
   if (texts instanceof Error) return texts;
+  const objection = vocabularies[0].objectionTo?.(texts[0]);
+  if (objection) return new Error(`${locations[0]}: ${objection}`);
   const sides = texts.map((sentence, side) => vocabularies[side].encode(sentence));
   const maxLength = options['max-length'];
   for (const [side, { length }] of sides.entries()) {
@@ -48,14 +51,26 @@ export function usableOf<T>(results: (T | Error)[]): T[] {
 /** A command's input, one maxi-batch at a time. At its end, the unknown words are reported. */
 export async function* encodeInput(
   groups: AsyncGenerator<InputLine[]>,
-  model: LoadedModel,
+  model: ModelInUse,
   options: LengthLimit & { vocabs: string[]; 'mini-batch': number; 'maxi-batch': number },
   logger: Logger,
 ): AsyncGenerator<{ inputs: InputLine[]; lines: (EncodedLine | Error)[] }> {
   const unknown = new UnknownWords(model.vocabularies, options.vocabs);
+  const { languageTags: tags = [] } = model.vocabularies[0];
+  let wantsTags = tags.length > 1;
   for await (const inputs of regroup(groups, options['mini-batch'] * options['maxi-batch'])) {
     const lines = inputs.map((input) => encodeWithin(input, model, options, logger));
     unknown.count(usableOf(lines));
+    const untagged =
+      wantsTags &&
+      inputs.find(({ texts }) => Array.isArray(texts) && /^\s*(?!>>)\S/.test(texts[0]));
+    if (untagged) {
+      wantsTags = false;
+      logger.warn(
+        `${untagged.locations[0]} does not choose a language, so the model may write any. ` +
+          `Begin each line with one of ${someOf(tags)}`,
+      );
+    }
     yield { inputs, lines };
   }
   unknown.report('the input', logger);

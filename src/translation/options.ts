@@ -2,7 +2,7 @@ import { deviceOptions } from '../backends/options.js';
 import { type IdleRule, idleWhen } from '../config/idle.js';
 import { choice, count, flag, list, path, real, text, type Values } from '../config/option.js';
 import { configOptions } from '../config/resolve.js';
-import { batchingOptions, formatOptions, isSpm, noSpm } from '../data/options.js';
+import { batchingOptions, formatOptions } from '../data/options.js';
 import type { Vocabulary } from '../data/vocabulary.js';
 import { COST_TYPES } from '../models/cost.js';
 import { fittingOptions } from '../models/options.js';
@@ -13,14 +13,18 @@ interface Translation extends Values<typeof ownTranslationOptions> {
   architecture: Architecture;
   vocabularies: Vocabulary[];
 }
-interface Scoring extends Values<typeof ownScoringOptions> {}
+interface Scoring extends Values<typeof ownScoringOptions> {
+  vocabularies: Vocabulary[];
+}
 type Rule = IdleRule<Translation>;
 
 // Training shares the options of the search, but has no n-best and no such rule.
 const greedy: Rule = (run) =>
   run['beam-size'] === 1 && run['n-best'] === false && 'beam-size 1 leaves no hypotheses to rank';
-const noSourceSpm: Rule = ({ vocabs }) => !isSpm(vocabs[0]) && 'the source vocabulary is no .spm';
-const noTargetSpm: Rule = ({ vocabs }) => !isSpm(vocabs[1]) && 'the target vocabulary is no .spm';
+const noSourceSpm: Rule = ({ vocabularies }) =>
+  !vocabularies[0].isRaw && 'the source vocabulary is no .spm';
+const noTargetSpm: Rule = ({ vocabularies }) =>
+  !vocabularies[1]?.isRaw && 'the target vocabulary is no .spm';
 const noSpecial: Rule = ({ vocabularies }) =>
   vocabularies[1]?.special.length === 0 && 'the target vocabulary has no control characters';
 const noPrenorm: Rule = ({ models, architecture }) =>
@@ -29,6 +33,8 @@ const noPrenorm: Rule = ({ models, architecture }) =>
     architecture['transformer-decoder-autoreg'] === 'rnn') &&
   'the decoder has no pre-norm self-attention';
 const summarizes: IdleRule<Scoring> = (run) => run.summary && 'summary prints no sentences';
+const noSpm: IdleRule<Scoring> = ({ vocabularies }) =>
+  !vocabularies.some(({ isRaw }) => isRaw) && 'no vocabulary is a .spm';
 const noList: IdleRule<Scoring> = (run) => !run['n-best'] && 'only n-best reads it';
 const noTabs: IdleRule<Scoring> = (run) =>
   run['n-best'] && 'an n-best list has no fields between tabs';
@@ -74,12 +80,19 @@ export const lineOptions = {
   ),
 };
 
-export const loadingOptions = {
-  vocabs: list(path('', 'The source and target vocabularies of the model', { alias: 'v' })),
+export const readingOptions = {
+  vocabs: list(
+    path(
+      '',
+      'The source and target vocabularies. Otherwise those that came with the model, whose search options then count as the defaults',
+      { alias: 'v' },
+    ),
+  ),
   'ignore-model-config': flag(false, 'Take the architecture from options, not the model file'),
   ...fittingOptions,
-  ...deviceOptions,
 };
+
+export const loadingOptions = { ...readingOptions, ...deviceOptions };
 
 export const prenormOptions = {
   'prenorm-search': choice(
@@ -93,7 +106,11 @@ export const prenormOptions = {
 /** All but the architecture, which the model's file decides. */
 export const ownTranslationOptions = {
   ...configOptions,
-  models: list(path('', 'The model file, or several for an ensemble', { alias: 'm' })),
+  models: list(
+    path('', 'The model: a file, or a folder as it was published. Several are an ensemble', {
+      alias: 'm',
+    }),
+  ),
   weights: list(
     real(1, 'How much each of the models counts. Otherwise 1 each', { min: -Infinity }),
   ),
@@ -115,7 +132,7 @@ export const ownTranslationOptions = {
 
 export const ownScoringOptions = {
   ...configOptions,
-  model: path('model.npz', 'The model file', {
+  model: path('model.npz', 'The model: a file, or a folder as it was published', {
     alias: 'm',
     adapt: (config, flags) => fromDecoderConfig(config, flags, Object.keys(searchOptions)),
   }),

@@ -67,11 +67,12 @@ export async function* score(
     const sides = sideCount(model.architecture);
     checkOutput(values, sides);
     const files = inputFiles('train-sets', values['train-sets'], sides, values, logger);
-    for (const note of idleNotes(ownScoringOptions, values, values)) logger.info(note);
+    for (const note of idleNotes(ownScoringOptions, values, { ...values, ...model }))
+      logger.info(note);
     const groups = values['n-best']
       ? readNBestLines(files)
       : readInputLines(files, values.tsv, logger);
-    for await (const { inputs, lines } of encodeInput(groups, model, values, logger)) {
+    for await (const { inputs, lines } of encodeInput(groups, model, model.options, logger)) {
       const results = await answerUsable(
         lines,
         (usable) => scoreExamples(model.ask, usable, values, values.alignment !== ''),

@@ -6,7 +6,7 @@ import { sideCount } from '../models/transformer/architecture.js';
 import type { Hypothesis, SearchSettings } from './beam-search.js';
 import { scoreExamples, searchExamples } from './inference.js';
 import { answerUsable, type EncodedLine, encodeWithin, type LengthLimit } from './line-by-line.js';
-import type { LoadedModel } from './loaded-model.js';
+import type { ModelInUse } from './loaded-model.js';
 import { type SearchOptions, searchOptions } from './options.js';
 
 type Options = SearchOptions & BatchSize & { 'allow-special'?: boolean };
@@ -28,7 +28,7 @@ interface Request {
 /** The translations of each line, best first, or why it has none. */
 export async function findTranslations(
   lines: (EncodedLine | Error)[],
-  { ask, vocabularies: [, target] }: Pick<LoadedModel, 'ask' | 'vocabularies'>,
+  { ask, vocabularies: [, target] }: Pick<ModelInUse, 'ask' | 'vocabularies'>,
   options: Options,
   request: Request = {},
 ): Promise<(Translation[] | Error)[]> {
@@ -85,7 +85,7 @@ function orThrow<T>(result: T | Error): T {
 /** The best translation of each line, as text. It fails if any line cannot be used. */
 export async function translateLines(
   texts: string[],
-  model: LoadedModel,
+  model: ModelInUse,
   options: Options & LengthLimit,
   { logger, weights, inputName = 'The input', limitName }: Caller,
 ): Promise<string[]> {

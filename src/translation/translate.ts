@@ -54,11 +54,12 @@ export async function* translate(
       throw new Error(`${values.models[0]} is a language model: use graphgroup score`);
     }
     for (const note of idleInTranslation(values, model)) logger.info(note);
+    const { options } = model;
     const began = performance.now();
     const groups = readInputLines(files, values.tsv, logger);
     let words = 0;
-    for await (const { inputs, lines } of encodeInput(groups, model, values, logger)) {
-      const results = await findTranslations(lines, model, values, request);
+    for await (const { inputs, lines } of encodeInput(groups, model, options, logger)) {
+      const results = await findTranslations(lines, model, options, request);
       unusable.record(results);
       for (const { sides } of usableOf(lines)) words += sides[0].length;
       yield inputs.flatMap(({ line }, i) =>

@@ -1,28 +1,12 @@
 // Where a run's vocabularies are, when the option `vocabs` does not say.
 import { existsSync } from 'node:fs';
-import { dirname, isAbsolute, join } from 'node:path';
-import { inContext } from '../../common/errors.js';
-import { readConfigFile } from '../../config/config-file.js';
-import { checkOptions, configOptions } from '../../config/resolve.js';
 import type { CorpusFiles } from '../../data/rows.js';
+import { readDecoderConfig } from '../../models/formats/decoder-config.js';
 import { sideCount } from '../../models/transformer/architecture.js';
 import { configPath, decoderPath } from '../checkpoint/paths.js';
-import { type TrainingOptions, trainingOptions } from '../options/all.js';
+import type { TrainingOptions } from '../options/all.js';
 
-function namedIn(config: string): string[] {
-  const raw = readConfigFile(config);
-  try {
-    const { vocabs = [], 'relative-paths': isRelative } = checkOptions(
-      { ...configOptions, vocabs: trainingOptions.vocabs },
-      raw,
-    );
-    return vocabs.map((path) =>
-      isRelative && !isAbsolute(path) ? join(dirname(config), path) : path,
-    );
-  } catch (error) {
-    throw inContext(config, error);
-  }
-}
+const namedIn = (config: string): string[] => readDecoderConfig(config).vocabs;
 
 /** Every file that `findVocabularies` could choose. */
 export function possibleVocabularies(options: TrainingOptions): string[] {

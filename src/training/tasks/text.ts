@@ -22,6 +22,7 @@ import type { ModelWriter } from '../checkpoint/write.js';
 import { logHeader } from '../logging/header.js';
 import type { TrainingOptions, trainingOptions } from '../options/all.js';
 import { idleVocabularyOptions } from '../options/idle.js';
+import { adoptVocabularies } from './adopt-vocabularies.js';
 import { findVocabularies } from './find-vocabularies.js';
 import { batchOption, fitToDevices } from './mini-batch-fit.js';
 import { type Inheritance, inheritFrom } from './pretrained.js';
@@ -83,7 +84,10 @@ export async function textTask(
   const validFiles = validationFiles(options, sides, files.paths.length < files.columns.length);
   if (options.vocabs.length === 0) {
     const model = origin.checkpoint?.model ?? origin.pretrained;
-    options.vocabs = findVocabularies(files, options, model?.path);
+    const published = origin.pretrained?.vocabularies?.slice(-sides);
+    options.vocabs = published
+      ? await adoptVocabularies(published, options.model)
+      : findVocabularies(files, options, model?.path);
   }
   requireVocabularies(options.vocabs, inheritance);
   const created =

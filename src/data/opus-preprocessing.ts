@@ -1,0 +1,38 @@
+// What OPUS-MT's preprocess.sh does to a line before SentencePiece sees it.
+
+/** Each character of a key becomes the value. */
+const PLAIN_FORMS = {
+  '，、': ',',
+  '。．': '. ',
+  '“”《》「」': '"',
+  '’': "'",
+  '∶：': ':',
+  '；': ';',
+  '？': '?',
+  '！': '!',
+  '（': '(',
+  '）': ')',
+  '【': '[',
+  '】': ']',
+  '〈': '<',
+  '〉': '>',
+  '～': '~',
+  '％': '%',
+  '━': '-',
+  '…': '...',
+};
+const PLAIN_FORM = new Map(
+  Object.entries(PLAIN_FORMS).flatMap(([signs, plain]) => [...signs].map((sign) => [sign, plain])),
+);
+const SIGN = new RegExp(`[${Object.keys(PLAIN_FORMS).join('')}]`, 'g');
+
+export function preprocessAsOpus(line: string): string {
+  return (
+    line
+      .replaceAll(SIGN, (sign) => PLAIN_FORM.get(sign)!)
+      // The script turns a full-width 1 into a quotation mark, by a slip that would change numbers.
+      .replaceAll(/[０-９]/g, (digit) => digit.normalize('NFKC'))
+      .replaceAll(/[\p{C} ]+/gu, ' ')
+      .replaceAll(/^ | $/g, '')
+  );
+}
