@@ -214,7 +214,7 @@ describe('a model from Marian', () => {
     );
     copyFileSync(marianCase('sentencepiece').at('vocab.spm'), folder.at('v.spm'));
     await expect(fit(folder, 'end.npz', ['v.spm', 'v.spm'])).rejects.toThrow(
-      /v.spm has 80 entries, .* A .spm cannot be cut or padded/,
+      /v.spm has 80 entries, .* A SentencePiece vocabulary cannot be cut or padded/,
     );
   });
 

@@ -86,7 +86,7 @@ describe('training', () => {
   });
 });
 
-test('using models needs room for each, one more while it is read, and a copy in each TensorFlow process', () => {
+test('using models needs room for each, and a copy in each TensorFlow process', () => {
   const folder = scratch({ 'model.npz': '' });
   const model = folder.at('model.npz');
   truncateSync(model, COPY);
@@ -97,8 +97,9 @@ test('using models needs room for each, one more while it is read, and a copy in
       { devices: 4, cpuThreads },
       roomFor(copies),
     );
-  expect(fit(3, [model, model], 'native', 4)).toBe(4);
-  expect(() => fit(2.9, [model, model], 'native', 4)).toThrow(/768 MB .* fewer models$/);
+  expect(fit(2, [model, model], 'native', 4)).toBe(4);
+  expect(() => fit(1.9, [model, model], 'native', 4)).toThrow(/512 MB .* fewer models$/);
+  expect(() => fit(0.9, [folder.path], 'native', 4)).toThrow(/256 MB .* smaller model$/);
   expect(() => fit(3, [model], 'tensorflow', 4)).toThrow(/1,280 MB .* Lower cpu-threads to 2$/);
   expect(fit(3, [model], 'tensorflow', 0)).toBe(1);
   expect(() => fit(99, Array(9).fill(model), 'tensorflow', 1)).toThrow(
