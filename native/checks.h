@@ -219,4 +219,10 @@ inline void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float,
   requireSizeIfGiven(weights.size, {squares});
 }
 
+inline void muonStep(GG_STEP_PARAMETERS, Floats momentum, Index rows, Index columns, float, float, float) {
+  checks::sgdStep(GG_STEP_ARGUMENTS);
+  requireSize(weights.size, {momentum});
+  require(rows > 0 && columns > 0 && rows <= weights.size / columns, "the matrix does not fit its arrays");
+}
+
 }  // namespace graphgroup::checks

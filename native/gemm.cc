@@ -148,6 +148,18 @@ GG_INLINE void transposeSquare(const float* const (&from)[kLanes], Index column,
 #endif
 }
 
+// Writes the transpose of a square of kLanes, or of as much of it as there is.
+GG_INLINE void transposeTile(const float* from, Index stride, Index rows, Index columns, float* to, Index toStride) {
+  if (rows >= kLanes && columns >= kLanes) {
+    const float* lines[kLanes];
+    for (int lane = 0; lane < kLanes; lane++) lines[lane] = from + lane * stride;
+    return transposeSquare(lines, 0, to, toStride);
+  }
+  for (Index i = 0; i < std::min<Index>(rows, kLanes); i++) {
+    for (Index j = 0; j < std::min<Index>(columns, kLanes); j++) to[j * toStride + i] = from[i * stride + j];
+  }
+}
+
 // Whole panels, and whole cache lines, which is as far as `Packed` lets a caller raise n.
 constexpr Index packedColumns(Index n) { return roundUp(n, std::max(kPanel, 16)); }
 
@@ -278,6 +290,22 @@ Packed pack(Index k, Index n, const Operand& b, Scratch& home) {
   float* panels = home.reserve(k * packedColumns(n));
   (b.transposed ? packTransposed : packStraight)(k, n, b.data, b.stride, panels);
   return {panels, k, n};
+}
+
+void transpose(const float* from, Index rows, Index columns, float* to) {
+  for (Index i = 0; i < rows; i += kLanes) {
+    for (Index j = 0; j < columns; j += kLanes)
+      transposeTile(from + i * columns + j, columns, rows - i, columns - j, to + j * rows + i, rows);
+  }
+}
+
+void mirrorLowerHalf(float* x, Index size) {
+  for (Index i = 0; i < size; i += kLanes) {
+    for (Index j = 0; j < i; j += kLanes) transposeTile(x + i * size + j, size, size - i, kLanes, x + j * size + i, size);
+    for (Index row = i; row < std::min(size, i + kLanes); row++) {
+      for (Index column = i; column < row; column++) x[column * size + row] = x[row * size + column];
+    }
+  }
 }
 
 void multiply(Index m, Index n, Index k, const Operand& a, const Operand& b, const Result& c) {

@@ -68,4 +68,9 @@ void multiply(Index m, const Operand& a, const Packed& b, const Result& c);
 
 Packed pack(Index k, Index n, const Operand& b, Scratch& home);
 
+// to[columns, rows] = from[rows, columns]'
+void transpose(const float* from, Index rows, Index columns, float* to);
+// Makes a square matrix symmetric, from what lies on and below its diagonal.
+void mirrorLowerHalf(float* x, Index size);
+
 }  // namespace graphgroup

@@ -98,6 +98,8 @@ void sgdStep(GG_STEP_PARAMETERS);
 void adagradStep(GG_STEP_PARAMETERS, Floats squares, float epsilon);
 void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float beta1, float beta2, float epsilon,
               float weightDecay, float correction1, float correction2, uint32_t seed);
+// The arrays hold one matrix, and then its padding.
+void muonStep(GG_STEP_PARAMETERS, Floats momentum, Index rows, Index columns, float beta, float scale, float weightDecay);
 
 // clang-format off
 #define GG_EACH_KERNEL(DO) \
@@ -105,7 +107,7 @@ void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float beta1, 
   DO(firstHeadWeights) DO(firstHeadWeightsBackward) DO(gatedScan) DO(gatedScanBackward) DO(keepPositive) \
   DO(addNorm) DO(addNormBackward) DO(embed) DO(embedBackward) DO(outputLoss) \
   DO(bestWords) DO(logSumExp) DO(topK) DO(combine) DO(copyRows) \
-  DO(copy) DO(addAndClear) DO(sumOfSquares) DO(sgdStep) DO(adagradStep) DO(adamStep) \
+  DO(copy) DO(addAndClear) DO(sumOfSquares) DO(sgdStep) DO(adagradStep) DO(adamStep) DO(muonStep) \
   DO(weightedSum) DO(pickedLogLoss) DO(pickedLogLossBackward)
 #define GG_EACH_CPU_KERNEL(DO) DO(attention) DO(attentionBackward)
 // clang-format on

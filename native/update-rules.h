@@ -9,6 +9,7 @@
 #pragma once
 
 #include "kernels.h"
+#include "newton-schulz.h"
 
 namespace graphgroup {
 
@@ -63,6 +64,19 @@ void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float beta1, 
     }
     return m * inverse1 / (sqrt(v * inverse2) + epsilon) + weightDecay * w;
   });
+}
+
+void muonStep(GG_STEP_PARAMETERS, Floats momentum, Index rows, Index columns, float beta, float scale, float weightDecay) {
+  // The gradient is spent, so its array takes the direction.
+  eachVecOf(weights.size, [=] GG_DEVICE(Index i) {
+    const Vec fresh = (1 - beta) * gradientScale * load(gradient.data + i);
+    const Vec m = beta * load(momentum.data + i) + fresh;
+    store(momentum.data + i, m);
+    store(gradient.data + i, beta * m + fresh);
+  });
+  newton_schulz::orthogonalize({gradient.data, rows * columns}, rows, columns);
+  gradientScale = scale;
+  stepAlong(GG_STEP_ARGUMENTS, [=] GG_DEVICE(Index, Vec direction, Vec w) { return direction + weightDecay * w; });
 }
 
 }  // namespace graphgroup

@@ -22,6 +22,8 @@ export interface ParameterSpec {
   frozen?: boolean;
   /** Whether it is not trained, but moves by the mean of what the loss assigns to it. */
   isState?: boolean;
+  /** Whether it maps one layer's units to another's, along its last axis. Embeddings and the output layer do not. */
+  isHiddenMatrix?: boolean;
   constraint?: Constraint;
 }
 

@@ -8,6 +8,8 @@ export interface ConfiguredRule extends Configuration, UpdateRule {
   name: RuleName;
   /** Of the scheduled rate. */
   rateShare: number;
+  /** For the tensors that this rule does not suit. */
+  fallback?: ConfiguredRule;
 }
 
 function requireSetting(key: string, name: RuleName): void {
@@ -35,10 +37,12 @@ export function configureRule(
     key,
     options['optimizer-params'][i],
   ]);
+  const { only } = RULES[name];
   return {
     ...RULES[name],
     ...RULES[name].configure({ ...options, ...Object.fromEntries([...params, ...settings]) }),
     name,
+    fallback: only && configureRule(options, { ...group, optimizer: only.otherwise }),
     rateShare: rate === undefined ? 1 : rate && rate / options['learn-rate'],
   };
 }

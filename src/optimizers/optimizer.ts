@@ -46,6 +46,11 @@ export interface UpdateFacts {
   staleness?: number;
 }
 
+function ruleFor(slot: Slot, rule: ConfiguredRule): ConfiguredRule {
+  const isSuited = !slot.frozen && !slot.isState && rule.only?.suits(slot);
+  return rule.fallback && !isSuited ? rule.fallback : rule;
+}
+
 function mustStayWhole({ slot, rule, isTrained }: TensorRange): boolean {
   return Boolean(rule.needsWholeTensors || (isTrained && slot.constraint));
 }
@@ -80,12 +85,13 @@ export class Optimizer {
   ) {
     const { slots, size } = layout;
     const groups = options['parameter-groups'];
-    this.rules = [undefined, ...groups].map((group) => configureRule(options, group));
+    const ofGroups = [undefined, ...groups].map((group) => configureRule(options, group));
+    this.rules = ofGroups.flatMap((rule) => (rule.fallback ? [rule.fallback, rule] : rule));
     this.tensors = slots.map((slot, i) => ({
       slot,
       begin: slot.begin,
       end: slots[i + 1]?.begin ?? size,
-      rule: this.rules[groupOf(slot.name, groups) + 1],
+      rule: ruleFor(slot, ofGroups[groupOf(slot.name, groups) + 1]),
       isTrained: !slot.frozen && !slot.isState,
       corrections: [0, 0],
     }));

@@ -13,18 +13,18 @@ type Rule = IdleRule<Run>;
 const notAdam: Rule = ({ optimizer }) => optimizer !== 'adam' && `the optimizer is ${optimizer}`;
 const extraParams: Rule = ({ optimizer, paramCount, 'optimizer-params': params }) =>
   params.length > paramCount && `${optimizer} reads only the first ${paramCount}`;
-const noAdagrad: Rule = (run) =>
-  ![run, ...run['parameter-groups']].some(({ optimizer }) => optimizer === 'adagrad') &&
-  'no tensor has adagrad';
+const noTensorHas = (name: string): Rule => (run) =>
+  ![run, ...run['parameter-groups']].some(({ optimizer }) => optimizer === name) &&
+  `no tensor has ${name}`;
 export const noWarmup: Rule = (run) =>
   durationOf(run['lr-warmup']).amount === 0 && 'lr-warmup is 0';
 
 export const optimizerOptions = {
-  optimizer: choice(RULE_NAMES, 'adam', 'The update rule', { alias: 'o' }),
+  optimizer: choice(RULE_NAMES, 'adam', 'The update rule. muon trains the hidden matrices by Muon and the rest by Adam, and needs fewer updates', { alias: 'o' }),
   'optimizer-params': list(
     real(
       0,
-      "The optimizer's constants, in order. Adam: beta1, beta2, epsilon and weight decay (0.9 0.999 1e-8 0 unless given; 0.9 0.98 1e-9 is usual for Transformers). Adagrad: epsilon (1e-8)",
+      "The optimizer's constants, in order. Adam, also beside Muon: beta1, beta2, epsilon and weight decay (0.9 0.999 1e-8 0 unless given; 0.9 0.98 1e-9 is usual for Transformers). Adagrad: epsilon (1e-8)",
       { idle: [extraParams] },
     ),
     [],
@@ -32,7 +32,12 @@ export const optimizerOptions = {
   ),
   'adagrad-initial-sum': real(0, "What Adagrad's sum of squared gradients starts from", {
     own: true,
-    idle: [noAdagrad],
+    idle: [noTensorHas('adagrad')],
+  }),
+  'muon-momentum': real(0.95, "The share of Muon's momentum that each update keeps", {
+    below: 1,
+    own: true,
+    idle: [noTensorHas('muon')],
   }),
   'adam-moments': choice(
     ['float32', 'bfloat16'],
@@ -54,6 +59,11 @@ export const learningRateOptions = {
   'learn-rate': real(0.0001, 'The learning rate, before warm-up and decay apply', { alias: 'l' }),
   'lr-warmup': duration('0', 'Raise the rate evenly to learn-rate for this long, such as 4000u'),
   'lr-warmup-start-rate': real(0, 'The rate at the start of the warm-up', { idle: [noWarmup] }),
+  'lr-cooldown': real(
+    0,
+    'Lower the learning rate evenly to zero over this last share of the run, such as 0.7. The run needs an end, from "after"',
+    { max: 1, own: true },
+  ),
   'lr-decay-inv-sqrt': list(
     duration(
       '0',

@@ -60,6 +60,8 @@ export interface UpdateRule<Given = object, Hyperparameters = object> {
   savedCorrections?: string;
   /** Whether a step needs all of a tensor at once. No shard then ends inside one. */
   needsWholeTensors?: boolean;
+  /** If it is not for every tensor: which it is for, and the rule that the others get. */
+  only?: { suits(tensor: Slot): boolean; otherwise: 'adam' };
   /** `given` has the options, the named `optimizer-params`, and over both the group's settings. */
   configure(given: Given): Configuration<Hyperparameters>;
   /** A tensor's two scalars after one more step. They start as zeros, and checkpoints keep them. */

@@ -116,8 +116,7 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   });
 
   const trainedAhead = origin.checkpoint?.optimizer.get(TRAINED_AHEAD);
-  const scheduler = new Scheduler(options, progress, logger, emit, new Coverage(trainedAhead));
-  scheduler.epochSize = task.data.size;
+  const scheduler = new Scheduler(options, progress, logger, emit, new Coverage(trainedAhead), task.data.size);
   const parts = { ...setup, runtime, scheduler, reports: new JobReports(logger, setup.stopwatch) };
   const group = isAsync(settings)
     ? new AsyncGraphGroup(parts, settings)

@@ -72,6 +72,8 @@ export interface Kernels {
   adamStep(...args: [...StepArguments, momentum: Floats, squares: Optional, beta1: number,
     beta2: number, epsilon: number, weightDecay: number, correction1: number, correction2: number,
     seed: number]): void;
+  muonStep(...args: [...StepArguments, momentum: Floats, rows: number, columns: number, beta: number,
+    scale: number, weightDecay: number]): void;
 }
 
 // prettier-ignore

@@ -96,7 +96,7 @@ class Parameters {
 
   private matrix(name: string, inputs: number, outputs: number, scale: number): void {
     const extent = Math.sqrt(6 / (inputs + outputs)) * scale * (this.isSmall ? 0.5 : 1);
-    this.add({ name, shape: [inputs, outputs], start: { range: extent } });
+    this.add({ name, shape: [inputs, outputs], start: { range: extent }, isHiddenMatrix: true });
   }
 
   private table(name: string, words: number): ParameterSpec {

@@ -82,7 +82,10 @@ export class Scheduler {
     private readonly logger: Logger,
     private readonly emit: Emit = () => {},
     readonly coverage = new Coverage(),
+    /** The examples in the data, if they were counted before training. */
+    private readonly dataSize?: number,
   ) {
+    this.epochSize = dataSize;
     this.saving = new Period(options['save-freq'], progress);
     this.validating = new Period(options['valid-freq'], progress);
     this.displaying = new Period(options['disp-freq'], progress);
@@ -319,7 +322,18 @@ export class Scheduler {
   private updateRate(): void {
     const { progress } = this;
     const warmupStart = durationOf(progress['warmup-start']).amount;
-    progress.eta = this.schedule(clockOf(progress), warmupStart) * progress['eta-factor'];
+    progress.eta = this.schedule(clockOf(progress), warmupStart) * progress['eta-factor'] * this.cooling();
+  }
+
+  /** What the cooldown leaves of the rate. */
+  private cooling(): number {
+    const { progress, dataSize = Infinity } = this;
+    const share = this.options['lr-cooldown'];
+    if (share === 0) return 1;
+    const done = completed(progress);
+    done.e += Math.min(1, progress.samples / dataSize);
+    const shares = this.limits.filter(({ amount }) => amount > 0).map(({ amount, unit }) => done[unit] / amount);
+    return Math.max(0, Math.min(1, (1 - Math.max(...shares)) / share));
   }
 
   private logCost(): void {
