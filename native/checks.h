@@ -117,7 +117,7 @@ inline void gatedScanBackward(Values dy, Values x, Values gates, Values initial,
 inline void keepPositive(Values x, Values signs, Values y) { requireSize(y.size, {x, signs}); }
 
 inline void addNorm(Values x, Values residual, Values scale, Values bias, Values y, Values normalized, Floats inverses,
-                    Index width, bool, float dropout, uint32_t) {
+                    Index width, bool, float, float dropout, uint32_t) {
   const Index rows = rowsOf(x, width);
   requireSizeIfGiven(x.size, {normalized});
   if (normalized) requireSize(rows, {inverses});
@@ -129,7 +129,7 @@ inline void addNorm(Values x, Values residual, Values scale, Values bias, Values
 
 inline void addNormBackward(Values dy, Values scale, Values normalized, Floats inverses, Values dx, Values dResidual,
                             Floats dScale, Floats dBias, Index width, bool centered, float dropout, uint32_t seed) {
-  checks::addNorm(dy, dResidual, scale, dBias, dx, normalized, inverses, width, centered, dropout, seed);
+  checks::addNorm(dy, dResidual, scale, dBias, dx, normalized, inverses, width, centered, 0, dropout, seed);
   if (!scale) return;
   requireSize(width, {dScale});
   requireSize(dy.size, {normalized});

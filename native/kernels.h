@@ -12,8 +12,6 @@ namespace graphgroup {
 // In the order of ACTIVATIONS in src/backends/ops/linear.ts.
 enum Activation { kNone, kRelu, kSwish, kGelu, kActivations };
 
-constexpr float kNormEpsilon = 1e-6f;
-
 // c[m, n] = a[m, k] b[k, n], where a and b may be stored transposed.
 void matMul(Values a, Values b, Floats c, Index m, Index n, Index k, bool transposeA, bool transposeB);
 
@@ -54,7 +52,7 @@ void keepPositive(Values x, Values signs, Values y);
 // y = norm(dropout(x) + residual). The residual is optional, and with no scale nothing is normalised.
 // For the backward pass, `normalized` receives the rows before scale and bias, and `inverses` their inverse deviations.
 void addNorm(Values x, Values residual, Values scale, Values bias, Values y, Values normalized, Floats inverses,
-             Index width, bool centered, float dropout, uint32_t seed);
+             Index width, bool centered, float epsilon, float dropout, uint32_t seed);
 void addNormBackward(Values dy, Values scale, Values normalized, Floats inverses, Values dx, Values dResidual,
                      Floats dScale, Floats dBias, Index width, bool centered, float dropout, uint32_t seed);
 

@@ -4,7 +4,7 @@
 namespace graphgroup {
 
 void addNorm(Floats x, Floats residual, Floats scale, Floats bias, Floats y, Floats normalized, Floats inverses,
-             Index width, bool centered, float dropout, uint32_t seed) {
+             Index width, bool centered, float epsilon, float dropout, uint32_t seed) {
   const Index rows = rowsOf(x, width);
   const DropoutMask mask(dropout, seed);
 
@@ -26,7 +26,7 @@ void addNorm(Floats x, Floats residual, Floats scale, Floats bias, Floats y, Flo
       Vec deviation = lanes.keep(lanes.load(out + i) - mean);
       squares += deviation * deviation;
     });
-    const float inverse = 1 / std::sqrt(sumOf(squares) / width + kNormEpsilon);
+    const float inverse = 1 / std::sqrt(sumOf(squares) / width + epsilon);
     if (normalized) inverses[r] = inverse;
     eachVec(width, [&](Index i, auto lanes) {
       Vec unit = (lanes.load(out + i) - mean) * inverse;

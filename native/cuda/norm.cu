@@ -21,7 +21,7 @@ struct Norm {
 };
 
 template <int Packs>
-void normalizeRows(Norm norm, Values x, Values residual, Values bias, Values y) {
+void normalizeRows(Norm norm, float epsilon, Values x, Values residual, Values bias, Values y) {
   eachRow(x.size / norm.width, [=] __device__(Index row) {
     constexpr bool kDense = Packs > 0;
     const Index first = row * norm.width;
@@ -45,7 +45,7 @@ void normalizeRows(Norm norm, Values x, Values residual, Values bias, Values y) 
       const Pack deviation = deviationAt(p, column, count);
       squares += sumOf(deviation * deviation);
     });
-    const float inverse = 1 / sqrtf(overWarp(squares) / norm.width + kNormEpsilon);
+    const float inverse = 1 / sqrtf(overWarp(squares) / norm.width + epsilon);
     if (norm.normalized && laneNumber() == 0) norm.inverses[row] = inverse;
     eachOwn([&](int p, int column, int count) {
       const Pack unit = deviationAt(p, column, count) * inverse;
@@ -132,7 +132,7 @@ void backThroughAnyRows(Norm norm, NormGradients d) {
 }  // namespace
 
 void addNorm(Values x, Values residual, Values scale, Values bias, Values y, Values normalized, Floats inverses,
-             Index width, bool centered, float dropout, uint32_t seed) {
+             Index width, bool centered, float epsilon, float dropout, uint32_t seed) {
   const DropoutMask mask = dropoutMask(dropout, seed);
   if (!scale) {
     return eachPack(x.size, [=] __device__(Index at, int count) {
@@ -142,7 +142,7 @@ void addNorm(Values x, Values residual, Values scale, Values bias, Values y, Val
   }
   const int packs = packsToHold(width, {x, residual, y, normalized});
   const auto normalize = packs == 2 ? normalizeRows<2> : packs == 4 ? normalizeRows<4> : normalizeRows<0>;
-  normalize({scale, normalized, inverses, int(width), centered, mask}, x, residual, bias, y);
+  normalize({scale, normalized, inverses, int(width), centered, mask}, epsilon, x, residual, bias, y);
 }
 
 void addNormBackward(Values dy, Values scale, Values normalized, Floats inverses, Values dx, Values dResidual,

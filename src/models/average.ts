@@ -1,10 +1,11 @@
 import type { Values } from '../config/option.js';
+import { defaultsOf, type Raw } from '../config/resolve.js';
 import { requireWritable } from '../io/files.js';
 import { writeNpz } from '../io/npz.js';
 import { readModelFile } from './formats/npz.js';
 import type { ModelFile } from './model-file.js';
 import type { averagingOptions } from './options.js';
-import { architectureOptions } from './transformer/options.js';
+import { architectureOptions, ownArchitectureOptions } from './transformer/options.js';
 
 function requireSameTensors(first: ModelFile, other: ModelFile): void {
   for (const name of new Set([...first.tensors.keys(), ...other.tensors.keys()])) {
@@ -17,8 +18,9 @@ function requireSameTensors(first: ModelFile, other: ModelFile): void {
 
 /** Tensors of one shape may still mean different things, as with other heads. */
 function requireSameArchitecture(first: ModelFile, other: ModelFile): void {
+  const implied: Raw = defaultsOf(ownArchitectureOptions);
   for (const name of Object.keys(architectureOptions)) {
-    const [a, b] = [first, other].map(({ config }) => config[name]);
+    const [a, b] = [first, other].map(({ config }) => config[name] ?? implied[name]);
     if (a === undefined || b === undefined || String(a) === String(b)) continue;
     throw new Error(
       `"${name}" is ${JSON.stringify(a)} in ${first.path}, but ${JSON.stringify(b)} in ${other.path}. ` +

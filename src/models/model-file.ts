@@ -10,6 +10,7 @@ import { checkArchitecture } from './transformer/architecture.js';
 import {
   type Architecture,
   architectureOptions,
+  ownArchitectureOptions,
   regularizationOptions,
 } from './transformer/options.js';
 import { transformerParameters } from './transformer/parameters.js';
@@ -44,7 +45,7 @@ export function declaredArchitecture({ path, config }: ModelFile): Partial<Archi
   try {
     const architecture = checkOptions(architectureOptions, config);
     judgeUnsupported(unsupportedInModels, config);
-    return architecture;
+    return { ...defaultsOf(ownArchitectureOptions), ...architecture };
   } catch (error) {
     throw inContext(`The model ${path} cannot be used`, error);
   }

@@ -1,6 +1,6 @@
 // Connects each fused op to the addon: allocates its results, and passes the arrays.
 import { sizeOf } from '../../common/numbers.js';
-import { addNorm } from '../ops/add-norm.js';
+import { addNorm, NORM_EPSILON } from '../ops/add-norm.js';
 import { firstHeadWeights, pickedLogLoss } from '../ops/alignment.js';
 import { attention } from '../ops/attention.js';
 import { NO_DROPOUT } from '../ops/dropout.js';
@@ -119,12 +119,13 @@ implement(rectify, {
 
 // prettier-ignore
 implement(addNorm, {
-  forward(b, { x, residual, scale, bias }, { dropout = NO_DROPOUT, rms }, taped) {
+  forward(b, { x, residual, scale, bias }, attrs, taped) {
+    const { dropout = NO_DROPOUT, rms, epsilon = NORM_EPSILON } = attrs;
     const y = b.allocateActivation(x.shape);
     const normalized = taped && scale ? b.reserve(y, x.size, b.precision) : undefined;
     const inverses = normalized && b.reserve(y, x.shape[0]);
     b.addon.addNorm(b.floats(x), b.floats(residual), b.floats(scale), b.floats(bias), b.floats(y),
-      normalized, inverses, x.shape[1]!, !rms, dropout.rate, dropout.seed);
+      normalized, inverses, x.shape[1]!, !rms, epsilon, dropout.rate, dropout.seed);
     return y;
   },
   backward(b, { x, residual, scale, bias }, { y, dy }, { dropout = NO_DROPOUT, rms }) {

@@ -44,8 +44,8 @@ export interface Kernels {
     dGates: Floats, dInitial: Optional, lengths: Ints, width: number): void;
   keepPositive(x: Floats, signs: Floats, y: Floats): void;
   addNorm(x: Floats, residual: Optional, scale: Optional, bias: Optional, y: Floats,
-    normalized: Optional, inverses: Optional, width: number, centered: boolean, dropout: number,
-    seed: number): void;
+    normalized: Optional, inverses: Optional, width: number, centered: boolean, epsilon: number,
+    dropout: number, seed: number): void;
   addNormBackward(dy: Floats, scale: Optional, normalized: Optional, inverses: Optional, dx: Floats,
     dResidual: Optional, dScale: Optional, dBias: Optional, width: number, centered: boolean,
     dropout: number, seed: number): void;

@@ -1,6 +1,7 @@
 // What Marian's .npz and .bin both hold: named tensors, and the architecture as YAML in one more array.
 import { inContext } from '../../common/errors.js';
 import { LIMITS, pastLimit } from '../../common/limits.js';
+import { filterKeys } from '../../common/records.js';
 import { VERSION } from '../../common/version.js';
 import { formatConfig, parseConfig } from '../../config/config-file.js';
 import { list, text } from '../../config/option.js';
@@ -10,7 +11,11 @@ import { formatYaml } from '../../io/yaml.js';
 import { unsupportedInModels } from '../../marian/unsupported.js';
 import type { ModelFile } from '../model-file.js';
 import { upgradeOutputMatrix } from '../transformer/legacy-output.js';
-import { type Architecture, architectureOptions } from '../transformer/options.js';
+import {
+  type Architecture,
+  ownArchitectureOptions,
+  statedArchitecture,
+} from '../transformer/options.js';
 
 /** Marian passes over arrays whose names begin like this. */
 const SPECIAL = 'special:';
@@ -23,6 +28,7 @@ const VOCABULARIES = `${SPECIAL}vocabularies.yml`;
  * configs that it saves, and Hugging Face's converter refuses an unknown array.
  */
 const ownOptions = {
+  ...ownArchitectureOptions,
   'vocabulary-fingerprints': { ...list(text('', 'Of the vocabulary of each side')), own: true },
 };
 
@@ -86,11 +92,15 @@ export function toMarianArrays(
   architecture: Architecture,
   fingerprints: string[],
 ): NamedArrays {
+  const stated = statedArchitecture(architecture);
   const config = {
-    ...pickOptions(architectureOptions, architecture),
+    ...filterKeys(stated, (name) => !(name in ownOptions)),
     ...Object.fromEntries(FOR_CONVERTERS.map((name) => [name, unsupportedInModels[name].usual])),
     version: `graphgroup ${VERSION}`,
   };
-  const own = formatConfig(ownOptions, { 'vocabulary-fingerprints': fingerprints });
+  const own = formatConfig(ownOptions, {
+    ...pickOptions(ownOptions, stated),
+    'vocabulary-fingerprints': fingerprints,
+  });
   return new Map([...tensors, [CONFIG, textArray(formatYaml(config) + own)]]);
 }

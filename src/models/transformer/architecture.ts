@@ -14,6 +14,11 @@ export function isRecurrent(options: Architecture): boolean {
   return options['transformer-decoder-autoreg'] === 'rnn';
 }
 
+/** What embeddings are multiplied by before their positions are added. */
+export function embeddingScale(options: Architecture): number {
+  return options['transformer-unscaled-embeddings'] ? 1 : Math.sqrt(options['dim-emb']);
+}
+
 /** Counted from 0. */
 export function alignmentLayer(options: Architecture): number {
   const layer = options['transformer-guided-alignment-layer'];

@@ -10,6 +10,7 @@ import type { OutputInputs } from '../../backends/ops/output.js';
 import type { AttentionSpans } from '../../backends/ops/spans.js';
 import type { Random } from '../../common/random.js';
 import type { Weights } from '../model.js';
+import { embeddingScale } from './architecture.js';
 import { embeddingName, layerNames, normNames, OUTPUT_BIAS, outputName } from './names.js';
 import type { BeforeOrAfter, Stack } from './names.js';
 import type { TransformerOptions } from './options.js';
@@ -53,8 +54,12 @@ export class Layers {
       const signal = new Float32Array(width);
       return embed({ table }, { ids, scale, signal, positions: new Int32Array(ids.length) });
     }
-    const signal = positionSignal(width, 1 + lastPosition(positions));
-    return embed({ table }, { ids, scale: scale * Math.sqrt(width), signal, positions });
+    const signal = positionSignal(
+      options['transformer-positions'],
+      width,
+      1 + lastPosition(positions),
+    );
+    return embed({ table }, { ids, scale: scale * embeddingScale(options), signal, positions });
   }
 
   /** Embeds the words, and runs each layer between the operations that follow that and those at the top. */
@@ -96,7 +101,7 @@ export class Layers {
       const product = linear({ x: input, w: weights[`${prefix}_W${suffix}`] }, {});
       const scale = weights[`${prefix}_gamma${suffix}`];
       const bias = weights[`${prefix}_b${suffix}`];
-      return addNorm({ x: product, scale, bias }, {});
+      return addNorm({ x: product, scale, bias }, { epsilon: options['transformer-norm-epsilon'] });
     };
     let cells!: tf.Tensor;
     const output = this.sublayer(prefix, `${prefix}_ffn`, x, (whole) => {
@@ -185,6 +190,7 @@ export class Layers {
     x: tf.Tensor,
     residual?: tf.Tensor,
   ): tf.Tensor {
+    const epsilon = this.options['transformer-norm-epsilon'];
     for (const [, highway, drop, add, norm] of operations.matchAll(/(h?)(d?)(a?)([nr]?)/g)) {
       if (highway) x = this.highway(prefix, x, residual!);
       const dropout = drop ? this.dropout(this.options['transformer-dropout']) : NO_DROPOUT;
@@ -193,7 +199,7 @@ export class Layers {
       const scale = names && this.weights[names.scale];
       const bias = names?.bias ? this.weights[names.bias] : undefined;
       const inputs = { x, residual: add ? residual : undefined, scale, bias };
-      x = addNorm(inputs, { dropout, rms: norm === 'r' });
+      x = addNorm(inputs, { dropout, rms: norm === 'r', epsilon });
     }
     return x;
   }

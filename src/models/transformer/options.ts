@@ -1,6 +1,8 @@
 import { LIMITS } from '../../common/limits.js';
+import { filterKeys } from '../../common/records.js';
 import { type Circumstances, type IdleRule, idleWhen } from '../../config/idle.js';
 import { choice, count, flag, list, real, text, type Values } from '../../config/option.js';
+import { defaultsOf, pickOptions, type Raw } from '../../config/resolve.js';
 import { isSpm, noAlignments } from '../../data/options.js';
 import { resumed } from '../options.js';
 
@@ -35,6 +37,29 @@ const stepsOf = (letters: string, meanings: string): [RegExp, string] => [
 ];
 const BEFORE = stepsOf('dnr', STEPS);
 const AFTER = stepsOf('dahnr', `a (add the residual), h (highway), ${STEPS}`);
+
+/** Where other programs' arithmetic differs from Marian's. A model that does not state one has its default. */
+export const ownArchitectureOptions = {
+  'transformer-positions': choice(
+    ['marian', 'huggingface'],
+    'marian',
+    'Whose sinusoids mark the positions. Their frequencies differ slightly',
+    { own: true },
+  ),
+  'transformer-norm-epsilon': real(
+    1e-6,
+    "What normalisation adds to the variance. Hugging Face's models have 0.00001",
+    { min: 1e-12, max: 1, own: true },
+  ),
+  'transformer-unscaled-embeddings': flag(false, 'Do not multiply embeddings by sqrt(dim-emb)', {
+    own: true,
+  }),
+  'transformer-start-token': count(
+    -1,
+    "The id of the target token that is the decoder's first input. -1 starts from zeros",
+    { min: -1, max: LIMITS.vocabularyEntries, own: true },
+  ),
+};
 
 /** What a model file stores, because its weights mean nothing without it. */
 export const architectureOptions = {
@@ -112,7 +137,15 @@ export const architectureOptions = {
   'tied-embeddings-all': flag(false, 'Use one matrix for both embeddings and the output layer'),
   'output-omit-bias': flag(false, 'Leave out the bias of the output layer'),
   'right-left': flag(false, 'Reverse the tokens of each sentence, so that its end comes first'),
+  ...ownArchitectureOptions,
 };
+
+/** The architecture among `options` as files state it: without those of graphgroup's own options that are at their defaults. */
+export function statedArchitecture(options: Architecture): Partial<Architecture> {
+  const implied: Raw = defaultsOf(ownArchitectureOptions);
+  const all: Raw = pickOptions(architectureOptions, options);
+  return filterKeys(all, (name) => all[name] !== implied[name]);
+}
 
 const share = (help: string, ...idle: Rule[]) => real(0, help, { below: 1, idle });
 

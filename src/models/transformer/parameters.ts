@@ -48,6 +48,12 @@ class Parameters {
 
   output(): void {
     const words = this.options['dim-vocabs'].at(-1)!;
+    const start = this.options['transformer-start-token'];
+    if (words > 0 && start >= words) {
+      throw new Error(
+        `Option "transformer-start-token" is ${start}, but the last target token is ${words - 1}`,
+      );
+    }
     this.table(outputName(this.options), words);
     if (!this.options['output-omit-bias']) this.row(OUTPUT_BIAS, words);
   }

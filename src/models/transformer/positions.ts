@@ -1,20 +1,29 @@
-const tables = new Map<number, Float32Array>();
+import type { Architecture } from './options.js';
+
+const tables = new Map<string, Float32Array>();
 
 /** The sinusoidal signal of at least the first `positions`: in each row sines, then cosines. */
-export function positionSignal(width: number, positions: number): Float32Array {
-  const known = tables.get(width);
+export function positionSignal(
+  kind: Architecture['transformer-positions'],
+  width: number,
+  positions: number,
+): Float32Array {
+  const key = `${kind} ${width}`;
+  const known = tables.get(key);
   if (known && known.length >= positions * width) return known;
 
   const half = width / 2;
+  // Marian's last frequency is 1/10000, and Hugging Face's stop one step before that.
+  const steps = kind === 'marian' ? half - 1 : half;
   const table = new Float32Array(2 * positions * width);
   for (let position = 0; position < 2 * positions; position++) {
     for (let i = 0; i < half; i++) {
-      const angle = position * Math.exp((-i * Math.log(1e4)) / (half - 1));
+      const angle = position * Math.exp((-i * Math.log(1e4)) / steps);
       table[position * width + i] = Math.sin(angle);
       table[position * width + half + i] = Math.cos(angle);
     }
   }
-  tables.set(width, table);
+  tables.set(key, table);
   return table;
 }
 

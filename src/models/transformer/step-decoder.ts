@@ -7,7 +7,7 @@ import type { Layers, Memory } from './layers.js';
 
 /** The hypotheses of one search step, one row each. Those of a sentence are next to each other. */
 export interface DecoderStep {
-  /** The last word of each; NO_WORD at the first step. */
+  /** The last word of each. The first step reads the model's start token instead. */
   words: Int32Array;
   /** The row that each had in the step before. */
   parents: Int32Array;
@@ -41,8 +41,9 @@ export class StepDecoder {
     );
 
     const positions = words.map(() => position);
+    const ids = position > 0 ? words : words.map(() => layers.options['transformer-start-token']);
     const states = tf.tidy(() =>
-      layers.stack('decoder', words, positions, (x, layer, i) => {
+      layers.stack('decoder', ids, positions, (x, layer, i) => {
         const { output, past } = isRecurrent(layers.options)
           ? this.recur(`${layer}_rnn`, x, this.pasts[i], parents)
           : this.attendToPast(`${layer}_self`, x, this.pasts[i], parents, own);

@@ -1,6 +1,5 @@
 import { tf, tidyValues } from '../../backends/tf.js';
 import { firstHeadWeights, pickedLogLoss } from '../../backends/ops/alignment.js';
-import { NO_WORD } from '../../backends/ops/embed.js';
 import { outputLoss, tokenCosts } from '../../backends/ops/output.js';
 import { AttentionSpans, consecutiveSpans } from '../../backends/ops/spans.js';
 import { Random } from '../../common/random.js';
@@ -135,11 +134,11 @@ function decode(layers: Layers, { source, target }: TextSlice, aligned: boolean)
     return [layers.feedForward('decoder', `${layer}_ffn`, x), ...(weights ? [weights] : [])];
   }
 
-  // The input is the target shifted right, with zeros in front.
+  // The input is the target shifted right, with the start token in front.
   const positions = positionsIn(target.lengths, target.ids.length);
   const previous = new Int32Array(target.ids.length);
   previous.set(target.ids.subarray(0, -1), 1);
-  for (const { start } of sentences) previous[start] = NO_WORD;
+  for (const { start } of sentences) previous[start] = options['transformer-start-token'];
   const states = layers.stack('decoder', previous, positions, decoderLayer);
   return { states, alignment: weights && { weights, rows: context!.spans.weightRows() } };
 }

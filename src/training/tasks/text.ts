@@ -12,7 +12,7 @@ import { fitVocabularies, trainedVocabularies } from '../../models/fit-vocabular
 import { writeModelFile } from '../../models/formats/npz.js';
 import { storedArchitecture } from '../../models/model-file.js';
 import { checkArchitecture, sideCount } from '../../models/transformer/architecture.js';
-import { architectureOptions } from '../../models/transformer/options.js';
+import { statedArchitecture } from '../../models/transformer/options.js';
 import { textModelSource } from '../../translation/inference.js';
 import { searchOptions } from '../../translation/options.js';
 import { translateLines } from '../../translation/translate-lines.js';
@@ -113,7 +113,7 @@ export async function textTask(
   };
   return {
     options,
-    settled: { vocabs: options.vocabs, ...pickOptions(architectureOptions, options) },
+    settled: { vocabs: options.vocabs, ...statedArchitecture(options) },
     model: textModelSource(options),
     data: await Corpus.open(files, vocabularies, options, logger, opening),
     validators,
