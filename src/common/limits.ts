@@ -9,6 +9,8 @@ export const LIMITS = {
   yamlDepth: 20,
   /** Values and their characters, with every alias written out. */
   expandedYaml: 2 * MIB,
+  /** Of a JSON file in a Hugging Face folder, or of the header of its weights. */
+  jsonBytes: 32 * MIB,
   vocabularyBytes: 128 * MIB,
   /** Ids lie below it too. */
   vocabularyEntries: 4_000_000,

@@ -6,7 +6,7 @@ import { inContext } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
 import { shellWord } from '../common/scripts.js';
 import { requireFile } from './files.js';
-import { isGzip, requirePlain } from './signatures.js';
+import { isGzip, requireNoPointer, requirePlain } from './signatures.js';
 
 /** The first bytes of a file, or all if it has fewer. */
 export function readStart(path: string, length: number): Buffer {
@@ -27,6 +27,7 @@ export function readStart(path: string, length: number): Buffer {
 function readBytes(path: string, mostBytes: number): Buffer {
   const bytes = readStart(path, mostBytes + 1);
   if (bytes.length > mostBytes) throw pastLimit('it has', mostBytes, 'bytes');
+  requireNoPointer(bytes);
   return bytes;
 }
 

@@ -3,10 +3,11 @@ import { readdirSync, statSync } from 'node:fs';
 import { sharedFloats } from '../../io/shared-floats.js';
 import type { ModelFile } from '../model-file.js';
 import type { FolderFormat } from './format.js';
+import { huggingFaceFolder } from './huggingface/folder.js';
 import { readModelFile } from './npz.js';
 
 /** The first that recognises a folder reads it. */
-const FOLDERS: FolderFormat[] = [];
+const FOLDERS: FolderFormat[] = [huggingFaceFolder];
 
 export async function openModel(path: string): Promise<ModelFile> {
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory())
