@@ -1,0 +1,36 @@
+// Hugging Face's transformers as a judge: one Python process, which test/judges/marian_mt.py describes.
+import { spawn, spawnSync } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+
+const SCRIPT = fileURLToPath(new URL('../judges/marian_mt.py', import.meta.url));
+const FIND = 'import importlib.util as u; assert u.find_spec("torch") and u.find_spec("transformers")';
+
+let judge;
+
+function startJudge(python) {
+  const child = spawn(python, [SCRIPT], { stdio: ['pipe', 'pipe', 'inherit'] });
+  const replies = createInterface(child.stdout)[Symbol.asyncIterator]();
+  async function call(...request) {
+    child.stdin.write(`${JSON.stringify(request)}\n`);
+    const { result, error } = JSON.parse((await replies.next()).value);
+    if (error) throw new Error(`transformers failed: ${error}`);
+    return result;
+  }
+  return { child, call };
+}
+
+/** A function that calls one of the script's, by its name. */
+export function transformers({ skip }) {
+  const python = process.env.REFERENCE_PYTHON;
+  skip(
+    !judge && (!python || spawnSync(python, ['-c', FIND]).status !== 0),
+    'set REFERENCE_PYTHON to a Python with PyTorch, transformers and sentencepiece',
+  );
+  judge ??= startJudge(python);
+  return judge.call;
+}
+
+export function stopTransformers() {
+  judge?.child.kill();
+}
