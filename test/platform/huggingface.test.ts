@@ -54,7 +54,10 @@ async function trainedByTransformers(call, kind) {
   const { sources = ENGLISH, targets = GERMAN, separate = false, config } = MODELS[kind];
   const path = join(home, kind);
   const corpus = [sources, targets].map((lines) => lines.slice(TESTED));
-  await (made[kind] ??= call('make', path, ...corpus, [50, 60], separate, 120, { ...SMALL, ...config }));
+  await (made[kind] ??= call('make', path, ...corpus, [50, 60], separate, 120, {
+    ...SMALL,
+    ...config,
+  }));
   return { path, sources: sources.slice(0, TESTED), targets: targets.slice(0, TESTED) };
 }
 
@@ -85,19 +88,26 @@ function agreement(ours, theirs) {
 /** `model` computes here what `folder` computes in transformers. */
 async function expectAgreement(call, model, folder, { sources, targets }, error = 1e-4) {
   const greedy = await call('translate', folder, sources, { num_beams: 1 });
-  expect(agreement(await translate(model, sources, '-b', '1'), greedy)).toBeGreaterThanOrEqual(0.98);
+  expect(agreement(await translate(model, sources, '-b', '1'), greedy)).toBeGreaterThanOrEqual(
+    0.98,
+  );
   const scores = await call('score', folder, sources, targets);
-  const errors = (await score(model, sources, targets)).map((ours, i) => Math.abs(ours / scores[i] - 1));
+  const errors = (await score(model, sources, targets)).map((ours, i) =>
+    Math.abs(ours / scores[i] - 1),
+  );
   expect(errors).toHaveLength(sources.length);
   expect(Math.max(...errors)).toBeLessThan(error);
 }
 
 describe('a model that transformers made', () => {
-  test.for(Object.keys(MODELS))('translates and scores as it does there: %s', async (kind, context) => {
-    const call = transformers(context);
-    const { path, ...pairs } = await trainedByTransformers(call, kind);
-    await expectAgreement(call, path, path, pairs);
-  });
+  test.for(Object.keys(MODELS))(
+    'translates and scores as it does there: %s',
+    async (kind, context) => {
+      const call = transformers(context);
+      const { path, ...pairs } = await trainedByTransformers(call, kind);
+      await expectAgreement(call, path, path, pairs);
+    },
+  );
 
   test.for(['float16', 'bfloat16', 'shards'])('does so when saved in %s', async (form, context) => {
     const call = transformers(context);
@@ -120,18 +130,22 @@ describe('a model that transformers made', () => {
     expect(converted.tensors).toEqual(original.tensors);
   });
 
-  test.for(['tagged', 'separate'])('is fine-tuned here, and goes back: %s', async (kind, context) => {
-    const call = transformers(context);
-    const { path, ...pairs } = await trainedByTransformers(call, kind);
-    const { sources, targets } = pairs;
-    const folder = scratch({ sources: textOf(sources), targets: textOf(targets) });
-    const tuning = '-t sources targets --cpu-threads 1 --mini-batch 20 --learn-rate 0.001 --after 10u';
-    await graphgroup(folder, ['train', '--pretrained-model', path, ...tuning.split(' ')]);
-    const tuned = folder.at('model.npz');
-    const total = async (model) => (await score(model, sources, targets)).reduce((a, b) => a + b);
-    expect(await total(tuned)).toBeGreaterThan(await total(path));
-    await expectAgreement(call, tuned, await exported(tuned), pairs);
-  });
+  test.for(['tagged', 'separate'])(
+    'is fine-tuned here, and goes back: %s',
+    async (kind, context) => {
+      const call = transformers(context);
+      const { path, ...pairs } = await trainedByTransformers(call, kind);
+      const { sources, targets } = pairs;
+      const folder = scratch({ sources: textOf(sources), targets: textOf(targets) });
+      const tuning =
+        '-t sources targets --cpu-threads 1 --mini-batch 20 --learn-rate 0.001 --after 10u';
+      await graphgroup(folder, ['train', '--pretrained-model', path, ...tuning.split(' ')]);
+      const tuned = folder.at('model.npz');
+      const total = async (model) => (await score(model, sources, targets)).reduce((a, b) => a + b);
+      expect(await total(tuned)).toBeGreaterThan(await total(path));
+      await expectAgreement(call, tuned, await exported(tuned), pairs);
+    },
+  );
 });
 
 describe('an exported model', () => {
@@ -169,7 +183,7 @@ describe('an exported model', () => {
     expect(await translate(path, pairs.sources)).toEqual(await translate(model, pairs.sources));
   });
 
-  test("of Multi30k translates test2016 as it does here", { tags: ['long'] }, async (context) => {
+  test('of Multi30k translates test2016 as it does here', { tags: ['long'] }, async (context) => {
     const call = transformers(context);
     const lines = linesOf(readFileSync(multi30k(context)('test2016.en'), 'utf8'));
     const model = join(await multi30kModel('tiny'), 'model.npz');

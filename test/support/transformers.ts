@@ -4,7 +4,8 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 
 const SCRIPT = fileURLToPath(new URL('../judges/marian_mt.py', import.meta.url));
-const FIND = 'import importlib.util as u; assert u.find_spec("torch") and u.find_spec("transformers")';
+const FIND =
+  'import importlib.util as u; assert u.find_spec("torch") and u.find_spec("transformers")';
 
 let judge;
 

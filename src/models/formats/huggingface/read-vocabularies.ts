@@ -51,7 +51,7 @@ function readTokens(path: string, tags: Entry[], rows: number): string[] {
     const isPadded = spare > 0 && spare < PADDING.most && rows % PADDING.least === 0;
     if (spare !== 0 && !isPadded) {
       throw new Error(
-        `it has ${tokens.length} entries, but the weights beside it have ${rows}. ` +
+        `it has ${tokens.length} entries, but the ${FILES.config} beside it says ${rows}. ` +
           'The two must come from one model',
       );
     }

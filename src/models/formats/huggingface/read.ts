@@ -5,7 +5,12 @@ import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { END } from '../../../data/vocabulary.js';
 import type { ModelFile } from '../../model-file.js';
 import { METADATA } from './names.js';
-import { type GenerationConfig, type ModelConfig, readConfigs } from './read-config.js';
+import {
+  architectureOf,
+  type GenerationConfig,
+  type ModelConfig,
+  readConfigs,
+} from './read-config.js';
 import { readVocabularies } from './read-vocabularies.js';
 import { findWeights, readWeights } from './read-weights.js';
 import { bannedIds } from './special-tokens.js';
@@ -23,6 +28,12 @@ function requireTokenIds(
         `${target.path}. The two must come from one model`,
     );
   }
+  if (model.decoder_start_token_id >= target.tokens.length) {
+    throw new Error(
+      `"decoder_start_token_id" in ${generation.path} is ${model.decoder_start_token_id}, ` +
+        `but ${target.path} has ${target.tokens.length} entries. The two must come from one model`,
+    );
+  }
   const banned = new Set(bannedIds(target.tokens).map(String));
   for (const [key, entries] of Object.entries(generation.banned)) {
     const other = entries.find((entry) => !banned.has(String(entry)));
@@ -37,9 +48,9 @@ function requireTokenIds(
 export function readHuggingFace(folder: string, names: string[]): ModelFile {
   const { model, generation } = readConfigs(folder);
   const files = listWeights(folder, names);
-  const found = findWeights(files, model);
-  const vocabularies = readVocabularies(folder, found.architecture['dim-vocabs']);
+  const vocabularies = readVocabularies(folder, architectureOf(model)['dim-vocabs']);
   requireTokenIds(model, generation, vocabularies[1]);
+  const found = findWeights(files, model);
   const stated = (keys: readonly string[]): Record<string, string> =>
     filterKeys(files.metadata, (key) => keys.includes(key));
   return {
