@@ -17,7 +17,7 @@ import transformers
 from transformers import AutoTokenizer, MarianConfig, MarianMTModel, MarianTokenizer
 
 SPECIAL_IDS = {"<pad>": 3, "<unk>": 7, "</s>": 11}
-BATCH = 100
+BATCH = 50
 
 
 def train_segmenter(path, lines, size):

@@ -44,8 +44,8 @@ const MODELS = {
 
 const home = mkdtempSync(join(tmpdir(), 'graphgroup-test-'));
 const made = {};
-afterAll(() => {
-  stopTransformers();
+afterAll(async () => {
+  await stopTransformers();
   rmSync(home, { recursive: true });
 });
 
@@ -99,8 +99,17 @@ async function expectAgreement(call, model, folder, { sources, targets }, error 
   expect(Math.max(...errors)).toBeLessThan(error);
 }
 
+const LONG = { tags: ['long'] };
+
+function testEach(usual, long, name, run) {
+  test.for(usual)(name, run);
+  test.for(long)(name, LONG, run);
+}
+
 describe('a model that transformers made', () => {
-  test.for(Object.keys(MODELS))(
+  testEach(
+    ['tagged', 'separate'],
+    ['untied'],
     'translates and scores as it does there: %s',
     async (kind, context) => {
       const call = transformers(context);
@@ -109,28 +118,39 @@ describe('a model that transformers made', () => {
     },
   );
 
-  test.for(['float16', 'bfloat16', 'shards'])('does so when saved in %s', async (form, context) => {
-    const call = transformers(context);
-    const { path, ...pairs } = await trainedByTransformers(call, 'tagged');
-    const copy = scratch().path;
-    await call('resave', path, copy, form);
-    await expectAgreement(call, copy, copy, pairs);
-  });
+  testEach(
+    ['float16'],
+    ['bfloat16', 'shards'],
+    'does so when saved in %s',
+    async (form, context) => {
+      const call = transformers(context);
+      const { path, ...pairs } = await trainedByTransformers(call, 'tagged');
+      const copy = scratch().path;
+      await call('resave', path, copy, form);
+      await expectAgreement(call, copy, copy, pairs);
+    },
+  );
 
-  test('is converted from pytorch_model.bin by the command that the message gives', async (context) => {
-    const call = transformers(context);
-    const { path } = await trainedByTransformers(call, 'tagged');
-    const copy = scratch().at("it's pickled");
-    await call('resave', path, copy, 'pickle');
-    const { message } = await openModel(copy).catch((error) => error);
-    const PATH = `${dirname(process.env.REFERENCE_PYTHON)}:${process.env.PATH}`;
-    execSync(message.slice(message.indexOf('python3 -c')), { env: { ...process.env, PATH } });
-    const [converted, original] = [await openModel(copy), await openModel(path)];
-    expect(converted.config).toEqual(original.config);
-    expect(converted.tensors).toEqual(original.tensors);
-  });
+  test(
+    'is converted from pytorch_model.bin by the command that the message gives',
+    LONG,
+    async (context) => {
+      const call = transformers(context);
+      const { path } = await trainedByTransformers(call, 'tagged');
+      const copy = scratch().at("it's pickled");
+      await call('resave', path, copy, 'pickle');
+      const { message } = await openModel(copy).catch((error) => error);
+      const PATH = `${dirname(process.env.REFERENCE_PYTHON)}:${process.env.PATH}`;
+      execSync(message.slice(message.indexOf('python3 -c')), { env: { ...process.env, PATH } });
+      const [converted, original] = [await openModel(copy), await openModel(path)];
+      expect(converted.config).toEqual(original.config);
+      expect(converted.tensors).toEqual(original.tensors);
+    },
+  );
 
-  test.for(['tagged', 'separate'])(
+  testEach(
+    ['tagged'],
+    ['separate'],
     'is fine-tuned here, and goes back: %s',
     async (kind, context) => {
       const call = transformers(context);
@@ -163,12 +183,15 @@ describe('an exported model', () => {
     await expectAgreement(call, folder.at('end.npz'), folder.at('again'), pairs, ERROR);
   });
 
-  test.for([
-    // The two segmenters of this model give its special tokens other ids than the case's does.
-    ['vocabularies of two sizes', '-v vocab.spm target.spm --output-omit-bias'],
-    ['a larger target vocabulary', '-v source.spm vocab.spm --tied-embeddings'],
-    ['tied layers', '-v vocab.spm vocab.spm --tied-embeddings-src --transformer-tied-layers 1 1'],
-  ])('with %s does too', async ([, options], context) => {
+  // Special tokens have other ids in source.spm and target.spm than in vocab.spm.
+  const OPTIONS = {
+    'a larger target vocabulary': '-v source.spm vocab.spm --tied-embeddings',
+    'a larger source vocabulary': '-v vocab.spm target.spm --output-omit-bias',
+    'tied layers': '-v vocab.spm vocab.spm --tied-embeddings-src --transformer-tied-layers 1 1',
+  };
+  const [usual, ...others] = Object.keys(OPTIONS);
+
+  testEach([usual], others, 'with %s does too', async (kind, context) => {
     const call = transformers(context);
     const { path: segmenters } = await trainedByTransformers(call, 'separate');
     const folder = marianCase('sentencepiece');
@@ -176,19 +199,20 @@ describe('an exported model', () => {
       folder.write(name, readFileSync(join(segmenters, name)));
     const sizes = '--dim-emb 32 --transformer-heads 4 --transformer-dim-ffn 48 --dec-depth 2';
     const schedule = '--mini-batch 24 --learn-rate 0.005 --after 200u --cpu-threads 1 --seed 1';
-    await graphgroup(folder, `train -t train.en train.de ${options} ${sizes} ${schedule}`);
+    await graphgroup(folder, `train -t train.en train.de ${OPTIONS[kind]} ${sizes} ${schedule}`);
     const model = folder.at('model.npz');
     const path = await exported(model);
     await expectAgreement(call, model, path, pairs, ERROR);
     expect(await translate(path, pairs.sources)).toEqual(await translate(model, pairs.sources));
   });
 
-  test('of Multi30k translates test2016 as it does here', { tags: ['long'] }, async (context) => {
+  test('of Multi30k translates test2016 as it does here', LONG, async (context) => {
     const call = transformers(context);
     const lines = linesOf(readFileSync(multi30k(context)('test2016.en'), 'utf8'));
     const model = join(await multi30kModel('tiny'), 'model.npz');
     const path = await exported(model);
-    const greedy = await call('translate', path, lines, { num_beams: 1 });
+    // A line that repeats itself without end differs at any limit, and a low one saves minutes.
+    const greedy = await call('translate', path, lines, { num_beams: 1, max_length: 200 });
     const share = agreement(await translate(model, lines, '-b', '1'), greedy);
     await context.annotate(`${100 * share}% of greedy lines agree`);
     expect(share).toBeGreaterThanOrEqual(0.98);

@@ -1,5 +1,6 @@
 // Hugging Face's transformers as a judge: one Python process, which test/judges/marian_mt.py describes.
 import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 
@@ -32,6 +33,8 @@ export function transformers({ skip }) {
   return judge.call;
 }
 
-export function stopTransformers() {
-  judge?.child.kill();
+export async function stopTransformers() {
+  if (!judge || judge.child.exitCode !== null) return;
+  judge.child.kill();
+  await once(judge.child, 'exit');
 }

@@ -1,5 +1,6 @@
 // Writes a folder for transformers' MarianMTModel and MarianTokenizer.
 import type { Logger } from 'pino';
+import { excerpt } from '../../../common/errors.js';
 import { transpose } from '../../../common/transpose.js';
 import { formatSafetensors, type PendingTensor } from '../../../io/safetensors.js';
 import { embeddingName, OUTPUT_BIAS, outputName } from '../../transformer/names.js';
@@ -70,9 +71,22 @@ function tensorsOf({ architecture, tensors }: WholeModel): Map<string, PendingTe
   return written;
 }
 
+/** SentencePiece puts a space before a line's first piece, but MarianTokenizer puts none before a tag. */
+function requireNoOwnTags({ path, vocabularies: [source] }: WholeModel): void {
+  const tag = source.convention
+    ? undefined
+    : source.tokens.find((token) => /^▁?>>.+<<$/.test(token));
+  if (tag === undefined) return;
+  throw new Error(
+    `The format ${FORMAT} cannot express ${path}: its option "vocabs" has ${source.path}, with the piece ` +
+      `${excerpt(tag)}, and transformers would cut a line that begins with it into other pieces`,
+  );
+}
+
 export function exportHuggingFace(original: WholeModel, logger: Logger): Files {
   requireOptions(FORMAT, original, EXPRESSIBLE);
   const model = withSpecialTokens(FORMAT, original);
+  requireNoOwnTags(model);
   const { architecture, vocabularies, search } = model;
   if (architecture['transformer-positions'] !== 'huggingface') {
     logger.info(
