@@ -201,6 +201,12 @@ describe('a folder', () => {
     expect(stdout).toBe(readFileSync(join(CASE, 'greedy.expected'), 'utf8'));
   });
 
+  test('is asked for in place of its weights', async () => {
+    await expect(openModel(join(original, WEIGHTS))).rejects.toThrow(
+      `Give its folder, ${original}`,
+    );
+  });
+
   // prettier-ignore
   test.for([
     ['no weights', removed(WEIGHTS), /model.safetensors does not exist/],

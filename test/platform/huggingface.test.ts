@@ -26,6 +26,7 @@ const SMALL = {
   encoder_ffn_dim: 48,
   decoder_ffn_dim: 48,
   dropout: 0,
+  init_std: 0.08,
 };
 const MODELS = {
   // Its tag says whether to write German or to copy.
@@ -158,7 +159,7 @@ describe('a model that transformers made', () => {
       const { sources, targets } = pairs;
       const folder = scratch({ sources: textOf(sources), targets: textOf(targets) });
       const tuning =
-        '-t sources targets --cpu-threads 1 --mini-batch 20 --learn-rate 0.001 --after 10u';
+        '-t sources targets --cpu-threads 1 --mini-batch 20 --learn-rate 0.001 --after 10u --seed 1';
       await graphgroup(folder, ['train', '--pretrained-model', path, ...tuning.split(' ')]);
       const tuned = folder.at('model.npz');
       const total = async (model) => (await score(model, sources, targets)).reduce((a, b) => a + b);

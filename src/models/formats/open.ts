@@ -1,5 +1,6 @@
 // Opens whatever the option `models` or `pretrained-model` names.
 import { readdirSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { sharedFloats } from '../../io/shared-floats.js';
 import type { ModelFile } from '../model-file.js';
 import type { FolderFormat } from './format.js';
@@ -10,6 +11,8 @@ import { readModelFile } from './npz.js';
 const FOLDERS: FolderFormat[] = [huggingFaceFolder];
 
 export async function openModel(path: string): Promise<ModelFile> {
+  if (/(\.safetensors|pytorch_model\.bin)$/.test(path))
+    throw new Error(`${path} is only a part of a model. Give its folder, ${dirname(path)}`);
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory())
     return readModelFile(path, sharedFloats);
   const names = readdirSync(path).toSorted();

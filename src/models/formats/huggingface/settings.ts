@@ -51,8 +51,8 @@ function generationConfig(model: WholeModel): object {
     bad_words_ids: bannedIds(model.vocabularies[1].tokens).map((id) => [id]),
     max_length: MOST_POSITIONS,
     num_beams: beams,
-    // transformers does not save a config that has these with one beam.
-    ...(beams > 1 && { length_penalty: normalize, early_stopping: 'never' }),
+    // transformers does not save a config that has this with one beam.
+    ...(beams > 1 && { length_penalty: normalize }),
   };
 }
 
