@@ -190,9 +190,8 @@ describe('an exported model', () => {
     'a larger source vocabulary': '-v vocab.spm target.spm --output-omit-bias',
     'tied layers': '-v vocab.spm vocab.spm --tied-embeddings-src --transformer-tied-layers 1 1',
   };
-  const [usual, ...others] = Object.keys(OPTIONS);
 
-  testEach([usual], others, 'with %s does too', async (kind, context) => {
+  test.for(Object.keys(OPTIONS))('with %s does too', LONG, async (kind, context) => {
     const call = transformers(context);
     const { path: segmenters } = await trainedByTransformers(call, 'separate');
     const folder = marianCase('sentencepiece');
