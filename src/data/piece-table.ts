@@ -12,6 +12,10 @@ const PAD = '<pad>';
 /** A segmenter lists its most frequent pieces first. Its own table has nearly all of so many. */
 const FREQUENT_PIECES = 300;
 
+export function isLanguageTag(token: string): boolean {
+  return LANGUAGE_TAG.exec(token)?.[0] === token;
+}
+
 function requireSameText({ pieces }: Segmenter, ids: Map<string, number>): void {
   const frequent = pieces.filter(({ type }) => type === PieceType.normal).slice(0, FREQUENT_PIECES);
   const missing = frequent.filter(({ text }) => !ids.has(text)).map(({ text }) => text);
@@ -35,7 +39,7 @@ export function tableCoder(
   const ids = idsOf(tokens);
   requireSameText(segmenter, ids);
   const prepare = convention === 'opus-mt' ? preprocessAsOpus : (line: string): string => line;
-  const languageTags = tokens.filter((token) => LANGUAGE_TAG.exec(token)?.[0] === token);
+  const languageTags = tokens.filter(isLanguageTag);
   const pieceOf = new Map(segmenter.pieces.map((piece) => [piece.text, piece]));
   return {
     pieces: Array.from(

@@ -7,7 +7,7 @@ const MODEL = { pieces: 1, trainerSpec: 2, normalizerSpec: 3 };
 const PIECE = { text: 1, score: 2, type: 3 };
 const TRAINER_SPEC = { modelType: 3 };
 const UNIGRAM = 1;
-export const PieceType = { normal: 1, unknown: 2, control: 3 };
+export const PieceType = { normal: 1, unknown: 2, control: 3, userDefined: 4, unused: 5, byte: 6 };
 
 export interface Piece {
   text: string;

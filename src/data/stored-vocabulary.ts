@@ -5,7 +5,7 @@ import { readAtMost, readFileWith } from '../io/small-files.js';
 import { PieceType, readPieces } from './sentencepiece-model.js';
 import { UNKNOWN } from './vocabulary.js';
 
-const CONVENTIONS = ['opus-mt', 'huggingface'] as const;
+export const CONVENTIONS = ['opus-mt', 'huggingface'] as const;
 
 /** A vocabulary as data: what a model's format is read into, and written from. */
 export interface StoredVocabulary {

@@ -12,8 +12,9 @@ type Entry = [word: string, id: number];
 
 const MOST = LIMITS.vocabularyEntries;
 
-/** YAML forbids these in an unquoted key, but yaml-cpp, which writes Marian's, leaves them there. */
-const NEEDS_QUOTES = /\r(?!\n)|[\uFFFE\uFFFF]/;
+/** YAML forbids these in a key, but yaml-cpp reads them, and Marian's and OPUS-MT's files have them. */
+const NEEDS_QUOTES = /\r(?!\n)|[^\P{Cc}\t\n\r\x85]|[\uFFFE\uFFFF]/u;
+const QUOTED_KEY = /(?<=(?:^|\n)(?:\? )?)"[^\n ]*"(?=\n?: \d)/g;
 const UNQUOTED_KEY = /(?<=(?:^|\n)(?:\? )?)[^\n "'{][^\n ]*(?=\n?: \d)/g;
 
 /** yaml-cpp reads these two escapes as single bytes, which are not UTF-8. */
@@ -30,9 +31,11 @@ function requireFewLines(text: string): void {
 
 function withQuotedKeys(text: string): string {
   if (!NEEDS_QUOTES.test(text)) return text;
-  return text.replaceAll(UNQUOTED_KEY, (key) =>
-    NEEDS_QUOTES.test(key) ? JSON.stringify(key) : key,
-  );
+  return text
+    .replaceAll(QUOTED_KEY, (key) =>
+      key.replaceAll(/\p{Cc}/gu, (control) => JSON.stringify(control).slice(1, -1)),
+    )
+    .replaceAll(UNQUOTED_KEY, (key) => (NEEDS_QUOTES.test(key) ? JSON.stringify(key) : key));
 }
 
 function entryOf(word: string, id: unknown): Entry {

@@ -19,7 +19,7 @@ async function readWholeModel(
   logger: Logger,
 ): Promise<WholeModel> {
   const [path] = values.models;
-  const { options, weights, vocabularies, stored, search } = await readTrainedModel(
+  const { options, weights, vocabularies, stored, search, isFromMarian } = await readTrainedModel(
     path,
     values,
     given,
@@ -47,6 +47,7 @@ async function readWholeModel(
     tensors,
     vocabularies: [source, isShared ? source : fitted(stored[1], rows[1])],
     fingerprints: vocabularies.map((vocabulary) => vocabulary.fingerprint()),
+    isFromMarian,
     search: pickOptions(exportedSearchOptions, { ...values, ...search, ...given }),
   };
 }

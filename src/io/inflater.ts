@@ -1,9 +1,16 @@
 import type { FileHandle } from 'node:fs/promises';
-import { pipeline, type Readable } from 'node:stream';
-import { createInflateRaw } from 'node:zlib';
+import { pipeline, type Readable, type Transform } from 'node:stream';
+import { createInflateRaw, type ZlibOptions } from 'node:zlib';
 import { inContext } from '../common/errors.js';
 
 const CHUNK_BYTES = 2 ** 18;
+
+/** Weights hardly shrink, but a small file of deflated zeros could fill the memory. */
+export const MOST_EXPANSION = { ratio: 100, anyFileBytes: 2 ** 26 };
+
+export function mostInflatedBytes(fileBytes: number): number {
+  return Math.max(MOST_EXPANSION.anyFileBytes, MOST_EXPANSION.ratio * fileBytes);
+}
 
 /** The file's own stream would close the file when it is stopped. */
 async function* chunksOf(file: FileHandle, start: number, end: number): AsyncGenerator<Buffer> {
@@ -28,8 +35,9 @@ export class Inflater {
     packedBytes: number,
     /** Of what the stretch is said to hold. */
     public bytesLeft: number,
+    createStream: (options: ZlibOptions) => Transform = createInflateRaw,
   ) {
-    const inflate = createInflateRaw({ chunkSize: CHUNK_BYTES });
+    const inflate = createStream({ chunkSize: CHUNK_BYTES });
     // A failure reaches the reader as a failure of the last stream.
     this.stream = pipeline(chunksOf(file, start, start + packedBytes), inflate, () => {});
     this.chunks = this.stream[Symbol.asyncIterator]();
@@ -45,15 +53,23 @@ export class Inflater {
     }
   }
 
+  async isAtEnd(): Promise<boolean> {
+    return this.unread.length === 0 && (await this.next()).done === true;
+  }
+
   close(): void {
     this.stream.destroy();
   }
 
   private async nextChunk(): Promise<Buffer> {
-    const { done, value } = await this.chunks.next().catch((error: unknown) => {
-      throw inContext('it is damaged', error);
-    });
+    const { done, value } = await this.next();
     if (done) throw new Error('it is cut short');
     return value;
+  }
+
+  private next(): Promise<IteratorResult<Buffer>> {
+    return this.chunks.next().catch((error: unknown) => {
+      throw inContext('it is damaged', error);
+    });
   }
 }

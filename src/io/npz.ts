@@ -6,7 +6,7 @@ import { range, roundUp, sizeOf } from '../common/numbers.js';
 import { shellWord } from '../common/scripts.js';
 import type { Checksum } from './checksum.js';
 import { replaceFile, requireFile } from './files.js';
-import { requirePlain, SIGNATURE_BYTES } from './signatures.js';
+import { POINTER_BYTES, requireNoPointer, requirePlain } from './signatures.js';
 import { crcOf, formatZip, ZipReader } from './zip.js';
 
 const TYPES = { f4: Float32Array, f8: Float64Array, i1: Int8Array };
@@ -82,7 +82,8 @@ export async function readNpz(
   const file = await open(path);
   let zip: ZipReader | undefined;
   try {
-    const { buffer: head } = await file.read(Buffer.alloc(SIGNATURE_BYTES), 0, SIGNATURE_BYTES, 0);
+    const { buffer: head } = await file.read(Buffer.alloc(POINTER_BYTES), 0, POINTER_BYTES, 0);
+    requireNoPointer(head);
     if (!head.toString().startsWith('PK'))
       requirePlain(
         head,
@@ -107,10 +108,14 @@ export async function readNpz(
   }
 }
 
-export async function writeNpz(path: string, arrays: NamedArrays): Promise<Checksum> {
+export function formatNpz(arrays: NamedArrays): Iterable<Uint8Array> {
   const entries = [...arrays].map(([name, array]) => ({
     name: `${name}.npy`,
     chunks: [formatHeader(array), ...byteChunks(array.data)],
   }));
-  return replaceFile(path, formatZip(entries));
+  return formatZip(entries);
+}
+
+export async function writeNpz(path: string, arrays: NamedArrays): Promise<Checksum> {
+  return replaceFile(path, formatNpz(arrays));
 }

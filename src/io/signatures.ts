@@ -29,9 +29,12 @@ export function requirePlain(head: Buffer, advise: (command: string) => string):
   if (found) throw new Error(`it is ${found[1]}. ${advise(found[2])}`);
 }
 
+/** Enough to know a Git LFS pointer, or any signature. */
+export const POINTER_BYTES = 64;
+
 /** A clone made without Git LFS has a few lines of text in place of each large file. */
 export function requireNoPointer(head: Buffer): void {
-  if (head.toString('latin1', 0, 64).startsWith('version https://git-lfs')) {
+  if (head.toString('latin1', 0, POINTER_BYTES).startsWith('version https://git-lfs')) {
     throw new Error(
       'it is only a Git LFS pointer to the file. Install Git LFS, and run "git lfs pull" in its folder',
     );

@@ -60,10 +60,16 @@ function firstLineNotUtf8(bytes: Buffer): number {
   }
 }
 
+/** The bytes of a file that may be gzipped. */
+export function readUnpacked(path: string, mostBytes: number): Buffer {
+  const bytes = readBytes(path, mostBytes);
+  if (isGzip(bytes)) return gunzipAtMost(bytes, mostBytes);
+  requirePlain(bytes, adviceFor(path));
+  return bytes;
+}
+
 function readText(path: string, mostBytes: number): string {
-  let bytes = readBytes(path, mostBytes);
-  if (isGzip(bytes)) bytes = gunzipAtMost(bytes, mostBytes);
-  else requirePlain(bytes, adviceFor(path));
+  const bytes = readUnpacked(path, mostBytes);
   if (!isUtf8(bytes)) {
     const line = firstLineNotUtf8(bytes);
     throw new Error(`line ${line} is not UTF-8. Convert the file, for example with iconv`);

@@ -6,7 +6,7 @@ import type { FileHandle } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import { pastLimit } from '../common/limits.js';
 import { sum } from '../common/numbers.js';
-import { Inflater } from './inflater.js';
+import { Inflater, MOST_EXPANSION, mostInflatedBytes } from './inflater.js';
 
 interface ZipEntry {
   name: string;
@@ -30,9 +30,6 @@ const METHOD = { stored: 0, deflated: 8 };
 /** The flag of an entry whose sizes and checksum come after it. */
 const SIZES_FOLLOW = 8;
 const ZIP64_TAG = 1;
-
-/** Weights hardly shrink, but a small file of deflated zeros could fill the memory. */
-const MOST_EXPANSION = { ratio: 100, anyFileBytes: 2 ** 26 };
 
 /** Where the fields of an entry's header lie. */
 const HEADER = {
@@ -161,8 +158,8 @@ export class ZipReader {
     const { size, packedSize } = sizesOf(header, extra);
     this.require(packedSize);
     this.inflatedBytes += size;
-    const { ratio, anyFileBytes } = MOST_EXPANSION;
-    if (this.inflatedBytes > Math.max(anyFileBytes, ratio * this.size))
+    const { ratio } = MOST_EXPANSION;
+    if (this.inflatedBytes > mostInflatedBytes(this.size))
       throw new Error(`${pastLimit('it expands to', ratio, 'times its size').message}. ${advice}`);
     this.inflater = new Inflater(this.file, this.position, packedSize, size);
     this.position += packedSize;

@@ -29,6 +29,8 @@ export interface ModelFile {
   fingerprints?: string[];
   /** Those that came with it, one for each side: their files, or what was read from several. */
   vocabularies?: (string | StoredVocabulary)[];
+  /** Why those in its folder cannot be used. That matters only if no others are given. */
+  vocabularyError?: Error;
   /** The options of the search that came with it, such as `beam-size`. Given options override them. */
   search?: Raw;
   isFromMarian: boolean;

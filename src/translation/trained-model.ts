@@ -36,8 +36,10 @@ export interface ReadModel extends TrainedModel {
 function companionsOf({
   path,
   vocabularies,
+  vocabularyError,
   search = {},
 }: ModelFile): Required<Pick<ModelFile, 'vocabularies' | 'search'>> {
+  if (vocabularyError) throw vocabularyError;
   if (vocabularies) return { vocabularies, search };
   if (!existsSync(decoderPath(path))) {
     throw new Error(

@@ -24,6 +24,7 @@ export interface WholeModel {
   /** Source and target, with as many tokens as their tables have rows. One object if they are the same. */
   vocabularies: StoredVocabulary[];
   fingerprints: string[];
+  isFromMarian: boolean;
   search: { 'beam-size': number; normalize: number; 'max-length-factor': number };
 }
 

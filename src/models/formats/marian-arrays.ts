@@ -4,8 +4,9 @@ import { LIMITS, pastLimit } from '../../common/limits.js';
 import { filterKeys } from '../../common/records.js';
 import { VERSION } from '../../common/version.js';
 import { formatConfig, parseConfig } from '../../config/config-file.js';
-import { list, text } from '../../config/option.js';
+import { choice, flag, list, text, type Values } from '../../config/option.js';
 import { checkOptions, pickOptions } from '../../config/resolve.js';
+import { CONVENTIONS, type StoredVocabulary } from '../../data/stored-vocabulary.js';
 import type { NamedArrays, NpyArray } from '../../io/npz.js';
 import { formatYaml } from '../../io/yaml.js';
 import { unsupportedInModels } from '../../marian/unsupported.js';
@@ -23,12 +24,19 @@ const CONFIG = `${SPECIAL}model.yml`;
 /** Only in a model of format 1 whose vocabularies were cut or padded by `dim-vocabs`. */
 const VOCABULARIES = `${SPECIAL}vocabularies.yml`;
 
+/** What an exported model needs to be used here as it was before. */
+const originOptions = {
+  'is-from-marian': flag(false, 'Whether Marian saved the model that was exported', { own: true }),
+  'text-convention': choice(CONVENTIONS, 'opus-mt', 'Of the .spm files beside it', { own: true }),
+};
+
 /**
  * Among the options, but a comment to other programs: Marian would copy an unknown option into the
  * configs that it saves, and Hugging Face's converter refuses an unknown array.
  */
 const ownOptions = {
   ...ownArchitectureOptions,
+  ...originOptions,
   'vocabulary-fingerprints': { ...list(text('', 'Of the vocabulary of each side')), own: true },
 };
 
@@ -72,14 +80,15 @@ export function fromMarianArrays(path: string, all: NamedArrays): ModelFile {
   const specials = new Map(arrays.filter(([name]) => name.startsWith(SPECIAL)));
   try {
     const config = yamlOf(specials.get(CONFIG));
+    const own = checkOptions(ownOptions, config);
     return {
       path,
       tensors,
       specials,
       config,
       vocabularySizes: sizesOf(specials.get(VOCABULARIES)),
-      fingerprints: checkOptions(ownOptions, config)['vocabulary-fingerprints'],
-      isFromMarian: !String(config.version).startsWith('graphgroup'),
+      fingerprints: own['vocabulary-fingerprints'],
+      isFromMarian: own['is-from-marian'] ?? !String(config.version).startsWith('graphgroup'),
       hasLegacyOutput: config.type !== 'custom' && upgradeOutputMatrix(tensors),
     };
   } catch (error) {
@@ -87,10 +96,16 @@ export function fromMarianArrays(path: string, all: NamedArrays): ModelFile {
   }
 }
 
+/** How text is prepared for a model in OPUS-MT's layout. */
+export function conventionOf({ config }: ModelFile): StoredVocabulary['convention'] {
+  return checkOptions(originOptions, config)['text-convention'] ?? 'opus-mt';
+}
+
 export function toMarianArrays(
   tensors: NamedArrays,
   architecture: Architecture,
   fingerprints: string[],
+  origin: Partial<Values<typeof originOptions>> = {},
 ): NamedArrays {
   const stated = statedArchitecture(architecture);
   const config = {
@@ -100,6 +115,7 @@ export function toMarianArrays(
   };
   const own = formatConfig(ownOptions, {
     ...pickOptions(ownOptions, stated),
+    ...origin,
     'vocabulary-fingerprints': fingerprints,
   });
   return new Map([...tensors, [CONFIG, textArray(formatYaml(config) + own)]]);

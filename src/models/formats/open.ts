@@ -1,17 +1,22 @@
 // Opens whatever the option `models` or `pretrained-model` names.
 import { readdirSync, statSync } from 'node:fs';
-import { sharedFloats } from '../../io/shared-floats.js';
 import type { ModelFile } from '../model-file.js';
 import type { FolderFormat } from './format.js';
 import { huggingFaceFolder } from './huggingface/folder.js';
-import { readModelFile } from './npz.js';
+import { firefoxFolder, marianFolder, opusFolder, trainingFolder } from './marian/folders.js';
+import { openMarianFile } from './marian/open-file.js';
 
 /** The first that recognises a folder reads it. */
-const FOLDERS: FolderFormat[] = [huggingFaceFolder];
+const FOLDERS: FolderFormat[] = [
+  marianFolder,
+  huggingFaceFolder,
+  trainingFolder,
+  firefoxFolder,
+  opusFolder,
+];
 
 export async function openModel(path: string): Promise<ModelFile> {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory())
-    return readModelFile(path, sharedFloats);
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return openMarianFile(path);
   const names = readdirSync(path).toSorted();
   const format = FOLDERS.find((each) => each.recognizes(names));
   if (format) return format.read(path, names);

@@ -84,6 +84,7 @@ export async function textTask(
   const validFiles = validationFiles(options, sides, files.paths.length < files.columns.length);
   if (options.vocabs.length === 0) {
     const model = origin.checkpoint?.model ?? origin.pretrained;
+    if (origin.pretrained?.vocabularyError) throw origin.pretrained.vocabularyError;
     const published = origin.pretrained?.vocabularies?.slice(-sides);
     options.vocabs = published
       ? await adoptVocabularies(published, options.model)

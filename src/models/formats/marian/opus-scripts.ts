@@ -1,0 +1,43 @@
+// The scripts that go before and after marian-decoder, for a model in OPUS-MT's layout.
+import { range } from '../../../common/numbers.js';
+import { preprocessAsOpus } from '../../../data/opus-preprocessing.js';
+import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
+
+/** What OPUS-MT's preprocessing makes of each assigned character below U+10000 that it changes. */
+export function opusReplacements(): Map<string, string> {
+  const characters = range(0xffff).map((code) => String.fromCharCode(code + 1));
+  return new Map(
+    characters
+      .filter((character) => !/[\p{Cn}\p{Cs}]/u.test(character))
+      .map((character) => [character, preprocessAsOpus(`a${character}a`).slice(1, -1)] as const)
+      .filter(([character, replacement]) => character !== replacement),
+  );
+}
+
+function perlEscapes(text: string): string {
+  return [...text].map((character) => `\\x{${character.codePointAt(0)!.toString(16)}}`).join('');
+}
+
+function perlPreprocessing(): string {
+  const signs = [...opusReplacements()]
+    .filter(([, replacement]) => replacement !== ' ')
+    .map(([sign, replacement]) => `s/${perlEscapes(sign)}/${perlEscapes(replacement)}/g;`);
+  const steps = [...signs, String.raw`s/[\p{C} ]+/ /g;`, 's/^ | $//g;'];
+  return `perl -CS -lpe '\n${steps.map((step) => `  ${step}\n`).join('')}' |\n`;
+}
+
+export function preprocessScript(convention: StoredVocabulary['convention']): string {
+  return (
+    '#!/bin/sh\n' +
+    '# Cuts raw text into pieces. A model with several target languages takes one, such as deu.\n' +
+    '# sh preprocess.sh [LANGUAGE] < text | marian-decoder -c decoder.yml | sh postprocess.sh\n' +
+    (convention === 'opus-mt' ? perlPreprocessing() : '') +
+    'spm_encode --model "$(dirname "$0")/source.spm" |\n' +
+    `awk -v tag="\${1:+>>$1<< }" '{ print tag $0 }'\n`
+  );
+}
+
+export const POSTPROCESS_SCRIPT = String.raw`#!/bin/sh
+# Joins pieces into raw text.
+perl -lpe 's/ //g; s/<0x([0-9A-F]{2})>/chr hex $1/ge; s/\xe2\x96\x81/ /g; s/^ +| +$//g'
+`;
