@@ -28,12 +28,11 @@ async function translate({ folder, lines, config }) {
       return Uint8Array.from(readFileSync(join(folder, name))).buffer;
     }
   }
-  const backing = new FromFolder({
-    onerror(error) {
-      console.error(error);
-      process.exit(1);
-    },
-  });
+  const backing = new FromFolder();
+  backing.onerror = (error) => {
+    console.error(error);
+    process.exit(1);
+  };
   const { worker, exports: engine } = await backing.loadWorker();
   try {
     await engine.loadTranslationModel(PAIR, await backing.getTranslationModel(PAIR));
