@@ -87,7 +87,11 @@ describe('a .bin is refused by name', () => {
 
   test.for([
     ['encrypted', (items) => binOf(items, 2), /it is encrypted/],
-    ['packed', (items) => withFirst(items, { type: 0x1801 }), /type is packed8avx2, .* marian-conv/],
+    [
+      'packed',
+      (items) => withFirst(items, { type: 0x1801 }),
+      /type is packed8avx2, .* marian-conv/,
+    ],
     ['for one processor', (items) => withFirst(items, { type: 0x12001 }), /intgemm8avx512, /],
     ['of an unknown type', (items) => withFirst(items, { type: 0x777 }), /type is 0x777/],
     ['with a larger shape', (items) => withFirst(items, { shape: [6e4, 6e4] }), /does not fit/],
@@ -100,13 +104,18 @@ describe('a .bin is refused by name', () => {
     ['with vast data', (items) => withNumber(items, 5, 2 ** 60), /cut short/],
     ['gzipped, with vast data', (items) => gzipSync(withNumber(items, 5, 2 ** 30)), /cut short/],
     ['longer than it says', (items) => Buffer.concat([binOf(items), Buffer.of(0)]), /longer/],
-    ['with no multiplier', (items) => withFirst(items, { bytes: Buffer.alloc(2564) }), /multiplier/],
+    [
+      'with no multiplier',
+      (items) => withFirst(items, { bytes: Buffer.alloc(2564) }),
+      /multiplier/,
+    ],
     ['of another program', () => Buffer.alloc(64, 6), /not in Marian's binary format/],
     ['in zstd', () => Buffer.from('28b52ffd'.padEnd(64, '0'), 'hex'), /zstd -dc/],
     ['a pointer', () => 'version https://git-lfs.github.com/spec/v1\noid sha256:0\n', /Git LFS/],
     [
       'with a wrong checksum',
-      (items) => gzipSync(binOf(items)).map((byte, i, all) => (i === all.length - 6 ? ~byte : byte)),
+      (items) =>
+        gzipSync(binOf(items)).map((byte, i, all) => (i === all.length - 6 ? ~byte : byte)),
       /damaged/,
     ],
   ])('if it is %s', async ([, make, cause]) => {
