@@ -2,8 +2,9 @@
 import { existsSync } from 'node:fs';
 import type { Logger } from 'pino';
 import { inContext } from '../common/errors.js';
+import { filterKeys } from '../common/records.js';
 import type { Values } from '../config/option.js';
-import { checkOptions, defaultsOf, pickOptions } from '../config/resolve.js';
+import { checkOptions, defaultsOf, pickOptions, type Raw } from '../config/resolve.js';
 import type { StoredVocabulary } from '../data/stored-vocabulary.js';
 import type { Vocabulary } from '../data/vocabulary.js';
 import { sharedFloats } from '../io/shared-floats.js';
@@ -16,6 +17,7 @@ import { checkArchitecture, sideCount } from '../models/transformer/architecture
 import {
   type Architecture,
   architectureOptions,
+  MARIANS_NUMBERS,
   regularizationOptions,
 } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
@@ -65,6 +67,24 @@ function asSharedFloats(data: ArrayLike<number>): Float32Array {
   return floats;
 }
 
+/** The stored architecture. Given options may replace its positions and epsilon with Marian's, which lie close. */
+function architectureInUse(
+  file: ModelFile,
+  given: Partial<Architecture>,
+  logger: Logger,
+): Partial<Architecture> {
+  const marians: Raw = MARIANS_NUMBERS;
+  const replaced = filterKeys(marians, (name) => (given as Raw)[name] === marians[name]);
+  const stored: Raw = storedArchitecture(file, filterKeys(given, (name) => !(name in replaced)));
+  const changed = Object.keys(replaced).filter((name) => stored[name] !== replaced[name]);
+  if (changed.length > 0) {
+    logger.warn(
+      `Computing ${file.path} with Marian's ${changed.join(' and ')} and not its own, which changes some translations`,
+    );
+  }
+  return { ...stored, ...replaced };
+}
+
 export async function readTrainedModel(
   path: string,
   values: ReadingOptions,
@@ -72,7 +92,7 @@ export async function readTrainedModel(
   logger: Logger,
 ): Promise<ReadModel> {
   const file = await openModel(path);
-  const declared = values['ignore-model-config'] ? {} : storedArchitecture(file, given);
+  const declared = values['ignore-model-config'] ? {} : architectureInUse(file, given, logger);
   const architecture = { ...pickOptions(architectureOptions, values), ...declared };
   checkArchitecture(architecture);
   const companions = values.vocabs.length === 0 ? companionsOf(file) : undefined;

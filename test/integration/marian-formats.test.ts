@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, renameSync, rmSync, truncateSync } from 'nod
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { readNpz } from '#dist/io/npz.js';
+import { readNpz, writeNpz } from '#dist/io/npz.js';
 import { openModel } from '#dist/models/formats/open.js';
 import { expectRefusal, graphgroup } from '../support/cli.js';
 import { expectSameLines } from '../support/compare.js';
@@ -242,20 +242,15 @@ describe('export --to marian', () => {
 
   test("refuses Hugging Face's positions, and the advice works", async () => {
     const folder = marianCase('sentencepiece');
-    const train = 'train -t train.en train.de --cpu-threads 1 --after 1u';
-    const theirs = '--transformer-positions huggingface --transformer-norm-epsilon 0.00001';
-    await graphgroup(
-      folder,
-      `${train} -v vocab.spm vocab.spm --pretrained-model start.npz -m hf.npz ${theirs}`,
-    );
-    const advice =
-      '--pretrained-model hf.npz --transformer-positions marian --transformer-norm-epsilon 0.000001';
-    const cause = new RegExp(
-      `"transformer-positions" is "huggingface".*"transformer-norm-epsilon".*${advice}$`,
-    );
-    await expectRefusal(folder, 'export -m hf.npz --to marian -o out', cause);
-    await graphgroup(folder, `${train} ${advice}`);
-    await graphgroup(folder, 'export -m model.npz --to marian -o out');
+    const theirs = { 'transformer-positions': 'huggingface', 'transformer-norm-epsilon': 1e-5 };
+    await writeNpz(folder.at('hf.npz'), await arraysOf(folder.at('start.npz'), theirs));
+    const command = 'export -m hf.npz -v vocab.spm vocab.spm -b 4 -n 0.6 --to marian -o out';
+    const advice = '--transformer-positions marian --transformer-norm-epsilon 0.000001';
+    const cause = `"transformer-positions" is "huggingface".*"transformer-norm-epsilon".*add ${advice}`;
+    await expectRefusal(folder, command, new RegExp(cause));
+    const { log } = await graphgroup(folder, `${command} ${advice}`);
+    expect(log).toMatch(/Computing hf.npz with Marian's transformer-positions and transformer-norm/);
+    await expectMariansLines(folder, '--n-best -m out');
   });
 });
 

@@ -1,6 +1,6 @@
 // Exported models, judged by Bergamot's engine, by SentencePiece, and by opening them here again.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, cpSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { readVocabulary } from '#dist/data/vocabulary-files.js';
 import { openModel } from '#dist/models/formats/open.js';
@@ -46,8 +46,9 @@ async function widened(folder, name) {
   const { tensors, specials } = await openModel(folder.at(name));
   writeFiles(folder.at('float'), {
     'model.bin': binOf(itemsOf(new Map([...tensors, ...specials]), 0x404)),
-    'vocab.spm': readFileSync(folder.at(`${name}/vocab.spm`)),
   });
+  for (const file of readdirSync(folder.at(name)).filter((each) => each.endsWith('.spm')))
+    cpSync(folder.at(`${name}/${file}`), folder.at(`float/${file}`));
   return { folder: folder.at('float'), config: { 'gemm-precision': 'float32' } };
 }
 
@@ -120,7 +121,10 @@ test('an OPUS-MT model takes its table, its tags and its preprocessing into the 
     added,
     left: ['q'],
   });
+  // One more piece, "xyz", makes the target's SentencePiece model another.
+  appendFileSync(folder.at('opus/target.spm'), '\n\x05\n\x03xyz');
   const { log } = await graphgroup(folder, 'export -m opus --to bergamot -o out');
+  expect(log).toMatch(/srcvocab\.spm, trgvocab\.spm/);
   expect(log).toMatch(/each sentence must begin with .*>>de<</);
 
   const plain = someLines(folder);

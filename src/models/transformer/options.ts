@@ -61,6 +61,12 @@ export const ownArchitectureOptions = {
   ),
 };
 
+/** No change of the weights makes up for other values of these, but other values in use lie close. */
+export const MARIANS_NUMBERS = {
+  'transformer-positions': ownArchitectureOptions['transformer-positions'].default,
+  'transformer-norm-epsilon': ownArchitectureOptions['transformer-norm-epsilon'].default,
+};
+
 /** What a model file stores, because its weights mean nothing without it. */
 export const architectureOptions = {
   type: choice(

@@ -22,6 +22,9 @@ type Rule = [bytes: Uint8Array, replacement: number];
 
 /** Nodes are shared between rules, so one that changes is copied to a new block. */
 class Trie {
+  /** The nodes that only end a rule, by its replacement. */
+  private readonly leaves = new Map<number, Node>();
+
   constructor(readonly units: number[]) {}
 
   add(rules: Rule[]): void {
@@ -45,9 +48,6 @@ class Trie {
     }
     return { base, endsRule: Boolean(ending ?? old?.endsRule) };
   }
-
-  /** The nodes that only end a rule, by its replacement. */
-  private readonly leaves = new Map<number, Node>();
 
   /** A rule is for a whole character, so it also takes the place of longer ones that begin with it. */
   private childWith(old: Node | undefined, rules: Rule[]): Node {

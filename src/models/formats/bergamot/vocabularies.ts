@@ -8,7 +8,7 @@ import { END, SPACE, UNKNOWN } from '../../../data/vocabulary.js';
 import { opusReplacements } from '../marian/opus-scripts.js';
 import { addsFirstSpace, rewriteSpm } from './write-spm.js';
 
-export const OUTPUT_MULTIPLE = 8;
+const OUTPUT_MULTIPLE = 8;
 
 /** SentencePiece scores a character that it lacks so far below its rarest piece. */
 const UNKNOWN_PENALTY = 10;

@@ -4,15 +4,13 @@
 // search then gives every target word the first row.
 import { messageOf } from '../../../common/errors.js';
 import { mapValues } from '../../../common/records.js';
-import { shellWord } from '../../../common/scripts.js';
-import { defaultsOf } from '../../../config/resolve.js';
+import { defaultsOf, type Raw } from '../../../config/resolve.js';
 import type { NamedArrays, NpyArray } from '../../../io/npz.js';
 import { embeddingScale, sharesEmbeddings } from '../../transformer/architecture.js';
 import { embeddingName, layerNames, outputName, type Stack } from '../../transformer/names.js';
-import { ownArchitectureOptions } from '../../transformer/options.js';
+import { MARIANS_NUMBERS, ownArchitectureOptions } from '../../transformer/options.js';
 import { requireOptions, type WholeModel } from '../format.js';
 
-const MARIANS = defaultsOf(ownArchitectureOptions);
 
 function change(
   tensors: NamedArrays,
@@ -23,17 +21,18 @@ function change(
   tensors.set(name, { shape, data: data.map(valueAt) });
 }
 
+function requireValues(format: string, model: WholeModel, values: Raw): void {
+  requireOptions(format, model, mapValues(values, (value) => [value]));
+}
+
 function requireMariansNumbers(format: string, model: WholeModel): void {
-  const { 'transformer-positions': positions, 'transformer-norm-epsilon': epsilon } = MARIANS;
   try {
-    requireOptions(format, model, {
-      'transformer-positions': [positions],
-      'transformer-norm-epsilon': [epsilon],
-    });
+    requireValues(format, model, MARIANS_NUMBERS);
   } catch (error) {
+    const flags = Object.entries(MARIANS_NUMBERS).map(([name, value]) => `--${name} ${value}`);
     throw new Error(
-      `${messageOf(error)}. To get a model that it can express, train with --pretrained-model ` +
-        `${shellWord(model.path)} --transformer-positions ${positions} --transformer-norm-epsilon ${epsilon}`,
+      `${messageOf(error)}. To export it with Marian's values, which changes some translations, add ` +
+        `${flags.join(' ')}. The same flags make evaluate measure that change, and train adapt the model to it`,
       { cause: error },
     );
   }
@@ -116,10 +115,6 @@ export function inMariansArithmetic(format: string, given: WholeModel): WholeMod
     startFromZeros(model);
     architecture['transformer-start-token'] = -1;
   }
-  requireOptions(
-    format,
-    model,
-    mapValues(MARIANS, (value) => [value]),
-  );
+  requireValues(format, model, defaultsOf(ownArchitectureOptions));
   return model;
 }

@@ -5,6 +5,7 @@ import { formatVocabulary } from '../../../data/vocabulary-formats.js';
 import { formatNpz } from '../../../io/npz.js';
 import { formatYaml } from '../../../io/yaml.js';
 import { isRecurrent } from '../../transformer/architecture.js';
+import { OUTPUT_BIAS } from '../../transformer/names.js';
 import type { Files, WholeModel } from '../format.js';
 import { toMarianArrays } from '../marian-arrays.js';
 import { inMariansArithmetic } from './arithmetic.js';
@@ -13,6 +14,9 @@ import { PREPROCESS, SEGMENTERS } from './opus-folder.js';
 import { POSTPROCESS_SCRIPT, preprocessScript } from './opus-scripts.js';
 
 const MODEL = 'model.npz';
+
+/** No search chooses a token whose output bias is so low. */
+const HOPELESS_BIAS = -50;
 
 /** The file that Marian reads as the vocabulary. */
 function vocabularyFile({ tokens, segmenter, convention }: StoredVocabulary): {
@@ -34,7 +38,8 @@ function warnOfDifferences(model: WholeModel, logger: Logger): void {
     );
   }
   const { convention, tokens } = vocabularies[1];
-  if (convention === 'huggingface' && tokens.includes('<pad>'))
+  const pad = convention === 'huggingface' ? tokens.indexOf('<pad>') : -1;
+  if (pad >= 0 && (model.tensors.get(OUTPUT_BIAS)?.data[pad] ?? 0) > HOPELESS_BIAS)
     logger.warn(
       'The target vocabulary has <pad>, which marian-decoder, unlike transformers, may write',
     );
