@@ -75,7 +75,10 @@ function architectureInUse(
 ): Partial<Architecture> {
   const marians: Raw = MARIANS_NUMBERS;
   const replaced = filterKeys(marians, (name) => (given as Raw)[name] === marians[name]);
-  const stored: Raw = storedArchitecture(file, filterKeys(given, (name) => !(name in replaced)));
+  const stored: Raw = storedArchitecture(
+    file,
+    filterKeys(given, (name) => !(name in replaced)),
+  );
   const changed = Object.keys(replaced).filter((name) => stored[name] !== replaced[name]);
   if (changed.length > 0) {
     logger.warn(

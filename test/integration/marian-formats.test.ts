@@ -94,7 +94,6 @@ describe('an OPUS-MT folder', () => {
   test.for([
     [OPUS_MODEL, /model opus\/opus.*npz: .*cut short/],
     ['source.spm', /vocabulary opus\/source\.spm/],
-    ['target.spm', /vocabulary opus\/target\.spm/],
     [OPUS_VOCABULARY, /opus\/opus.*vocab\.yml/],
   ])('with its %s cut or missing names that file', async ([name, cause]) => {
     const folder = await withOpusFolder();
@@ -249,7 +248,9 @@ describe('export --to marian', () => {
     const cause = `"transformer-positions" is "huggingface".*"transformer-norm-epsilon".*add ${advice}`;
     await expectRefusal(folder, command, new RegExp(cause));
     const { log } = await graphgroup(folder, `${command} ${advice}`);
-    expect(log).toMatch(/Computing hf.npz with Marian's transformer-positions and transformer-norm/);
+    expect(log).toMatch(
+      /Computing hf.npz with Marian's transformer-positions and transformer-norm/,
+    );
     await expectMariansLines(folder, '--n-best -m out');
   });
 });

@@ -21,6 +21,10 @@ async function translate({ folder, lines, config }) {
     return part ? [[part, { name }]] : [];
   });
   class FromFolder extends TranslatorBacking {
+    onerror = (error) => {
+      console.error(error);
+      process.exit(1);
+    };
     async loadModelRegistery() {
       return [{ ...PAIR, files: { ...Object.fromEntries(parts), config } }];
     }
@@ -29,10 +33,6 @@ async function translate({ folder, lines, config }) {
     }
   }
   const backing = new FromFolder();
-  backing.onerror = (error) => {
-    console.error(error);
-    process.exit(1);
-  };
   const { worker, exports: engine } = await backing.loadWorker();
   try {
     await engine.loadTranslationModel(PAIR, await backing.getTranslationModel(PAIR));

@@ -89,16 +89,20 @@ test('an SSRU model with its own output matrix translates in the engine as it do
   expectMostlySame(await greedy(folder, 'out', lines), ours);
 });
 
-test('the engine computes the rarer steps that are not refused', async (context) => {
-  const engine = bergamot(context);
-  const folder = await exported(
-    '--tied-embeddings --transformer-postprocess dhn --transformer-postprocess-emb nd --after 80u ' +
-      '--transformer-postprocess-top an --transformer-no-projection --transformer-ffn-depth 3',
-  );
-  const lines = someLines(folder);
-  const [theirs] = engine({ ...(await widened(folder, 'out')), lines });
-  expectSameBeginnings(theirs, await greedy(folder, 'out', lines));
-});
+test(
+  'the engine computes the rarer steps that are not refused',
+  { tags: ['long'] },
+  async (context) => {
+    const engine = bergamot(context);
+    const folder = await exported(
+      '--tied-embeddings --transformer-postprocess dhn --transformer-postprocess-emb nd --after 80u ' +
+        '--transformer-postprocess-top an --transformer-no-projection --transformer-ffn-depth 3',
+    );
+    const lines = someLines(folder);
+    const [theirs] = engine({ ...(await widened(folder, 'out')), lines });
+    expectSameBeginnings(theirs, await greedy(folder, 'out', lines));
+  },
+);
 
 test('a model of whole words is refused, since the engine cuts text itself', async () => {
   const folder = marianCase('postnorm-adam');
@@ -150,63 +154,65 @@ const AWKWARD_LINES = [
   '【the】 ━ 《tired》 baker ～ ！',
 ];
 
+/** Exports a model in OPUS-MT's layout whose SentencePiece model was trained with these flags. */
+async function expectSameIds(flags, context) {
+  const { spm, env } = referenceTools(context);
+  const folder = marianCase('sentencepiece');
+  const text = `--input=${folder.at('train.en')},${folder.at('train.de')}`;
+  const prefix = `--model_prefix=${folder.at('own')}`;
+  execFileSync('spm_train', [text, prefix, '--vocab_size=75', ...flags], { env, stdio: 'pipe' });
+  folder.write('own.spm', readFileSync(folder.at('own.model')));
+  await graphgroup(folder, `${TRAIN} -v own.spm own.spm --tied-embeddings-all --after 1u`);
+  const added = Object.fromEntries(['>>de<<', '"', 'é', '▁thedog'].map((token) => [token, '</s>']));
+  const tokens = await writeOpusFolder(
+    folder.at('opus'),
+    folder.at('model.npz'),
+    folder.at('own.spm'),
+    {
+      added,
+      left: ['▁the', 'e', '<0xF0>'],
+    },
+  );
+  const lines = [...AWKWARD_LINES, ...someLines(folder)];
+  const input = `${lines.join('\n')}\n`;
+  const ours = (await readVocabulary((await openModel(folder.at('opus'))).vocabularies[0])).cutTo();
+  const expected = lines.map((line) => ours.encode(line).slice(0, -1));
+
+  await graphgroup(folder, 'export -m opus --to bergamot -o out');
+  const printed = spm(
+    'spm_encode',
+    [`--model=${folder.at('out/vocab.spm')}`, '--output_format=id'],
+    input,
+  );
+  // The ids past the table's have the embedding of <unk>.
+  const idOf = (word) => (Number(word) < tokens.length ? Number(word) : tokens.indexOf('<unk>'));
+  expect(linesOf(printed).map((line) => line.split(' ').map(idOf))).toEqual(expected);
+
+  await graphgroup(folder, 'export -m opus --to marian -o marian');
+  const run = (script, args, given) =>
+    execFileSync('sh', [folder.at(`marian/${script}`), ...args], {
+      input: given,
+      env,
+      encoding: 'utf8',
+    });
+  const pieces = run('preprocess.sh', ['de'], input.replace('>>de<< ', ''));
+  const table = (await readVocabulary(folder.at(`opus/${OPUS_VOCABULARY}`))).cutTo(Infinity);
+  const tagged = lines.map((line) => ours.encode(`>>de<< ${line.replace('>>de<< ', '')}`));
+  expect(linesOf(pieces).map(table.encode)).toEqual(tagged);
+  expect(run('postprocess.sh', [], '▁gr <0xC3> <0xBC> ß t ▁ !\n')).toBe('grüßt !\n');
+}
+
+test('SentencePiece gives the ids of a table with the exported files', (context) =>
+  expectSameIds([], context));
+
 test.for([
-  ['unigram', []],
-  ['bpe', ['--model_type=bpe']],
-  ['with bytes', ['--byte_fallback', '--vocab_size=330']],
-  ['without normalisation', ['--normalization_rule_name=identity']],
+  '--model_type=bpe',
+  '--byte_fallback --vocab_size=330',
+  '--normalization_rule_name=identity',
 ])(
-  'SentencePiece gives the ids of a table with the exported files: %s',
-  async ([, flags], context) => {
-    const { spm, env } = referenceTools(context);
-    const folder = marianCase('sentencepiece');
-    const text = `--input=${folder.at('train.en')},${folder.at('train.de')}`;
-    const prefix = `--model_prefix=${folder.at('own')}`;
-    execFileSync('spm_train', [text, prefix, '--vocab_size=75', ...flags], { env, stdio: 'pipe' });
-    folder.write('own.spm', readFileSync(folder.at('own.model')));
-    await graphgroup(folder, `${TRAIN} -v own.spm own.spm --tied-embeddings-all --after 1u`);
-    const added = Object.fromEntries(
-      ['>>de<<', '"', 'é', '▁thedog'].map((token) => [token, '</s>']),
-    );
-    const tokens = await writeOpusFolder(
-      folder.at('opus'),
-      folder.at('model.npz'),
-      folder.at('own.spm'),
-      {
-        added,
-        left: ['▁the', 'e', '<0xF0>'],
-      },
-    );
-    const lines = [...AWKWARD_LINES, ...someLines(folder)];
-    const input = `${lines.join('\n')}\n`;
-    const ours = (
-      await readVocabulary((await openModel(folder.at('opus'))).vocabularies[0])
-    ).cutTo();
-    const expected = lines.map((line) => ours.encode(line).slice(0, -1));
-
-    await graphgroup(folder, 'export -m opus --to bergamot -o out');
-    const printed = spm(
-      'spm_encode',
-      [`--model=${folder.at('out/vocab.spm')}`, '--output_format=id'],
-      input,
-    );
-    // The ids past the table's have the embedding of <unk>.
-    const idOf = (word) => (Number(word) < tokens.length ? Number(word) : tokens.indexOf('<unk>'));
-    expect(linesOf(printed).map((line) => line.split(' ').map(idOf))).toEqual(expected);
-
-    await graphgroup(folder, 'export -m opus --to marian -o marian');
-    const run = (script, args, given) =>
-      execFileSync('sh', [folder.at(`marian/${script}`), ...args], {
-        input: given,
-        env,
-        encoding: 'utf8',
-      });
-    const pieces = run('preprocess.sh', ['de'], input.replace('>>de<< ', ''));
-    const table = (await readVocabulary(folder.at(`opus/${OPUS_VOCABULARY}`))).cutTo(Infinity);
-    const tagged = lines.map((line) => ours.encode(`>>de<< ${line.replace('>>de<< ', '')}`));
-    expect(linesOf(pieces).map(table.encode)).toEqual(tagged);
-    expect(run('postprocess.sh', [], '▁gr <0xC3> <0xBC> ß t ▁ !\n')).toBe('grüßt !\n');
-  },
+  'SentencePiece gives those ids too for a model trained with %s',
+  { tags: ['long'] },
+  (flags, context) => expectSameIds(flags.split(' '), context),
 );
 
 test.for(['tiny', 'ssru'])(

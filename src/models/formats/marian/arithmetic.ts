@@ -11,7 +11,6 @@ import { embeddingName, layerNames, outputName, type Stack } from '../../transfo
 import { MARIANS_NUMBERS, ownArchitectureOptions } from '../../transformer/options.js';
 import { requireOptions, type WholeModel } from '../format.js';
 
-
 function change(
   tensors: NamedArrays,
   name: string,
@@ -22,7 +21,11 @@ function change(
 }
 
 function requireValues(format: string, model: WholeModel, values: Raw): void {
-  requireOptions(format, model, mapValues(values, (value) => [value]));
+  requireOptions(
+    format,
+    model,
+    mapValues(values, (value) => [value]),
+  );
 }
 
 function requireMariansNumbers(format: string, model: WholeModel): void {

@@ -133,25 +133,25 @@ class DataReader {
     { name, type, shape }: Item,
     length: number,
   ): Promise<NpyArray['data']> {
-    if (type === TYPE.int8) return this.fill(new Int8Array(length));
-    if (type === TYPE.float32) return this.fill(sharedFloats(length));
+    if (type === TYPE.int8) return this.filled(new Int8Array(length));
+    if (type === TYPE.float32) return this.filled(sharedFloats(length));
     const width = type & 0xff;
     if (this.buffer.byteLength < length * width) this.buffer = new ArrayBuffer(length * width);
     if (type === TYPE.float16) {
       const floats = sharedFloats(length);
-      widenFloat16(await this.fill(new Uint16Array(this.buffer, 0, length)), floats);
+      widenFloat16(await this.filled(new Uint16Array(this.buffer, 0, length)), floats);
       return floats;
     }
     const Integers = width === 1 ? Int8Array : Int16Array;
-    const integers = await this.fill(new Integers(this.buffer, 0, length));
-    const [multiplier] = await this.fill(new Float32Array(1));
+    const integers = await this.filled(new Integers(this.buffer, 0, length));
+    const [multiplier] = await this.filled(new Float32Array(1));
     // It is infinite for a matrix of zeros.
     if (!(multiplier > 0) && !ALPHA.test(name))
       throw new Error(`it is damaged: its multiplier is ${multiplier}`);
     return dequantize(integers, multiplier, shape.at(-1) ?? 1, liesTransposed(name));
   }
 
-  private async fill<T extends ArrayBufferView>(array: T): Promise<T> {
+  private async filled<T extends ArrayBufferView>(array: T): Promise<T> {
     await this.reader.readInto(array);
     return array;
   }
