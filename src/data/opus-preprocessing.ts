@@ -1,7 +1,7 @@
 // What OPUS-MT's preprocess.sh does to a line before SentencePiece sees it.
 
 /** Each character of a key becomes the value. */
-const PLAIN_FORMS = {
+export const PLAIN_FORMS = {
   '，、': ',',
   '。．': '. ',
   '“”《》「」': '"',

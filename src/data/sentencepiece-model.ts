@@ -3,11 +3,11 @@ import { BinaryReader, type WireType } from '@bufbuild/protobuf/wire';
 import { LIMITS, pastLimit } from '../common/limits.js';
 
 /** Field numbers and enum values of sentencepiece_model.proto. */
-const MODEL = { pieces: 1, trainerSpec: 2, normalizerSpec: 3 };
+export const MODEL = { pieces: 1, trainerSpec: 2, normalizerSpec: 3 };
 const PIECE = { text: 1, score: 2, type: 3 };
 const TRAINER_SPEC = { modelType: 3 };
 const UNIGRAM = 1;
-export const PieceType = { normal: 1, unknown: 2, control: 3 };
+export const PieceType = { normal: 1, unknown: 2, control: 3, user: 4, byte: 6 };
 
 export interface Piece {
   text: string;
@@ -17,7 +17,7 @@ export interface Piece {
 }
 
 /** Calls the reader of each field that has one, and skips the others. */
-function readMessage(
+export function readMessage(
   bytes: Uint8Array,
   fields: Record<number, (reader: BinaryReader) => unknown>,
 ): void {

@@ -26,7 +26,10 @@ const CHECKS = {
   },
 };
 
-test.for(readdirSync(EXAMPLES))('the example %s learns, and leaves no file', async (name) => {
+// The web page trains nothing, and the platform tier opens it.
+const PROGRAMS = readdirSync(EXAMPLES).filter((name) => name !== 'web');
+
+test.for(PROGRAMS)('the example %s learns, and leaves no file', async (name) => {
   const { path } = scratch();
   const program = fileURLToPath(new URL(`${name}/train.js`, EXAMPLES));
   const { stdout } = await promisify(execFile)(process.execPath, [program], {

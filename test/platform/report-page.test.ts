@@ -1,10 +1,9 @@
 import { mkdirSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import { chromium } from 'playwright-core';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { openBrowser } from '../support/browser.js';
 import { graphgroup } from '../support/cli.js';
 import { projectFile, scratch } from '../support/files.js';
-import { findProgram } from '../support/tools.js';
 
 // With its slash, this is a file in a folder.
 const FILE = '<img src=x onerror=alert(1)></script><!--$&.log';
@@ -15,17 +14,6 @@ Ep. 1 : Up. 15 : Sen. 99 : Cost NaN : Time 1.00s : 900.00 words/s : Stale 1.50 (
 Ep. 1 : Up. 30 : Sen. 999 : Cost 2.25000000 : Time 1.00s : 900.00 words/s : Stale 1.50 (max 2)
 [valid] Ep. 1 : Up. 30 : ${METRIC} : 12.5 : new best
 `;
-
-async function openBrowser({ skip }) {
-  const executablePath = findProgram('chromium');
-  skip(!executablePath, 'put chromium on the PATH');
-  const browser = await chromium.launch({
-    executablePath,
-    args: ['--disable-gpu', '--disable-quic'],
-  });
-  onTestFinished(() => browser.close());
-  return browser.newPage();
-}
 
 /** The pixels of a chart that have exactly this colour. */
 function countPixels(canvas, colour) {

@@ -1,4 +1,6 @@
 import type { Exporter } from './format.js';
 
 /** The values of `export --to`. Each format's code is loaded when it is asked for. */
-export const exporters: Record<string, () => Promise<Exporter>> = {};
+export const exporters: Record<string, () => Promise<Exporter>> = {
+  onnx: async () => (await import('./onnx/export.js')).exportOnnx,
+};

@@ -3,10 +3,10 @@ import type { ParameterSpec } from '../model.js';
 import { isRecurrent, sideCount } from './architecture.js';
 import { embeddingName, layerNames, normNames, OUTPUT_BIAS, outputName } from './names.js';
 import type { BeforeOrAfter, Stack } from './names.js';
-import type { TransformerOptions } from './options.js';
+import type { Architecture, TransformerOptions } from './options.js';
 
 /** The width of a feed-forward block's input, and of what each of its matrices gives. */
-export function feedForwardWidths(options: TransformerOptions, stack: Stack): number[] {
+export function feedForwardWidths(options: Architecture, stack: Stack): number[] {
   const own = stack === 'decoder';
   const depth =
     (own && options['transformer-decoder-ffn-depth']) || options['transformer-ffn-depth'];

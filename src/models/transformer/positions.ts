@@ -2,6 +2,17 @@ import type { Architecture } from './options.js';
 
 const tables = new Map<string, Float32Array>();
 
+/** Of each pair of a sine and a cosine, in radians a position. */
+export function positionFrequencies(
+  kind: Architecture['transformer-positions'],
+  width: number,
+): number[] {
+  const half = width / 2;
+  // Marian's last frequency is 1/10000, and Hugging Face's stop one step before that.
+  const steps = kind === 'marian' ? half - 1 : half;
+  return Array.from({ length: half }, (_, i) => Math.exp((-i * Math.log(1e4)) / steps));
+}
+
 /** The sinusoidal signal of at least the first `positions`: in each row sines, then cosines. */
 export function positionSignal(
   kind: Architecture['transformer-positions'],
@@ -13,12 +24,11 @@ export function positionSignal(
   if (known && known.length >= positions * width) return known;
 
   const half = width / 2;
-  // Marian's last frequency is 1/10000, and Hugging Face's stop one step before that.
-  const steps = kind === 'marian' ? half - 1 : half;
+  const frequencies = positionFrequencies(kind, width);
   const table = new Float32Array(2 * positions * width);
   for (let position = 0; position < 2 * positions; position++) {
     for (let i = 0; i < half; i++) {
-      const angle = position * Math.exp((-i * Math.log(1e4)) / steps);
+      const angle = position * frequencies[i];
       table[position * width + i] = Math.sin(angle);
       table[position * width + half + i] = Math.cos(angle);
     }

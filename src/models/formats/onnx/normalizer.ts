@@ -1,0 +1,88 @@
+// The steps of tokenizer.json that prepare text for cutting. transformers.js has a step for
+// SentencePiece's rules, Precompiled, but ignores the rules in it. So they are written out.
+import { PLAIN_FORMS } from '../../../data/opus-preprocessing.js';
+import type { Normalization } from '../../../data/sentencepiece-rules.js';
+import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
+import { SPACE } from '../../../data/vocabulary.js';
+
+export type Step = { type: string } & Record<string, unknown>;
+
+/** Patterns are in the syntax of Oniguruma, in which \A and \z are the ends of the text. */
+export const LANGUAGE_TAG = String.raw`>>[^\s<>]+<<`;
+
+/** A plane for private use, whose characters stand in for others while NFKC is applied. */
+const FIRST_STAND_IN = 0x100000;
+/** Unicode has no decomposition from here on. */
+const END_OF_DECOMPOSITIONS = 0x30000;
+
+export function replace(pattern: string, content: string): Step {
+  return { type: 'Replace', pattern: { Regex: pattern }, content };
+}
+
+/** A pattern that matches this text. It can stand within brackets too. */
+export function literal(text: string): string {
+  return text.replaceAll(/[^\p{L}\p{N}]/gu, (sign) => `\\x{${sign.codePointAt(0)!.toString(16)}}`);
+}
+
+export function anyOf(texts: string[]): string {
+  return `(?:${texts.map(literal).join('|')})`;
+}
+
+/** One step for each replacement. */
+function replaceEach(rules: [string, string][]): Step[] {
+  const replaced = new Map<string, string[]>();
+  for (const [from, to] of rules) replaced.set(to, [...(replaced.get(to) ?? []), from]);
+  return [...replaced].map(([to, from]) => replace(anyOf(from), to));
+}
+
+/** SentencePiece's usual rules are NFKC with a few changes, so only those need steps of their own. */
+function ruleSteps(rules: Map<string, string>): Step[] {
+  const isLikeNfkc = rules.has('e\u0301');
+  const finish = (text: string): string => (isLikeNfkc ? text.normalize('NFKC') : text);
+  const isSingle = (text: string): boolean => [...text].length === 1;
+  const singles = new Map([...rules].filter(([from, to]) => isSingle(from) && finish(from) !== to));
+  const bySingles = (text: string): string =>
+    finish([...text].map((character) => singles.get(character) ?? character).join(''));
+  const sequences = [...rules]
+    .filter(([from, to]) => !isSingle(from) && bySingles(from) !== to)
+    .toSorted(([a], [b]) => b.length - a.length);
+
+  const kept: [string, string][] = [];
+  for (let code = 0; code < END_OF_DECOMPOSITIONS; code++) {
+    const character = String.fromCodePoint(code);
+    if (!rules.has(character) && finish(character) !== character)
+      kept.push([character, String.fromCodePoint(FIRST_STAND_IN + kept.length)]);
+  }
+  return [
+    ...replaceEach([...sequences, ...singles, ...kept]),
+    ...(isLikeNfkc ? [{ type: 'NFKC' }] : []),
+    ...replaceEach(kept.map(([character, standIn]) => [standIn, character])),
+  ];
+}
+
+/** As `preprocessAsOpus`. */
+function opusSteps(): Step[] {
+  return [
+    ...Object.entries(PLAIN_FORMS).map(([signs, plain]) => replace(anyOf([...signs]), plain)),
+    ...[...'０１２３４５６７８９'].map((digit, value) => replace(digit, String(value))),
+    replace(String.raw`[\p{C} ]+`, ' '),
+    replace(String.raw`\A | \z`, ''),
+  ];
+}
+
+/** They leave no space, only SentencePiece's sign for one. A leading language tag has none before it. */
+export function normalizerSteps(
+  { rules, squeezesSpaces, addsFirstSpace }: Normalization,
+  convention: StoredVocabulary['convention'],
+): Step[] {
+  const afterTag = String.raw`(?<=\A${LANGUAGE_TAG})`;
+  const start = convention ? String.raw`(?:\A(?!${LANGUAGE_TAG})|${afterTag})` : String.raw`\A`;
+  return [
+    ...(convention === 'opus-mt' ? opusSteps() : []),
+    ...ruleSteps(rules),
+    ...(squeezesSpaces ? [replace(String.raw`\A +| +\z|(?<= ) `, '')] : []),
+    ...(squeezesSpaces && convention ? [replace(`${afterTag} `, '')] : []),
+    ...(addsFirstSpace ? [replace(String.raw`${start}(?!\z)`, ' ')] : []),
+    replace(' ', SPACE),
+  ];
+}
