@@ -7,8 +7,8 @@ const TRAINER_SPEC = { treatWhitespaceAsSuffix: 24 };
 const DENORMALIZER_SPEC = 5;
 
 export interface Normalization {
-  /** What each sequence of characters is replaced by. The longest that matches is taken. */
-  rules: Map<string, string>;
+  /** What `readRules` reads. */
+  charsMap: Buffer;
   addsFirstSpace: boolean;
   squeezesSpaces: boolean;
   /** Whether pieces end with their space, rather than begin with it. */
@@ -18,11 +18,13 @@ export interface Normalization {
 }
 
 /**
+ * What each sequence of characters is replaced by. The longest that matches is taken.
+ *
  * The map has the length of a trie, the trie, and the replacements, each ended by a zero byte. The
  * trie is a double array of the Darts library: the child of a node for a byte is the unit at
  * `base ^ byte`, and the unit at `base` itself says where the node's replacement starts.
  */
-function readRules(map: Buffer): Map<string, string> {
+export function readRules(map: Buffer): Map<string, string> {
   const rules = new Map<string, string>();
   if (map.length === 0) return rules;
   const trieBytes = map.readUInt32LE(0);
@@ -58,7 +60,7 @@ function readRules(map: Buffer): Map<string, string> {
 
 export function readNormalization(model: Uint8Array): Normalization {
   const found = {
-    rules: new Map<string, string>(),
+    charsMap: Buffer.alloc(0),
     addsFirstSpace: true,
     squeezesSpaces: true,
     hasSpacesLast: false,
@@ -71,7 +73,7 @@ export function readNormalization(model: Uint8Array): Normalization {
       }),
     [MODEL.normalizerSpec]: (reader) =>
       readMessage(reader.bytes(), {
-        [NORMALIZER_SPEC.charsMap]: (spec) => (found.rules = readRules(Buffer.from(spec.bytes()))),
+        [NORMALIZER_SPEC.charsMap]: (spec) => (found.charsMap = Buffer.from(spec.bytes())),
         [NORMALIZER_SPEC.addDummyPrefix]: (spec) => (found.addsFirstSpace = spec.bool()),
         [NORMALIZER_SPEC.removeExtraWhitespaces]: (spec) => (found.squeezesSpaces = spec.bool()),
       }),

@@ -1,4 +1,5 @@
 // transformers.js must cut and join text as graphgroup does, given the exported tokenizer.
+import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readSpm } from '#dist/data/stored-vocabulary.js';
@@ -24,9 +25,10 @@ const oddLines = fc.sample(
 function trainPieces(context, language, flags = '', extra = '') {
   const folder = marianCase('sentencepiece');
   folder.write('text', `${folder.read(`train.${language}`)}${extra}\n`);
-  const usual = '--vocab_size=400 --hard_vocab_limit=false --character_coverage=1';
+  const usual = '--vocab_size=400 --hard_vocab_limit=false --character_coverage=1 --num_threads=1';
   const files = [`--input=${folder.at('text')}`, `--model_prefix=${folder.at('pieces')}`];
-  referenceTools(context).spm('spm_train', [...files, ...`${usual} ${flags}`.trim().split(' ')]);
+  const args = [...files, ...`${usual} ${flags}`.trim().split(' ')];
+  execFileSync('spm_train', args, { env: referenceTools(context).env, stdio: 'pipe' });
   return readSpm(folder.at('pieces.model'));
 }
 
@@ -82,7 +84,7 @@ test.for(['huggingface', 'opus-mt'])(
     const sides = [trainPieces(context, 'en', '', '~ 1'), trainPieces(context, 'de', '', SOME_SIGNS)];
     const all = new Set([...sides.flatMap(({ tokens }) => tokens), ...TAGS, '中', '中文', '<pad>']);
     // A table may lack a piece of its segmenter.
-    expect(all.delete('▁king')).toBe(true);
+    expect(all.delete('▁the')).toBe(true);
     const tokens = [...all].toSorted();
     const [source, target] = sides.map((side) => ({ ...side, tokens, convention }));
     const sourceIds = await expectSameText(context, source, target);

@@ -1,7 +1,7 @@
 // The steps of tokenizer.json that prepare text for cutting. transformers.js has a step for
 // SentencePiece's rules, Precompiled, but ignores the rules in it. So they are written out.
 import { PLAIN_FORMS } from '../../../data/opus-preprocessing.js';
-import type { Normalization } from '../../../data/sentencepiece-rules.js';
+import { type Normalization, readRules } from '../../../data/sentencepiece-rules.js';
 import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { SPACE } from '../../../data/vocabulary.js';
 
@@ -40,10 +40,11 @@ function ruleSteps(rules: Map<string, string>): Step[] {
   const isLikeNfkc = rules.has('e\u0301');
   const finish = (text: string): string => (isLikeNfkc ? text.normalize('NFKC') : text);
   const isSingle = (text: string): boolean => [...text].length === 1;
-  const singles = new Map([...rules].filter(([from, to]) => isSingle(from) && finish(from) !== to));
+  const changes = [...rules].filter(([from, to]) => finish(from) !== to);
+  const singles = new Map(changes.filter(([from]) => isSingle(from)));
   const bySingles = (text: string): string =>
     finish([...text].map((character) => singles.get(character) ?? character).join(''));
-  const sequences = [...rules]
+  const sequences = changes
     .filter(([from, to]) => !isSingle(from) && bySingles(from) !== to)
     .toSorted(([a], [b]) => b.length - a.length);
 
@@ -72,17 +73,20 @@ function opusSteps(): Step[] {
 
 /** They leave no space, only SentencePiece's sign for one. A leading language tag has none before it. */
 export function normalizerSteps(
-  { rules, squeezesSpaces, addsFirstSpace }: Normalization,
+  { charsMap, squeezesSpaces, addsFirstSpace }: Normalization,
   convention: StoredVocabulary['convention'],
 ): Step[] {
   const afterTag = String.raw`(?<=\A${LANGUAGE_TAG})`;
   const start = convention ? String.raw`(?:\A(?!${LANGUAGE_TAG})|${afterTag})` : String.raw`\A`;
+  const firstSpace = addsFirstSpace ? [replace(String.raw`${start}(?!\z)`, ' ')] : [];
+  const squeezing = [
+    replace(String.raw`\A +|(?<= ) |[ ${SPACE}]+\z`, ''),
+    ...(convention ? [replace(`${afterTag} `, '')] : []),
+  ];
+  const byRules = ruleSteps(readRules(charsMap));
   return [
     ...(convention === 'opus-mt' ? opusSteps() : []),
-    ...ruleSteps(rules),
-    ...(squeezesSpaces ? [replace(String.raw`\A +| +\z|(?<= ) `, '')] : []),
-    ...(squeezesSpaces && convention ? [replace(`${afterTag} `, '')] : []),
-    ...(addsFirstSpace ? [replace(String.raw`${start}(?!\z)`, ' ')] : []),
+    ...(squeezesSpaces ? [...byRules, ...squeezing, ...firstSpace] : [...firstSpace, ...byRules]),
     replace(' ', SPACE),
   ];
 }
