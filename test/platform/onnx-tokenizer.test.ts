@@ -84,7 +84,7 @@ test.for(['huggingface', 'opus-mt'])(
     const sides = [trainPieces(context, 'en', '', '~ 1'), trainPieces(context, 'de', '', SOME_SIGNS)];
     const all = new Set([...sides.flatMap(({ tokens }) => tokens), ...TAGS, '中', '中文', '<pad>']);
     // A table may lack a piece of its segmenter.
-    expect(all.delete('▁the')).toBe(true);
+    expect(all.delete('k')).toBe(true);
     const tokens = [...all].toSorted();
     const [source, target] = sides.map((side) => ({ ...side, tokens, convention }));
     const sourceIds = await expectSameText(context, source, target);

@@ -61,13 +61,12 @@ function ruleSteps(rules: Map<string, string>): Step[] {
   ];
 }
 
-/** As `preprocessAsOpus`. */
+/** As `preprocessAsOpus`, up to its squeezing of spaces. */
 function opusSteps(): Step[] {
   return [
     ...Object.entries(PLAIN_FORMS).map(([signs, plain]) => replace(anyOf([...signs]), plain)),
     ...[...'０１２３４５６７８９'].map((digit, value) => replace(digit, String(value))),
-    replace(String.raw`[\p{C} ]+`, ' '),
-    replace(String.raw`\A | \z`, ''),
+    replace(String.raw`\p{C}`, ' '),
   ];
 }
 
@@ -76,17 +75,19 @@ export function normalizerSteps(
   { charsMap, squeezesSpaces, addsFirstSpace }: Normalization,
   convention: StoredVocabulary['convention'],
 ): Step[] {
-  const afterTag = String.raw`(?<=\A${LANGUAGE_TAG})`;
-  const start = convention ? String.raw`(?:\A(?!${LANGUAGE_TAG})|${afterTag})` : String.raw`\A`;
-  const firstSpace = addsFirstSpace ? [replace(String.raw`${start}(?!\z)`, ' ')] : [];
-  const squeezing = [
-    replace(String.raw`\A +|(?<= ) |[ ${SPACE}]+\z`, ''),
-    ...(convention ? [replace(`${afterTag} `, '')] : []),
-  ];
-  const byRules = ruleSteps(readRules(charsMap));
+  const start = convention
+    ? String.raw`(?:\A(?!${LANGUAGE_TAG})|(?<=\A${LANGUAGE_TAG}))`
+    : String.raw`\A`;
+  const isOpus = convention === 'opus-mt';
+  const squeezes = squeezesSpaces || isOpus;
   return [
-    ...(convention === 'opus-mt' ? opusSteps() : []),
-    ...(squeezesSpaces ? [...byRules, ...squeezing, ...firstSpace] : [...firstSpace, ...byRules]),
+    ...(convention ? [replace(String.raw`\A\s+(?=${LANGUAGE_TAG})`, '')] : []),
+    // Before the rules, so that a tag does not become the start when they remove what precedes it.
+    ...(addsFirstSpace ? [replace(String.raw`${start}(?!\z)`, ' ')] : []),
+    ...(isOpus ? opusSteps() : []),
+    ...ruleSteps(readRules(charsMap)),
+    ...(squeezes ? [replace(String.raw`[ ${SPACE}]+\z|(?<= ) `, '')] : []),
+    ...(squeezes && !addsFirstSpace ? [replace(`${start} `, '')] : []),
     replace(' ', SPACE),
   ];
 }

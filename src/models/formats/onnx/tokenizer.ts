@@ -64,7 +64,7 @@ function wordParts(source: string[], target: string[]): Parts {
     tokens,
     silent: [END],
     normalizer: null,
-    pre_tokenizer: { type: 'Split', pattern: { String: ' ' }, behavior: 'Removed', invert: false },
+    pre_tokenizer: { type: 'Split', pattern: { Regex: ' ' }, behavior: 'Removed', invert: false },
     model: { type: 'WordLevel', vocab: Object.fromEntries(idsOf(tokens)), unk_token: UNKNOWN },
     decoder: null,
   };
