@@ -7,13 +7,17 @@ const [text, button, status, output] = ['textarea', 'button', '#status', 'output
 );
 
 async function loadTranslator() {
-  const { env, pipeline } = await import('./node_modules/@huggingface/transformers/dist/transformers.min.js');
+  const { env, pipeline } =
+    await import('./node_modules/@huggingface/transformers/dist/transformers.min.js');
   env.allowRemoteModels = false;
   env.allowLocalModels = true;
   env.localModelPath = './';
   // Its cache would keep an old model after a new export.
   env.useBrowserCache = false;
-  env.backends.onnx.wasm.wasmPaths = new URL('node_modules/onnxruntime-web/dist/', import.meta.url).href;
+  env.backends.onnx.wasm.wasmPaths = new URL(
+    'node_modules/onnxruntime-web/dist/',
+    import.meta.url,
+  ).href;
   // q8 is the 8-bit files, and fp32 the others.
   return pipeline('translation', 'model', { dtype: 'q8' });
 }

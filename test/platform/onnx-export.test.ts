@@ -1,7 +1,7 @@
 // transformers.js runs what `export --to onnx` writes, and must translate as graphgroup does.
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { sum } from '#dist/common/numbers.js';
 import { readNpz, writeNpz } from '#dist/io/npz.js';
 import { graphgroup } from '../support/cli.js';
@@ -10,6 +10,7 @@ import { linesOf, marianCase, scratch } from '../support/files.js';
 import { multi30kModel } from '../support/multi30k-models.js';
 import { multi30k, referenceTools } from '../support/references.js';
 import { openPipeline, translateInBatches, transformersJs } from '../support/transformers-js.js';
+import { stopTransformers, transformers } from '../support/transformers.js';
 import { translateInPage } from '../support/web-page.js';
 
 const RECORDED = '-m end.npz -v vocab.spm vocab.spm';
@@ -74,13 +75,17 @@ test.for(Object.keys(ARCHITECTURES))('lines and scores agree with %s', async (na
   const lines = linesOf(folder.read('train.en')).slice(0, 50);
   const ours = await greedy(folder, model, lines);
   expect(new Set(ours).size).toBeGreaterThan(3);
-  expect(shareAlike(await translateInBatches(translator, lines), ours)).toBeGreaterThanOrEqual(0.98);
+  expect(shareAlike(await translateInBatches(translator, lines), ours)).toBeGreaterThanOrEqual(
+    0.98,
+  );
 
   const { stdout } = await graphgroup(folder, `score ${model} -t test.en test.de --cpu-threads 1`);
   const targets = linesOf(folder.read('test.de')).map((line) => translator.tokenizer.encode(line));
   const scoresBy = (pipeline) =>
     Promise.all(
-      linesOf(folder.read('test.en')).map((line, i) => scoreOf(library, pipeline, line, targets[i])),
+      linesOf(folder.read('test.en')).map((line, i) =>
+        scoreOf(library, pipeline, line, targets[i]),
+      ),
     );
   const expected = linesOf(stdout).map(Number);
   expectClose(await scoresBy(translator), expected, 1e-4);
@@ -104,7 +109,9 @@ test('a translation ends at max-length-factor, as here', async (context) => {
   const lines = linesOf(folder.read('test.en'));
   const cut = await greedy(folder, model, lines);
   expect(cut).not.toEqual(await greedy(folder, RECORDED, lines));
-  expect(await translateInBatches(await openPipeline(context, folder.at('out')), lines)).toEqual(cut);
+  expect(await translateInBatches(await openPipeline(context, folder.at('out')), lines)).toEqual(
+    cut,
+  );
 });
 
 test('a model that prefers <unk> and never ends writes no <unk>, and may pass 256 tokens', async (context) => {
@@ -128,8 +135,15 @@ test('later steps take the keys and values of the source from the cache', async 
   const source = tokenizer('the king sees the dog .');
   const options = { max_new_tokens: 1, return_dict_in_generate: true };
   const { past_key_values: cache } = await model.generate({ ...source, ...options });
-  const step = { ...source, past_key_values: cache, decoder_input_ids: new Tensor('int64', [7n], [1, 1]) };
-  const blank = new Tensor('float32', new Float32Array(source.input_ids.size * 32), [...source.input_ids.dims, 32]);
+  const step = {
+    ...source,
+    past_key_values: cache,
+    decoder_input_ids: new Tensor('int64', [7n], [1, 1]),
+  };
+  const blank = new Tensor('float32', new Float32Array(source.input_ids.size * 32), [
+    ...source.input_ids.dims,
+    32,
+  ]);
   const { logits } = await model({ ...step, encoder_outputs: blank });
   expect(logits.tolist()).toEqual((await model(step)).logits.tolist());
 });
@@ -144,6 +158,47 @@ test('the page of examples/web translates in Chromium', async (context) => {
   expect(linesOf(shown)).toEqual(await translateInBatches(inNode, lines));
   expect(shown).toMatch(/^jetzt grüßt der alte Vogel/);
 });
+
+afterAll(stopTransformers);
+
+test.for(['one vocabulary', 'two vocabularies'])(
+  'a model of transformers with language tags and %s, fine-tuned here, gives the same lines',
+  { tags: ['long'] },
+  async (kind, context) => {
+    transformersJs(context);
+    const folder = marianCase('sentencepiece');
+    const [english, german] = ['train.en', 'train.de'].map((name) => linesOf(folder.read(name)));
+    // The tag says whether to write German or to copy.
+    const sources = english.map((line, i) => `>>${i % 2 ? 'de' : 'en'}<< ${line}`);
+    const targets = german.map((line, i) => (i % 2 ? line : english[i]));
+    const separate = kind === 'two vocabularies';
+    const config = {
+      d_model: 32,
+      encoder_layers: 1,
+      decoder_layers: 2,
+      encoder_attention_heads: 4,
+      decoder_attention_heads: 4,
+      encoder_ffn_dim: 48,
+      decoder_ffn_dim: 48,
+      dropout: 0,
+      scale_embedding: true,
+      share_encoder_decoder_embeddings: !separate,
+    };
+    const call = transformers(context);
+    await call('make', folder.at('published'), sources, targets, [50, 60], separate, 120, config);
+
+    folder.write('sources', sources.join('\n'));
+    folder.write('targets', targets.join('\n'));
+    const tuning = '--pretrained-model published -t sources targets --after 10u --cpu-threads 1';
+    await graphgroup(folder, `train -m tuned.npz ${tuning}`);
+    await graphgroup(folder, 'export -m tuned.npz --to onnx -o out');
+    const lines = sources.slice(0, 100);
+    const ours = await greedy(folder, '-m tuned.npz', lines);
+    expect(new Set(ours).size).toBeGreaterThan(25);
+    const theirs = await translateInBatches(await openPipeline(context, folder.at('out')), lines);
+    expect(shareAlike(theirs, ours)).toBeGreaterThanOrEqual(0.98);
+  },
+);
 
 test.for(['tiny', 'ssru'])(
   'on test2016, the Multi30k model %s gives the same lines, and in 8 bits the same BLEU',
@@ -169,7 +224,9 @@ test.for(['tiny', 'ssru'])(
     const floats = await theirs('fp32');
     const bytes = await theirs('q8');
     for (const [name, found] of Object.entries({ ours, floats, bytes }))
-      console.log(`${kind}, ${name}: BLEU ${bleuOf(found)}, lines alike ${shareAlike(found, ours)}`);
+      console.log(
+        `${kind}, ${name}: BLEU ${bleuOf(found)}, lines alike ${shareAlike(found, ours)}`,
+      );
     expect(shareAlike(floats, ours)).toBeGreaterThanOrEqual(0.98);
     expect(Math.abs(bleuOf(bytes) - bleuOf(ours))).toBeLessThan(0.5);
   },

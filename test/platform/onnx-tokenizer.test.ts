@@ -1,6 +1,6 @@
 // transformers.js must cut and join text as graphgroup does, given the exported tokenizer.
 import { execFileSync } from 'node:child_process';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readSpm } from '#dist/data/stored-vocabulary.js';
 import { readVocabulary } from '#dist/data/vocabulary-files.js';
@@ -10,11 +10,13 @@ import { referenceTools } from '../support/references.js';
 import { transformersJs } from '../support/transformers-js.js';
 
 const TAGS = ['>>deu<<', '>>cmn_Hans<<'];
+// prettier-ignore
 const ODD_TEXT = [
-  ' ', '  ', '\t', '\r', '\u00a0', '\u3000', '\u200b', '\u200d', '\ufeff', '\u0001', '\u0085', '\u00ad', '▁',
-  'the', 'The', 'king', 'grüßt', 'Vogel', 'ß', 'ü', 'u\u0308', 'ﬁ', '²', '½', '™', '～', '~', 'ｄｏｇ', '１', '…',
-  '“', '’', '。', '，', '.', ',', '$&', '\\', '😀', '中', '文', '中文', '한', '\u1112\u1161\u11ab', '\u{1fbf0}',
-  '</s>', '<unk>', '<s>', '<pad>', '<0x41>', '>>fra<<', ...TAGS,
+  ' ', '  ', '\t', '\r', '\u00a0', '\u3000', '\u200b', '\u200d', '\ufeff', '\u0001', '\u0085',
+  '\u00ad', '▁', 'the', 'The', 'king', 'grüßt', 'Vogel', 'ß', 'ü', 'u\u0308', 'ﬁ', '²', '½',
+  '™', '～', '~', 'ｄｏｇ', '１', '…', '“', '’', '。', '，', '.', ',', '$&', '\\', '😀', '中', '文', '中文',
+  '한', '\u1112\u1161\u11ab', '\u{1fbf0}', '</s>', '<unk>', '<s>', '<pad>', '<0x41>', '>>fra<<',
+  ...TAGS,
 ];
 const oddLines = fc.sample(
   fc.array(fc.constantFrom(...ODD_TEXT), { maxLength: 8 }).map((parts) => parts.join('')),
@@ -62,17 +64,22 @@ async function expectSameText(context, source, target = source) {
 
 const SOME_SIGNS = '< / > s unk ~ ～ ü " \' 1 2 $ 한';
 
+async function expectSameWithFlags(flags, context) {
+  const pieces = trainPieces(context, 'en', flags, SOME_SIGNS);
+  expect(await expectSameText(context, pieces)).toBeUndefined();
+}
+
+test.for(['', '--byte_fallback', '--normalization_rule_name=identity'])(
+  'one SentencePiece model, made with [%s], gives the same ids and text',
+  expectSameWithFlags,
+);
+
 test.for([
-  '',
-  '--byte_fallback',
-  '--normalization_rule_name=identity',
   '--normalization_rule_name=nmt_nfkc_cf',
   '--remove_extra_whitespaces=false',
   '--add_dummy_prefix=false',
   '--split_by_whitespace=false --user_defined_symbols=<pad>,ki',
-])('one SentencePiece model, made with [%s], gives the same ids and text', async (flags, context) => {
-  expect(await expectSameText(context, trainPieces(context, 'en', flags, SOME_SIGNS))).toBeUndefined();
-});
+])('so does one made with the rarer [%s]', { tags: ['long'] }, expectSameWithFlags);
 
 test('a SentencePiece model for each side gives the same ids and text', async (context) => {
   await expectSameText(context, trainPieces(context, 'en'), trainPieces(context, 'de'));
@@ -81,7 +88,10 @@ test('a SentencePiece model for each side gives the same ids and text', async (c
 test.for(['huggingface', 'opus-mt'])(
   'two segmenters with one table and language tags, as in %s, give the same ids and text',
   async (convention, context) => {
-    const sides = [trainPieces(context, 'en', '', '~ 1'), trainPieces(context, 'de', '', SOME_SIGNS)];
+    const sides = [
+      trainPieces(context, 'en', '', '~ 1'),
+      trainPieces(context, 'de', '', SOME_SIGNS),
+    ];
     const all = new Set([...sides.flatMap(({ tokens }) => tokens), ...TAGS, '中', '中文', '<pad>']);
     // A table may lack a piece of its segmenter.
     expect(all.delete('k')).toBe(true);

@@ -13,4 +13,3 @@ export async function openBrowser({ skip }) {
   onTestFinished(() => browser.close());
   return browser.newPage();
 }
-

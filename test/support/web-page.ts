@@ -16,7 +16,8 @@ async function serve(site) {
   });
   onTestFinished(() => server.exitCode ?? process.kill(-server.pid, 'SIGKILL'));
   let output = '';
-  for (const stream of [server.stdout, server.stderr]) stream.on('data', (data) => (output += data));
+  for (const stream of [server.stdout, server.stderr])
+    stream.on('data', (data) => (output += data));
   const address = /http:\/\/[\w.]+:\d+/;
   await expect.poll(() => output, { timeout: 60_000 }).toMatch(address);
   return address.exec(output)[0];

@@ -139,7 +139,11 @@ function forceEnd(
 export function buildDecoder(layers: Layers, ending: Ending): void {
   const { graph, options, weights } = layers;
   const ids = graph.input({ name: 'input_ids', type: 'int64', shape: TARGET_AXES });
-  const isToken = graph.input({ name: 'encoder_attention_mask', type: 'int64', shape: SOURCE_AXES });
+  const isToken = graph.input({
+    name: 'encoder_attention_mask',
+    type: 'int64',
+    shape: SOURCE_AXES,
+  });
   const sources = sourceMemories(layers);
   const pasts = sources.map((_, i) => cacheInput(layers, i, 'decoder'));
 

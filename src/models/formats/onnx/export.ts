@@ -2,6 +2,8 @@
 import { withCommas } from '../../../common/numbers.js';
 import { readVocabulary } from '../../../data/vocabulary-files.js';
 import { type Files, requireOptions, type WholeModel } from '../format.js';
+import { formatJson } from '../huggingface/json-file.js';
+import { FILES } from '../huggingface/names.js';
 import { buildDecoder } from './decoder.js';
 import { buildEncoder } from './encoder.js';
 import { Graph } from './graph.js';
@@ -36,8 +38,6 @@ function graphFiles(model: WholeModel, parts: Record<string, (layers: Layers) =>
   return files;
 }
 
-const json = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
-
 export async function exportOnnx(model: WholeModel): Promise<Files> {
   requireOptions('onnx', model, { type: ['transformer'], 'right-left': [false] });
   const { architecture, vocabularies, search } = model;
@@ -67,9 +67,9 @@ export async function exportOnnx(model: WholeModel): Promise<Files> {
   };
   const ending = { end, words, maxLengthFactor: search['max-length-factor'] };
   return new Map([
-    ['config.json', json(config)],
-    ['generation_config.json', json(generation)],
-    ['tokenizer_config.json', json(tokenizer.config)],
+    [FILES.config, formatJson(config)],
+    [FILES.generation, formatJson(generation)],
+    [FILES.tokenizer, formatJson(tokenizer.config)],
     ['tokenizer.json', `${JSON.stringify(tokenizer.description)}\n`],
     ...graphFiles(model, {
       encoder_model: (layers) => buildEncoder(layers, tokenizer.sourceIds),

@@ -30,9 +30,20 @@ export class Layers {
   ): Value {
     const { options } = this;
     const embedded = this.addPositions(embeddings, positions);
-    let x = this.process(options['transformer-postprocess-emb'], `${stack}_emb`, 'before', embedded);
+    let x = this.process(
+      options['transformer-postprocess-emb'],
+      `${stack}_emb`,
+      'before',
+      embedded,
+    );
     for (const [i, layer] of layerNames(options, stack).entries()) x = runLayer(x, layer, i);
-    return this.process(options['transformer-postprocess-top'], `${stack}_top`, 'after', x, embedded);
+    return this.process(
+      options['transformer-postprocess-top'],
+      `${stack}_top`,
+      'after',
+      x,
+      embedded,
+    );
   }
 
   /** What is added to attention's scores so that they see only the keys where `isSeen` holds. */

@@ -81,7 +81,7 @@ export function normalizerSteps(
   const isOpus = convention === 'opus-mt';
   const squeezes = squeezesSpaces || isOpus;
   return [
-    ...(convention ? [replace(String.raw`\A\s+(?=${LANGUAGE_TAG})`, '')] : []),
+    ...(convention ? [replace(String.raw`\A[\s\x{feff}]+(?=${LANGUAGE_TAG})`, '')] : []),
     // Before the rules, so that a tag does not become the start when they remove what precedes it.
     ...(addsFirstSpace ? [replace(String.raw`${start}(?!\z)`, ' ')] : []),
     ...(isOpus ? opusSteps() : []),

@@ -37,7 +37,9 @@ const UNKNOWN_CHARACTER = '\uFDD0';
 const BYTE_PIECE = /^<0x([\dA-F]{2})>$/;
 
 /** The ByteLevel steps write a byte as its character in Latin-1, or if that is invisible as one from U+0100 on. */
-const INVISIBLE_BYTES = range(256).filter((byte) => /[\p{C}\p{Z}]/u.test(String.fromCharCode(byte)));
+const INVISIBLE_BYTES = range(256).filter((byte) =>
+  /[\p{C}\p{Z}]/u.test(String.fromCharCode(byte)),
+);
 const BYTE_SIGNS = range(256).map((byte) =>
   String.fromCharCode(INVISIBLE_BYTES.includes(byte) ? 256 + INVISIBLE_BYTES.indexOf(byte) : byte),
 );
@@ -114,7 +116,10 @@ function sourcePieces(
   const steps = [replace(String.raw`\A${notListed(tags)}${LANGUAGE_TAG}`, UNKNOWN_CHARACTER)];
 
   const isForeign = (token: string): boolean =>
-    !scores.has(token) && token !== END && token !== UNKNOWN && [...token].every((c) => !characters.has(c));
+    !scores.has(token) &&
+    token !== END &&
+    token !== UNKNOWN &&
+    [...token].every((c) => !characters.has(c));
   const foreign = bytes.length > 0 ? [] : tokens.filter(isForeign);
   if (foreign.length === 0) return { scores, steps };
   for (const token of foreign) scores.set(token, lowest);
