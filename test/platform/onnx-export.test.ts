@@ -189,7 +189,8 @@ test.for(['one vocabulary', 'two vocabularies'])(
 
     folder.write('sources', sources.join('\n'));
     folder.write('targets', targets.join('\n'));
-    const tuning = '--pretrained-model published -t sources targets --after 10u --cpu-threads 1';
+    const tuning =
+      '--pretrained-model published -t sources targets --mini-batch 16 --learn-rate 0.003 --after 400u --seed 1 --cpu-threads 1';
     await graphgroup(folder, `train -m tuned.npz ${tuning}`);
     await graphgroup(folder, 'export -m tuned.npz --to onnx -o out');
     const lines = sources.slice(0, 100);
