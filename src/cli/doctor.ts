@@ -8,6 +8,7 @@ import type { Precision } from '../backends/options.js';
 import { tensorflowEnvironment } from '../backends/tensorflow/installation.js';
 import { messageOf } from '../common/errors.js';
 import { withCommas } from '../common/numbers.js';
+import { hasSpmTrain, SPM_TRAIN_REMEDY } from '../data/subwords/spm-train.js';
 import { loadMpi } from '../mpi/addon.js';
 import { usableCores } from '../system/cores.js';
 import type { Remote } from '../threadpool/remote.js';
@@ -81,4 +82,7 @@ export async function* diagnose(): AsyncGenerator<string> {
   if (usable.length > 1)
     yield `Several GPUs\n${(await tryCopies(usable)).map((line) => `  ${line}\n`).join('')}`;
   yield `Several machines\n${row('MPI', tryMpi())}`;
+  yield `Training a SentencePiece vocabulary\n${row('built-in trainer', 'works')}`;
+  const missing = `not on the PATH. Only some sentencepiece-options need it: ${SPM_TRAIN_REMEDY}`;
+  yield row('spm_train', (await hasSpmTrain()) ? 'found' : missing);
 }

@@ -1,26 +1,19 @@
-import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { readFile, writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
-import { promisify } from 'node:util';
+import { resolve } from 'node:path';
 import type { Logger } from 'pino';
 import { inContext } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
-import { Random } from '../common/random.js';
 import type { Values } from '../config/option.js';
-import { replaceFile, requireWritable, withTemporaryFolder } from '../io/files.js';
+import { replaceFile, requireWritable } from '../io/files.js';
 import { isReadOnce } from '../io/lines.js';
 import type { creationOptions } from './options.js';
 import { type CorpusFiles, readRows } from './rows.js';
+import { trainSentencePiece } from './subwords/train-sentencepiece.js';
 import { kindOf } from './vocabulary-files.js';
 import { formatVocabulary } from './vocabulary-formats.js';
 import { END, splitWords, UNKNOWN } from './vocabulary.js';
 
 type Options = Values<typeof creationOptions> & { 'dim-vocabs': number[] };
-
-/** Marian's size for a SentencePiece model that is given none, and its limit on a line. */
-const USUAL_PIECES = 32_000;
-const LONGEST_LINE_BYTES = 2048;
 
 async function countWords(lines: AsyncIterable<string[]>): Promise<Map<string, number>> {
   const counts = new Map<string, number>();
@@ -63,60 +56,6 @@ export async function collectWords(lines: AsyncIterable<string[]>, limit = 0): P
   return [END, UNKNOWN, ...words].slice(0, size);
 }
 
-/** Up to `most` of the lines, each as likely as any other. */
-async function sampleLines(lines: AsyncIterable<string[]>, most: number): Promise<string[]> {
-  const random = new Random(1);
-  const sample: string[] = [];
-  let seen = 0;
-  for await (const group of lines) {
-    for (const line of group) {
-      if (line === '' || Buffer.byteLength(line) >= LONGEST_LINE_BYTES) continue;
-      const slot = seen++ < most ? sample.length : random.below(seen);
-      if (slot < most) sample[slot] = line;
-    }
-  }
-  return sample;
-}
-
-/** The last line of spm_train's log that says more than that it stopped. */
-function reasonIn(log: string): string | undefined {
-  return log.split('\n').findLast((line) => line.trim() && !line.startsWith('Program terminated'));
-}
-
-async function trainSentencePiece(
-  lines: AsyncIterable<string[]>,
-  size: number,
-  options: Options,
-): Promise<Buffer> {
-  const sample = await sampleLines(lines, options['sentencepiece-max-lines'] || Infinity);
-  return withTemporaryFolder(options.tempdir, async (folder) => {
-    await writeFile(
-      join(folder, 'text'),
-      sample.map((line) => `${line}\n`),
-    );
-    const flags = [
-      '--bos_id=-1',
-      '--eos_id=0',
-      '--unk_id=1',
-      `--input=${join(folder, 'text')}`,
-      `--model_prefix=${join(folder, 'pieces')}`,
-      `--vocab_size=${size || USUAL_PIECES}`,
-      `--max_sentence_length=${LONGEST_LINE_BYTES}`,
-      ...splitWords(options['sentencepiece-options']),
-    ];
-    await promisify(execFile)('spm_train', flags, { maxBuffer: Infinity }).catch(
-      (error: { code?: string; stderr: string }) => {
-        throw new Error(
-          error.code === 'ENOENT'
-            ? 'Training a .spm needs spm_train: install the package sentencepiece from Debian or conda-forge'
-            : `spm_train failed: ${reasonIn(error.stderr)}`,
-        );
-      },
-    );
-    return readFile(join(folder, 'pieces.model'));
-  });
-}
-
 /** Whole rows are read, so that a faulty corpus fails before it leaves a vocabulary behind. */
 async function* linesOf(
   corpus: CorpusFiles,
@@ -153,9 +92,10 @@ export async function createMissingVocabularies(
     logger.info(`[data] Creating vocabulary ${file}`);
     const making =
       kind === 'spm'
-        ? trainSentencePiece(lines, size, options)
+        ? trainSentencePiece(lines, size, options, logger, signal)
         : collectWords(lines, size).then((words) => formatVocabulary(words, kind));
     const contents = await making.catch((error: unknown) => {
+      signal?.throwIfAborted();
       throw inContext(`Cannot make the vocabulary ${file}`, error);
     });
     await replaceFile(file, typeof contents === 'string' ? contents : [contents]);
