@@ -7,6 +7,7 @@ const FOLDERS = [
   'report',
   'export',
   'training',
+  'evaluation',
   'validation',
   'translation',
   'replicas',

@@ -4,6 +4,7 @@ import { filesNamedBy, STANDARD_INPUT, STANDARD_OUTPUT } from '../config/named-f
 import type { Declarations } from '../config/option.js';
 import type { Raw, Resolved } from '../config/resolve.js';
 import type { UnsupportedOptions } from '../config/unsupported.js';
+import { evaluationOptions, ownEvaluationOptions } from '../evaluation/options.js';
 import { exportOptions, ownExportOptions } from '../export/options.js';
 import type { FileUse } from '../io/file-uses.js';
 import { requireWritable } from '../io/files.js';
@@ -17,6 +18,7 @@ import {
   scoringOptions,
   translationOptions,
 } from '../translation/options.js';
+import type { EvaluateDeclarations } from './evaluate.js';
 import {
   dumpOptions,
   loggingOptions,
@@ -109,6 +111,22 @@ const score: Command<typeof scoringOptions & typeof outputOptions> = {
   },
 };
 
+const evaluate: Command<EvaluateDeclarations> = {
+  summary: "Print a model's BLEU and chrF on a test set, or compare models",
+  usage: '-m MODEL [MODEL...] -t SOURCE REFERENCE [REFERENCE...] [options]',
+  sections: usingSections(ownEvaluationOptions),
+  unsupported: marian.unsupportedInTranslation,
+  files({ values, configs }) {
+    const written = { access: 'write', contents: 'text' } as const;
+    return filesNamedBy(
+      { ...outputOptions, ...evaluationOptions },
+      { ...values, config: configs },
+      { output: written, translations: written },
+    );
+  },
+  run: async (options, logger) => (await import('./evaluate.js')).runEvaluation(options, logger),
+};
+
 const exportCommand: Command<typeof exportOptions> = {
   summary: 'Write a model for transformers, transformers.js, Firefox or Marian',
   usage: '-m MODEL --to FORMAT -o FOLDER',
@@ -169,6 +187,7 @@ export const commands = new Map<string, Command>(
     train,
     translate,
     score,
+    evaluate,
     export: exportCommand,
     vocab,
     average,

@@ -53,7 +53,10 @@ export const formatOptions = {
 
 export const creationOptions = {
   ...idleWhen(noSpmTrained, {
-    'sentencepiece-options': text('', 'Flags for making a missing .spm, as spm_train takes them. Any but --character_coverage, --hard_vocab_limit, --byte_fallback and --split_digits needs that program'),
+    'sentencepiece-options': text(
+      '',
+      'Flags for making a missing .spm, as spm_train takes them. Any but --character_coverage, --hard_vocab_limit, --byte_fallback and --split_digits needs that program',
+    ),
     'sentencepiece-max-lines': count(2e6, 'Lines sampled to make a missing .spm. 0 takes all'),
   }),
   tempdir: path('', "The folder for temporary files, instead of the system's", { alias: 'T' }),

@@ -5,7 +5,14 @@ import { LIMITS, pastLimit } from '../common/limits.js';
 /** Field numbers and enum values of sentencepiece_model.proto. */
 export const MODEL = { pieces: 1, trainerSpec: 2, normalizerSpec: 3 };
 export const PIECE = { text: 1, score: 2, type: 3 };
-export const TRAINER_SPEC = { modelType: 3, vocabSize: 4, byteFallback: 35, unknownId: 40, beginId: 41, endId: 42 };
+export const TRAINER_SPEC = {
+  modelType: 3,
+  vocabSize: 4,
+  byteFallback: 35,
+  unknownId: 40,
+  beginId: 41,
+  endId: 42,
+};
 export const NORMALIZER_SPEC = { name: 1, charsmap: 2 };
 export const UNIGRAM = 1;
 export const PieceType = { normal: 1, unknown: 2, control: 3, byte: 6 };

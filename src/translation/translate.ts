@@ -27,7 +27,7 @@ function formatTranslation(line: number, result: Translation | Error, options: O
   return [line, ...fields, breakdown, found ? significant(found.score) : NO_SCORE].join(' ||| ');
 }
 
-export function weightsOf({ models, weights }: Options): number[] {
+export function weightsOf({ models, weights }: Pick<Options, 'models' | 'weights'>): number[] {
   if (models.length === 0) throw new Error('Option "models" is needed: give -m model.npz');
   if (weights.length === 0) return models.map(() => 1);
   if (weights.length === models.length) return weights;

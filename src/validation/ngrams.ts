@@ -1,12 +1,8 @@
-/** For the n-grams of one length: how many each side has, and how many they share. */
-interface Overlap {
-  hypothesis: number;
-  reference: number;
-  shared: number;
-}
+/** How often each n-gram of one length occurs. */
+export type Ngrams = Map<string, number>;
 
-function countNgrams(tokens: string[], n: number): Map<string, number> {
-  const counts = new Map<string, number>();
+export function countNgrams(tokens: string[], n: number): Ngrams {
+  const counts: Ngrams = new Map();
   for (let i = 0; i + n <= tokens.length; i++) {
     const ngram = tokens.slice(i, i + n).join(' ');
     counts.set(ngram, (counts.get(ngram) ?? 0) + 1);
@@ -14,15 +10,19 @@ function countNgrams(tokens: string[], n: number): Map<string, number> {
   return counts;
 }
 
-/** Summed over pairs of sentences. An n-gram is shared as often as the side with fewer has it. */
-export function overlapOf(pairs: string[][][], n: number): Overlap {
-  const total = { hypothesis: 0, reference: 0, shared: 0 };
-  for (const [hypothesis, reference] of pairs) {
-    const available = countNgrams(reference, n);
-    for (const [ngram, count] of countNgrams(hypothesis, n))
-      total.shared += Math.min(count, available.get(ngram) ?? 0);
-    total.hypothesis += Math.max(0, hypothesis.length - n + 1);
-    total.reference += Math.max(0, reference.length - n + 1);
-  }
-  return total;
+/** An n-gram matches as often as the hypothesis has it, but no more often than some reference does. */
+export function countMatches(hypothesis: Ngrams, references: Ngrams[]): number {
+  let matches = 0;
+  for (const [ngram, count] of hypothesis)
+    matches += Math.min(count, Math.max(...references.map((counts) => counts.get(ngram) ?? 0)));
+  return matches;
+}
+
+/** A metric's counts for one sentence. Those of a corpus are the sums of its sentences'. */
+export type Statistics = number[];
+
+export function sumStatistics(sentences: Statistics[]): Statistics {
+  const totals = (sentences[0] ?? []).map(() => 0);
+  for (const counts of sentences) for (let i = 0; i < counts.length; i++) totals[i] += counts[i];
+  return totals;
 }

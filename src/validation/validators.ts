@@ -18,10 +18,10 @@ import type { EncodedLine } from '../translation/line-by-line.js';
 import { type SearchOptions, searchOptions } from '../translation/options.js';
 import { findTranslations, type Translation } from '../translation/translate-lines.js';
 import { bleu } from './bleu.js';
-import { chrf } from './chrf.js';
 import type { Measurement } from './measurement.js';
 import { type Metric, TEXT_METRICS, type ValidationOptions } from './options.js';
-import { splitOnWhitespace, tokenizeForBleu } from './tokenize.js';
+import { bleuMetric, chrfMetric, corpusScore } from './text-metrics.js';
+import { splitOnWhitespace, type Tokenization, tokenizationFor } from './tokenize.js';
 
 type Options = ValidationOptions &
   SearchOptions & {
@@ -140,12 +140,15 @@ export class Validators {
     // So that a run can be moved together with its script's files.
     const fromModel = (word: string): string =>
       existsSync(word) || word.includes('/') ? relative(dirname(options.model), word) : word;
+    const tokenization = this.tokenizationOf(metric);
     const basis = {
       corpus: metric !== 'valid-script' && examples.map(({ sides }) => sides),
       references:
         translates(metric) && examples.map(({ reference }) => splitOnWhitespace(reference)),
       search: translates(metric) && Object.entries(pickOptions(searchOptions, options)).toSorted(),
       script: runsScript && command.flatMap(splitOnWhitespace).map(fromModel),
+      // Stored checksums have no such field, and stay valid for text with spaces between words.
+      ...((tokenization === 'zh' || tokenization === 'char') && { tokenization }),
     };
     return crc32(JSON.stringify(basis));
   }
@@ -194,9 +197,19 @@ export class Validators {
       );
     }
     const hypotheses = translations.map(({ text }) => text);
-    if (metric === 'chrf') return chrf(hypotheses, references);
-    const tokenize = metric === 'bleu-detok' || target.isRaw ? tokenizeForBleu : splitOnWhitespace;
-    return bleu(hypotheses.map(tokenize), references.map(tokenize));
+    const tokenization = this.tokenizationOf(metric);
+    return corpusScore(
+      tokenization ? bleuMetric(tokenization) : chrfMetric,
+      hypotheses,
+      references.map((line) => [line]),
+    );
+  }
+
+  /** How the metric finds words, if it is a BLEU of text. */
+  private tokenizationOf(metric: string): Tokenization | undefined {
+    if (metric !== 'bleu' && metric !== 'bleu-detok') return undefined;
+    if (metric === 'bleu' && !this.vocabularies.at(-1)!.isRaw) return 'none';
+    return tokenizationFor(this.examples.map(({ reference }) => reference));
   }
 
   private async scoreByScript(

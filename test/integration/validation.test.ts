@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { bleu } from '#dist/validation/bleu.js';
-import { chrf } from '#dist/validation/chrf.js';
+import { chrfMetric, corpusScore } from '#dist/validation/text-metrics.js';
 import { tokenizeForBleu } from '#dist/validation/tokenize.js';
 import { graphgroup } from '../support/cli.js';
 import { expectSameWeights } from '../support/compare.js';
@@ -29,7 +29,14 @@ test('text metrics measure the translations that are written out', async () => {
   expect(valuesOf(log, 'bleu')[0]).toBeCloseTo(expected, 3);
   expect(valuesOf(log, 'bleu-detok')).toEqual(valuesOf(log, 'bleu'));
   expect(valuesOf(log, 'bleu-segmented')[0]).toBeGreaterThan(expected);
-  expect(valuesOf(log, 'chrf')[0]).toBeCloseTo(chrf(ours, theirs), 3);
+  expect(valuesOf(log, 'chrf')[0]).toBeCloseTo(
+    corpusScore(
+      chrfMetric,
+      ours,
+      theirs.map((line) => [line]),
+    ),
+    3,
+  );
   expect(Math.log(valuesOf(log, 'perplexity')[0])).toBeCloseTo(
     valuesOf(log, 'ce-mean-words')[0],
     4,

@@ -9,7 +9,7 @@ import { formatVocabulary } from '#dist/data/vocabulary-formats.js';
 import { readNpz, writeNpz } from '#dist/io/npz.js';
 import { formatZip } from '#dist/io/zip.js';
 import { bleu } from '#dist/validation/bleu.js';
-import { chrf } from '#dist/validation/chrf.js';
+import { chrfMetric, corpusScore } from '#dist/validation/text-metrics.js';
 import { tokenizeForBleu } from '#dist/validation/tokenize.js';
 import { graphgroup } from '../support/cli.js';
 import { linesOf, marianCase, scratch } from '../support/files.js';
@@ -29,7 +29,13 @@ function expectSacrebleu({ python }, hypotheses, references) {
     expectedBleu,
     6,
   );
-  expect(chrf(hypotheses, references)).toBeCloseTo(expectedChrf, 6);
+  expect(
+    corpusScore(
+      chrfMetric,
+      hypotheses,
+      references.map((line) => [line]),
+    ),
+  ).toBeCloseTo(expectedChrf, 6);
 }
 
 test("BLEU and chrF equal sacrebleu's on Multi30k", (context) => {

@@ -22,7 +22,10 @@ export function parseTrainerFlags(
   const given: Record<string, string> = {};
   const lacking: string[] = [];
   // A value follows its flag after = or a space.
-  for (const words of splitWords(options).join(' ').split(/ (?=-)/).filter(Boolean)) {
+  for (const words of splitWords(options)
+    .join(' ')
+    .split(/ (?=-)/)
+    .filter(Boolean)) {
     const [, name, value = 'true'] = /^--?(\w+)(?:[= ](\S+))?$/.exec(words) ?? [];
     if (Object.hasOwn(FLAGS, name)) given[name] = value.replace(/^t$/i, '1').replace(/^f$/i, '0');
     else lacking.push(words);

@@ -49,7 +49,10 @@ async function runBuiltInTrainer(
   const module = new URL('trainer.js', import.meta.url);
   const thread = new ThreadPool<typeof Trainer>('The thread that learns subwords', module, 1);
   try {
-    const result = await unlessAborted(thread.call.trainUnigramModel(input, size, settings), signal);
+    const result = await unlessAborted(
+      thread.call.trainUnigramModel(input, size, settings),
+      signal,
+    );
     if ('refusal' in result) throw new Error(result.refusal);
     return result.model;
   } finally {
