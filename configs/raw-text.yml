@@ -9,8 +9,7 @@
 model: model.npz # if it exists, training resumes from it
 train-sets: [train.en, train.de]
 valid-sets: [valid.en, valid.de]
-# One SentencePiece vocabulary for both languages. If it is missing, it is trained on the corpus,
-# which needs spm_train on the path.
+# One SentencePiece vocabulary for both languages. If it is missing, it is trained on the corpus.
 vocabs: [vocab.spm, vocab.spm]
 dim-vocabs: [4000, 4000] # the number of subwords
 sentencepiece-options: --hard_vocab_limit=false # a small corpus may give fewer

@@ -11,7 +11,7 @@ task: transformer-base
 model: model.npz
 train-sets: [train.en, train.de]
 valid-sets: [valid.en, valid.de]
-# If the vocabulary is missing, it is trained on the corpus, which needs spm_train on the path.
+# If the vocabulary is missing, it is trained on the corpus.
 vocabs: [vocab.spm, vocab.spm]
 dim-vocabs: [32000, 32000]
 

@@ -4,7 +4,6 @@ import { readModelFile } from '#dist/models/formats/npz.js';
 import { graphgroup } from '../support/cli.js';
 import { linesOf, projectFile, scratch } from '../support/files.js';
 import { phraseFiles, phrasePairs } from '../support/phrases.js';
-import { referenceTools } from '../support/references.js';
 
 const RECIPES = [
   'fine-tune',
@@ -61,8 +60,8 @@ test('the Multi30k recipe trains asynchronously, and translates', async () => {
   expect(linesOf(folder.read('test2016.out'))).toHaveLength(4);
 });
 
-test('the raw-text recipe makes its SentencePiece vocabulary, trains, and translates', async (context) => {
-  const { env } = referenceTools(context);
+test('the raw-text recipe makes its SentencePiece vocabulary without spm_train, trains, and translates', async () => {
+  const env = { PATH: scratch().path };
   const folder = folderWith(phrasePairs('train', 'valid', 'test'));
   const [train, translate] = commandsOf('raw-text');
   const { log } = await graphgroup(folder, `${train} ${ONE_UPDATE}`, { env });

@@ -161,10 +161,7 @@ describe(
         await expectTypedProgramToWork(project);
       });
 
-      test('the README leads from raw text to translations, by command and from code', async ({
-        skip,
-      }) => {
-        skip((await attempt(project, 'command -v spm_train')).failed, 'put spm_train on the PATH');
+      test('the README leads from raw text to translations, by command and from code', async () => {
         const output = await follow(project, using);
         expect(output).toContain('Backend: native');
         expect(existsSync(join(project, 'vocab.spm'))).toBe(true);
