@@ -7,6 +7,7 @@ export const LIMITS = {
   /** Of a config, a progress file, or the options in a model. */
   yamlBytes: MIB,
   yamlDepth: 20,
+  xmlDepth: 100,
   /** Values and their characters, with every alias written out. */
   expandedYaml: 2 * MIB,
   vocabularyBytes: 128 * MIB,

@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
 import type { LineLogger } from '../common/logger.js';
 import { withCommas } from '../common/numbers.js';
-import { isReadOnce, textFile, type TextSource } from '../io/lines.js';
+import { isReadOnce, type TextSource } from '../io/lines.js';
 import { TemporaryFile } from '../io/temporary-file.js';
 import { type DropCounts, Drops } from './drops.js';
 import { encodePairs } from './encode-pairs.js';
@@ -14,6 +14,7 @@ import type { CorpusOptions } from './options.js';
 import { gather, longestSides, type PackedExamples } from './packed-examples.js';
 import { joined, type PairText, partOf, textOf } from './pair-text.js';
 import type { CorpusPosition } from './position.js';
+import { sourcesOf } from './rows.js';
 import { type CorpusStats, Scan } from './scan.js';
 import { UnknownWords } from './unknown-words.js';
 
@@ -75,7 +76,7 @@ export class CorpusReader {
     standardInput: Readable,
     heldBytes = HELD_BYTES,
   ) {
-    this.sources = encoding.files.paths.map((path) => textFile(path, CHUNK_BYTES, standardInput));
+    this.sources = sourcesOf(encoding.files, CHUNK_BYTES, standardInput);
     this.heldBytes = options['shuffle-in-ram'] ? Infinity : heldBytes;
   }
 

@@ -11,6 +11,8 @@ type Rule = IdleRule<Run>;
 
 export const isSpm = (vocabulary = ''): boolean => vocabulary.endsWith('.spm');
 
+export const isTmx = (path: string): boolean => /\.tmx(\.gz)?$/i.test(path);
+
 export const noSpm: IdleRule<{ vocabs: string[] }> = ({ vocabs }) =>
   !vocabs.some(isSpm) && 'no vocabulary is a .spm';
 const noSpmTrained: Rule = ({ created }) => created && !created.some(isSpm) && 'no .spm is trained';
@@ -50,6 +52,23 @@ export const formatOptions = {
   ),
 };
 
+const noTmx: IdleRule<Record<string, unknown>> = (run) =>
+  !Object.entries(run).some(
+    ([name, paths]) => name.endsWith('-sets') && (paths as string[]).some(isTmx),
+  ) && 'no file is a .tmx';
+
+export const languageOptions = {
+  languages: list(
+    text(
+      '',
+      "The source and target language in a .tmx file, such as en de. en also matches en-US. Otherwise the header's source language and the one other language",
+      { own: true, idle: [noTmx], pattern: [/^[\w-]+$/, 'a language tag such as en or pt-BR'] },
+    ),
+    [],
+    2,
+  ),
+};
+
 export const creationOptions = {
   ...idleWhen(noSpmTrained, {
     'sentencepiece-options': text('', 'More flags for spm_train, which makes a missing .spm'),
@@ -60,11 +79,16 @@ export const creationOptions = {
 
 export const corpusOptions = {
   'train-sets': list(
-    path('', 'The corpus: a source and a target file, line for line, or one TSV file, or stdin', {
-      alias: 't',
-    }),
+    path(
+      '',
+      'The corpus: a source and a target file, line for line, or one TSV or .tmx file, or stdin',
+      {
+        alias: 't',
+      },
+    ),
   ),
   ...formatOptions,
+  ...languageOptions,
   'guided-alignment': path(
     'none',
     'Word alignments for one attention head to learn: a file with links such as "0-0 1-2" for each sentence pair, or the number of a TSV field, from 0',

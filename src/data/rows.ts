@@ -1,16 +1,20 @@
 // The lines of a corpus, whether its columns are separate files or the fields of one.
+import type { Readable } from 'node:stream';
 import type { Values } from '../config/option.js';
 import { requireFile } from '../io/files.js';
 import { sideBySide } from '../io/line-block.js';
-import { isStandardInput, readParallelBlocks, textFile } from '../io/lines.js';
-import type { CorpusOptions, formatOptions } from './options.js';
+import { isStandardInput, readParallelBlocks, textFile, type TextSource } from '../io/lines.js';
+import { type CorpusOptions, type formatOptions, isTmx } from './options.js';
+import { tmxAsTsv } from './tmx.js';
 
 type Column = 'sequence' | 'alignment' | 'weight';
 
 export interface CorpusFiles {
-  /** One for each column, or a single TSV file. */
+  /** One for each column, or a single TSV or TMX file. */
   paths: string[];
   columns: Column[];
+  /** Of a TMX file, one for each column. `withLanguages` settles them, before the file is read. */
+  languages?: string[];
 }
 
 export interface Row {
@@ -42,6 +46,14 @@ function tsvColumns(sides: number, annotations: Annotations): Column[] {
   return columns;
 }
 
+function tmxFiles(name: string, paths: string[], sides: number, isAnnotated: boolean): CorpusFiles {
+  if (paths.length > 1)
+    throw new Error(`Option "${name}" takes a TMX file alone, since it holds every language`);
+  if (isAnnotated) throw new Error(`${paths[0]} is TMX, which takes no alignments or weights`);
+  requireFile(paths[0], `${name} file`);
+  return { paths, columns: Array<Column>(sides).fill('sequence') };
+}
+
 /** Checks that the files of the option `name` suit a model with so many sides, and that they exist. */
 export function corpusFiles(
   name: string,
@@ -52,9 +64,11 @@ export function corpusFiles(
 ): CorpusFiles {
   const { tsv, 'input-types': types = [] } = options;
   const paths = given.length === 0 && tsv ? ['stdin'] : given;
+  if (paths.some(isTmx)) return tmxFiles(name, paths, sides, Object.keys(annotations).length > 0);
   const isTsv = tsv || (sides > 1 && paths.length === 1 && isStandardInput(paths[0]));
   if (paths.length !== (isTsv ? 1 : sides)) {
-    const wanted = isTsv || sides === 1 ? '1 file' : '2 files, source and target, or 1 with --tsv';
+    const wanted =
+      isTsv || sides === 1 ? '1 file' : '2 files, source and target, or 1 with --tsv, or a .tmx';
     throw new Error(`Option "${name}" needs ${wanted}, not ${paths.length}`);
   }
   const typed = types.flatMap((type, field) =>
@@ -78,8 +92,23 @@ export function corpusFiles(
 }
 
 /** The file and line of a column, for errors. */
-export function locationOf({ paths }: CorpusFiles, line: number, column: number): string {
-  return `${paths[column] ?? paths[0]}, line ${line + 1}`;
+export function locationOf(
+  { paths, languages }: CorpusFiles,
+  line: number,
+  column: number,
+): string {
+  return `${paths[column] ?? paths[0]}, ${languages ? 'pair' : 'line'} ${line + 1}`;
+}
+
+/** The text of each file. `input` stands in for standard input. */
+export function sourcesOf(
+  { paths, languages }: CorpusFiles,
+  chunkBytes?: number,
+  input?: Readable,
+): TextSource[] {
+  return paths.map((path) =>
+    languages ? tmxAsTsv(path, languages) : textFile(path, chunkBytes, input),
+  );
 }
 
 function fieldsOf({ paths, columns }: CorpusFiles, text: string, line: number): string[] {
@@ -110,8 +139,7 @@ export function rowOf(
 /** Every line in order, in groups as they become available. */
 export async function* readRows(files: CorpusFiles, signal?: AbortSignal): AsyncGenerator<Row[]> {
   let line = 0;
-  const sources = files.paths.map((path) => textFile(path));
-  for await (const blocks of readParallelBlocks(sources, signal))
+  for await (const blocks of readParallelBlocks(sourcesOf(files), signal))
     yield sideBySide(blocks).map((lines) => rowOf(files, lines, line++));
 }
 

@@ -136,8 +136,10 @@ export async function* readParallelBlocks(
 }
 
 /** Line i of each file together, in groups, or the error for one that is too long or not UTF-8. */
-export async function* readLinesOrFaults(paths: string[]): AsyncGenerator<(string[] | Error)[]> {
-  for await (const { blocks, faults } of readUncheckedBlocks(paths.map((path) => textFile(path)))) {
+export async function* readLinesOrFaults(
+  sources: TextSource[],
+): AsyncGenerator<(string[] | Error)[]> {
+  for await (const { blocks, faults } of readUncheckedBlocks(sources)) {
     yield sideBySide(blocks).map(
       (lines, row) => faults.find((found) => found.has(row))?.get(row) ?? lines,
     );

@@ -36,10 +36,10 @@ function openBytes(path: string, chunkBytes?: number, input?: Readable): Readabl
  * `all` is the whole stream, its head included.
  */
 export async function readHead(
-  stream: Readable,
+  stream: AsyncIterable<Buffer>,
   bytes: number,
 ): Promise<{ head: Buffer; all: AsyncIterable<Buffer> }> {
-  const rest: AsyncIterableIterator<Buffer> = stream[Symbol.asyncIterator]();
+  const rest = stream[Symbol.asyncIterator]();
   let head = Buffer.alloc(0);
   while (head.length < bytes && !head.includes('\n')) {
     const { done, value } = await rest.next();
@@ -48,7 +48,7 @@ export async function readHead(
   }
   async function* all(): AsyncGenerator<Buffer> {
     yield head;
-    yield* rest;
+    yield* { [Symbol.asyncIterator]: () => rest };
   }
   return { head, all: all() };
 }

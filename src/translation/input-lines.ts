@@ -2,7 +2,7 @@
 import type { Logger } from 'pino';
 import type { Values } from '../config/option.js';
 import type { formatOptions } from '../data/options.js';
-import { type CorpusFiles, corpusFiles, locationOf, rowOf } from '../data/rows.js';
+import { type CorpusFiles, corpusFiles, locationOf, rowOf, sourcesOf } from '../data/rows.js';
 import { readLinesOrFaults } from '../io/lines.js';
 
 export interface InputLine {
@@ -59,7 +59,7 @@ export async function* readInputLines(
   }
 
   let linesRead = 0;
-  for await (const group of readLinesOrFaults(files.paths)) {
+  for await (const group of readLinesOrFaults(sourcesOf(files))) {
     yield group.map((read) => {
       const line = linesRead++;
       // A text whose lines end in carriage returns is all in line 1 if an editor has added a line feed.

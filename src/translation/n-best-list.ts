@@ -1,7 +1,7 @@
 // Lines of the form `sentence number ||| translation ||| features ||| score`.
 import { inContext } from '../common/errors.js';
 import type { CorpusFiles } from '../data/rows.js';
-import { readLinesOrFaults } from '../io/lines.js';
+import { readLinesOrFaults, textFile } from '../io/lines.js';
 import type { InputLine } from './input-lines.js';
 
 const SEPARATOR = '|||';
@@ -39,11 +39,12 @@ export async function* readNBestLines({
   if (paths.length !== columns.length)
     throw new Error('An n-best list cannot be part of a TSV file');
   const groups = [];
-  if (paths.length > 1) for await (const group of readLinesOrFaults([paths[0]])) groups.push(group);
+  if (paths.length > 1)
+    for await (const group of readLinesOrFaults([textFile(paths[0])])) groups.push(group);
   const sources = groups.flat();
 
   let line = 0;
-  for await (const entries of readLinesOrFaults(paths.slice(-1)))
+  for await (const entries of readLinesOrFaults([textFile(paths.at(-1)!)]))
     yield entries.map((entry) => parseEntry(entry, line++, paths, sources));
 }
 

@@ -2,7 +2,7 @@ import { deviceOptions } from '../backends/options.js';
 import { type IdleRule, idleWhen } from '../config/idle.js';
 import { choice, count, flag, list, path, real, text, type Values } from '../config/option.js';
 import { configOptions } from '../config/resolve.js';
-import { batchingOptions, formatOptions, isSpm, noSpm } from '../data/options.js';
+import { batchingOptions, formatOptions, isSpm, languageOptions, noSpm } from '../data/options.js';
 import type { Vocabulary } from '../data/vocabulary.js';
 import { COST_TYPES } from '../models/cost.js';
 import { fittingOptions } from '../models/options.js';
@@ -119,7 +119,10 @@ export const ownScoringOptions = {
     alias: 'm',
     adapt: (config, flags) => fromDecoderConfig(config, flags, Object.keys(searchOptions)),
   }),
-  'train-sets': list(path('', 'The text to score: a source and a target file', { alias: 't' })),
+  'train-sets': list(
+    path('', 'The text to score: a source and a target file, or a .tmx', { alias: 't' }),
+  ),
+  ...languageOptions,
   normalize: flag(false, 'Divide each score by the number of its target tokens', {
     alias: 'n',
     idle: [summarizes],

@@ -3,6 +3,7 @@ import { significant, sum } from '../common/numbers.js';
 import { idleNotes } from '../config/idle.js';
 import type { Values } from '../config/option.js';
 import type { Resolved } from '../config/resolve.js';
+import { withLanguages } from '../data/tmx-languages.js';
 import { costAs, totalsOf } from '../models/cost.js';
 import { sideCount } from '../models/transformer/architecture.js';
 import type { SentenceScore } from '../models/transformer/transformer.js';
@@ -66,7 +67,10 @@ export async function* score(
     const model = await pool.load([values.model], given);
     const sides = sideCount(model.architecture);
     checkOutput(values, sides);
-    const files = inputFiles('train-sets', values['train-sets'], sides, values, logger);
+    const named = inputFiles('train-sets', values['train-sets'], sides, values, logger);
+    const files = await withLanguages(named, values.languages, logger);
+    if (files.languages && values['n-best'])
+      throw new Error(`Option "n-best" needs an n-best list, but ${files.paths[0]} is TMX`);
     for (const note of idleNotes(ownScoringOptions, values, values)) logger.info(note);
     const groups = values['n-best']
       ? readNBestLines(files)

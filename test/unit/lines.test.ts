@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readLineGroups, readLinesOrFaults, readParallelBlocks } from '#dist/io/lines.js';
+import { readLineGroups, readLinesOrFaults, readParallelBlocks, textFile } from '#dist/io/lines.js';
 import { collect } from '../support/corpora.js';
 import { scratch } from '../support/files.js';
 
@@ -79,7 +79,7 @@ test('a line may have 1 MiB and no more', async () => {
 test('reading can go on past a line that is too long, wherever its end falls', async () => {
   const long = 'x'.repeat(2 * MEBIBYTE - 3);
   const { at } = scratch({ text: `a\n${long}\nb\n${long}x\n\n${long}` });
-  const lines = (await collect(readLinesOrFaults([at('text')]))).flat();
+  const lines = (await collect(readLinesOrFaults([textFile(at('text'))]))).flat();
   expect(lines.map((each) => each.message?.match(/line \d: longer/)[0] ?? each[0])).toEqual([
     'a',
     'line 2: longer',

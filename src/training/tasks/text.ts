@@ -5,7 +5,6 @@ import type { Logger } from 'pino';
 import { pickOptions, type Resolved } from '../../config/resolve.js';
 import { Corpus, type Opening } from '../../data/corpus.js';
 import { createMissingVocabularies } from '../../data/create-vocabulary.js';
-import { trainingFiles } from '../../data/rows.js';
 import { replaceFile } from '../../io/files.js';
 import { formatYaml } from '../../io/yaml.js';
 import { fitVocabularies, trainedVocabularies } from '../../models/fit-vocabularies.js';
@@ -16,12 +15,13 @@ import { architectureOptions } from '../../models/transformer/options.js';
 import { textModelSource } from '../../translation/inference.js';
 import { searchOptions } from '../../translation/options.js';
 import { translateLines } from '../../translation/translate-lines.js';
-import { validationFiles, Validators } from '../../validation/validators.js';
+import { Validators } from '../../validation/validators.js';
 import { decoderPath } from '../checkpoint/paths.js';
 import type { ModelWriter } from '../checkpoint/write.js';
 import { logHeader } from '../logging/header.js';
 import type { TrainingOptions, trainingOptions } from '../options/all.js';
 import { idleVocabularyOptions } from '../options/idle.js';
+import { findCorpora } from './find-corpora.js';
 import { findVocabularies } from './find-vocabularies.js';
 import { batchOption, fitToDevices } from './mini-batch-fit.js';
 import { type Inheritance, inheritFrom } from './pretrained.js';
@@ -79,8 +79,7 @@ export async function textTask(
   checkArchitecture(options);
 
   const sides = sideCount(options);
-  const files = trainingFiles(options, sides);
-  const validFiles = validationFiles(options, sides, files.paths.length < files.columns.length);
+  const { files, validFiles } = await findCorpora(options, sides, logger, opening.signal);
   if (options.vocabs.length === 0) {
     const model = origin.checkpoint?.model ?? origin.pretrained;
     options.vocabs = findVocabularies(files, options, model?.path);
