@@ -11,7 +11,7 @@ type Rule = IdleRule<Run>;
 
 export const isSpm = (vocabulary = ''): boolean => vocabulary.endsWith('.spm');
 
-export const isTmx = (path: string): boolean => /\.tmx(\.gz)?$/i.test(path);
+export const isTmx = (file: string): boolean => /\.tmx(\.gz)?$/i.test(file);
 
 export const noSpm: IdleRule<{ vocabs: string[] }> = ({ vocabs }) =>
   !vocabs.some(isSpm) && 'no vocabulary is a .spm';
