@@ -71,11 +71,12 @@ export async function* score(
     const files = await withLanguages(named, values.languages, logger);
     if (files.languages && values['n-best'])
       throw new Error(`Option "n-best" needs an n-best list, but ${files.paths[0]} is TMX`);
-    for (const note of idleNotes(ownScoringOptions, values, values)) logger.info(note);
+    for (const note of idleNotes(ownScoringOptions, values, { ...values, ...model }))
+      logger.info(note);
     const groups = values['n-best']
       ? readNBestLines(files)
       : readInputLines(files, values.tsv, logger);
-    for await (const { inputs, lines } of encodeInput(groups, model, values, logger)) {
+    for await (const { inputs, lines } of encodeInput(groups, model, model.options, logger)) {
       const results = await answerUsable(
         lines,
         (usable) => scoreExamples(model.ask, usable, values, values.alignment !== ''),

@@ -21,6 +21,7 @@ import type { ModelWriter } from '../checkpoint/write.js';
 import { logHeader } from '../logging/header.js';
 import type { TrainingOptions, trainingOptions } from '../options/all.js';
 import { idleVocabularyOptions } from '../options/idle.js';
+import { adoptVocabularies } from './adopt-vocabularies.js';
 import { findCorpora } from './find-corpora.js';
 import { findVocabularies } from './find-vocabularies.js';
 import { batchOption, fitToDevices } from './mini-batch-fit.js';
@@ -82,7 +83,10 @@ export async function textTask(
   const { files, validFiles } = await findCorpora(options, sides, logger, opening.signal);
   if (options.vocabs.length === 0) {
     const model = origin.checkpoint?.model ?? origin.pretrained;
-    options.vocabs = findVocabularies(files, options, model?.path);
+    const published = origin.pretrained?.vocabularies?.slice(-sides);
+    options.vocabs = published
+      ? await adoptVocabularies(published, options.model)
+      : findVocabularies(files, options, model?.path);
   }
   requireVocabularies(options.vocabs, inheritance);
   const created =
