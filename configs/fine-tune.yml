@@ -1,44 +1,38 @@
-# Adapts a trained model to a small corpus of another domain, with parameter groups (docs/api.md).
-# The pretrained model gives the architecture, and its model.npz.decoder.yml names the vocabularies.
-# For a model that came without that file, add `vocabs`.
+# Adapts a trained or published model to a few thousand pairs of your own (docs/fine-tuning.md).
+# The pretrained model gives the architecture and the vocabularies.
 #
-#   graphgroup train -c fine-tune.yml
+#   graphgroup train -c fine-tune.yml --pretrained-model model.npz --train-sets memory.tmx
+#   graphgroup translate -m tuned.npz.best-chrf.npz -i test.en -o test.out
 #
-# docs/status.md says how far this recipe has been run.
+# To forget less of other domains, add --general-sets general.en general.de
 
-pretrained-model: model.npz # only read: the optimizer and the schedule start afresh
-model: tuned.npz
-train-sets: [domain.en, domain.de]
-valid-sets: [domain-valid.en, domain-valid.de]
-max-length: 100
+pretrained-model: model.npz # a file or a published folder, which is only read
+train-sets: [memory.tmx] # or a source and a target file
+model: tuned.npz # the last model, from which training resumes
+max-length: 200
 
 # A model does not store how it was trained, so these are set again.
 transformer-dropout: 0.1
 label-smoothing: 0.1
-mini-batch-words: 1024
+mini-batch-words: 512
 maxi-batch: 1000
 clip-norm: 0
 
-learn-rate: 0.0002
-lr-warmup: 50
+learn-rate: 0.0001
+lr-warmup: 20
 lr-decay-inv-sqrt: 0
-optimizer-params: [0.9, 0.98, 1e-9, 0.01] # the last is the weight decay
-# The first group that matches a tensor decides. The other tensors have the settings above.
-parameter-groups:
-  # The encoder's two lowest layers stay as they are.
-  - { match: ['encoder_l1_*', 'encoder_l2_*'], frozen: true }
-  # Most words are not in the new corpus, so their embeddings move slowly and do not decay.
-  - { match: '*Wemb', learn-rate: 0.00005, weight-decay: 0 }
-  # Nor do normalisations and biases decay.
-  - { match: ['*_ln_*', '*_b*'], weight-decay: 0 }
-after: 5e
+optimizer-params: [0.9, 0.98, 1e-9]
+after: 10e
 
 cost-type: ce-mean-words
-disp-freq: 10u
-save-freq: 100u
+disp-freq: 20u
+save-freq: 1e
 overwrite: true
-valid-freq: 100u
-valid-metrics: [ce-mean-words, bleu]
-beam-size: 5
+
+# The pretrained model is validated first, and stays the best until training beats it.
+valid-hold-out: 500 # at most a tenth of the pairs, and none if valid-sets are given
+valid-freq: 1e
+valid-metrics: [chrf, bleu] # the first decides when to stop, and which model to use
+beam-size: 4
 keep-best: true
 early-stopping: 3

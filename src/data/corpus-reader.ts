@@ -26,7 +26,13 @@ const CHUNK_BYTES = 2 ** 18;
 const SAMPLE_PAIRS = 1000;
 const SAMPLED_AT_ONCE = 128;
 
+/** Some places of an order. Only a shuffled order can have an `end` before the corpus's. */
+type Places = Pick<CorpusPosition, 'key' | 'offset'> & { end?: number };
+
 export interface ReadingOrder extends Pick<CorpusPosition, 'key' | 'offset'> {
+  /** These two choose the sample of general data. */
+  seed: number;
+  epoch: number;
   /** The pairs of a maxi-batch. As in Marian, a pair that is too long still takes its place in one. */
   size: number;
   /** Those of the first, which a run with other options may have begun. */
@@ -35,6 +41,8 @@ export interface ReadingOrder extends Pick<CorpusPosition, 'key' | 'offset'> {
 
 export interface MaxiBatchPairs {
   pairs: PairText | PackedExamples;
+  /** The pairs of general data that follow them. */
+  general?: PairText;
   /** The place of its first pair in the epoch's order. */
   offset: number;
   /** The last may be empty. */
@@ -127,7 +135,7 @@ export class CorpusReader {
     if (this.areDropsReported || !this.pass) return;
     const { drops, scan } = this.pass;
     drops.counts = counts;
-    drops.report(scan.stats.lines, this.logger);
+    drops.report(scan.stats.lines - scan.heldOut, this.logger);
     this.areDropsReported = true;
   }
 
@@ -171,7 +179,9 @@ export class CorpusReader {
     this.held = held && new HeldCorpus(held);
     this.areStatsConfirmed = true;
     this.areDropsReported = held !== undefined || isAnnotated || pairs === 0;
-    if (this.areDropsReported) tally.drops.report(lines, this.logger);
+    if (scan.heldOut > 0)
+      this.logger.info(`[data] Left out ${withCommas(scan.heldOut)} pairs whose source is held out`);
+    if (this.areDropsReported) tally.drops.report(lines - scan.heldOut, this.logger);
     else
       this.logger.info(`[data] Checked ${withCommas(lines)} lines, which are read anew each epoch`);
     this.areWordsReported = false;
@@ -179,16 +189,16 @@ export class CorpusReader {
   }
 
   /** The first pairs are encoded here too, for the log. */
-  private async *texts(order: ReadingOrder, signal: AbortSignal): AsyncGenerator<PairText> {
+  async *texts(order: Places, signal: AbortSignal): AsyncGenerator<PairText> {
     const { files } = this.encoding;
-    const { key, offset } = order;
+    const { key, offset, end } = order;
     const scan = new Scan(files, this.sources, signal);
     if (key === undefined && this.stats && !this.areStatsConfirmed)
       await this.confirmStats(new Scan(files, this.sources, signal));
     const pass = { ...this.newTally(), scan };
     this.pass = pass;
     const texts =
-      key === undefined ? this.unshuffled(scan, offset) : this.shuffled(scan, key, offset);
+      key === undefined ? this.unshuffled(scan, offset) : this.shuffled(scan, { key, offset, end });
     for await (const text of texts) {
       const count = text.lines.length;
       let first = 0;
@@ -210,8 +220,8 @@ export class CorpusReader {
     }
   }
 
-  private async *shuffled(scan: Scan, key: number, offset: number): AsyncGenerator<PairText> {
-    const shuffle = new FileShuffle(this.stats!, { key, offset }, this.options.tempdir);
+  private async *shuffled(scan: Scan, order: Places & { key: number }): AsyncGenerator<PairText> {
+    const shuffle = new FileShuffle(this.stats!, order, this.options.tempdir);
     try {
       await this.confirmStats(scan, shuffle);
       yield* shuffle.pairs();

@@ -18,6 +18,8 @@ import type { CorpusFiles } from './rows.js';
 import type { Vocabulary } from './vocabulary.js';
 
 export interface Opening {
+  /** The general data to mix in. */
+  general?: CorpusFiles;
   /** Where a resumed run will go on. A large corpus that it describes is not checked again. */
   position?: string;
   signal?: AbortSignal;
@@ -56,6 +58,7 @@ type PlacedMaxiBatch = CutMaxiBatch & Pick<MaxiBatchPairs, 'offset' | 'isLast'>;
 export class Corpus {
   /** Whether there is only one epoch to be had. Its batches have no position. */
   readonly isStream: boolean;
+  private readonly isMixed: boolean;
   private readonly threads: DataThreads;
   /** Standard input has none until it has been read to its end. */
   private state?: CorpusState;
@@ -86,12 +89,13 @@ export class Corpus {
     vocabularies: Vocabulary[],
     private readonly options: CorpusOptions,
     private readonly logger: Logger,
-    { heldBytes, isLocal }: Opening,
+    { general, heldBytes, isLocal }: Opening,
   ) {
+    this.isMixed = general !== undefined;
     this.isStream = files.paths.some(isStandardInput);
     if (vocabularies.some(({ sampler }, side) => options['sentencepiece-alphas'][side] && !sampler))
       throw new Error('Option "sentencepiece-alphas" needs a unigram .spm vocabulary');
-    this.threads = new DataThreads({ files, options, heldBytes }, vocabularies, logger, isLocal);
+    this.threads = new DataThreads({ files, general, options, heldBytes }, vocabularies, logger, isLocal);
   }
 
   get size(): number | undefined {
@@ -189,11 +193,11 @@ export class Corpus {
     const isHeld = this.state?.isHeld;
     if (key !== undefined && !isHeld) this.logger.info('[data] Shuffling through a temporary file');
     const size = this.options['mini-batch'] * this.options['maxi-batch'];
-    await reader.beginPass({ key, offset, size, firstSize: trained.length || size });
     const { seed, epoch, fit, slices = 1 } = pass;
+    await reader.beginPass({ seed, epoch, key, offset, size, firstSize: trained.length || size });
     const request = { seed, epoch, fit, slices, ended: sharedCounter() };
     const coming = Array.from({ length: count }, () => this.nextMaxiBatch(request));
-    let signal = isHeld ? undefined : pass.signal;
+    let signal = isHeld && !this.isMixed ? undefined : pass.signal;
     let drops = NO_DROPS;
     try {
       for (let isLast = false; !isLast;) {

@@ -2,6 +2,7 @@
 import { PassThrough } from 'node:stream';
 import { threadId } from 'node:worker_threads';
 import { messageOf } from '../common/errors.js';
+import type { LineLogger } from '../common/logger.js';
 import { Turns } from '../common/turns.js';
 import { invoke } from '../threadpool/remote.js';
 import { discard, transferred } from '../threadpool/transfer.js';
@@ -12,18 +13,22 @@ import {
   type MaxiBatchPairs,
   type ReadingOrder,
 } from './corpus-reader.js';
-import type { DropCounts } from './drops.js';
+import { countDrops, type DropCounts } from './drops.js';
 import { encodePairs } from './encode-pairs.js';
 import type { Encoder } from './encoder.js';
 import type { Encoding } from './examples.js';
 import { type CutMaxiBatch, cutMaxiBatch, type CutRequest, throwIfEnded } from './maxi-batch.js';
+import { MixedReader } from './mixed-reader.js';
 import type { CorpusOptions } from './options.js';
+import { concatenated, longestSides } from './packed-examples.js';
 import type { CorpusFiles } from './rows.js';
 import type { CorpusStats } from './scan.js';
 import type { Sampler } from './vocabulary.js';
 
 export interface DataSetup {
   files: CorpusFiles;
+  /** What is mixed into the corpus. */
+  general?: CorpusFiles;
   options: CorpusOptions;
   heldBytes?: number;
 }
@@ -41,9 +46,10 @@ export interface Reply {
 
 export class DataTasks {
   private readonly encoding: Encoding;
+  private readonly generalEncoding?: Encoding;
   private readonly options: CorpusOptions;
   private readonly samplers: (Sampler | undefined)[];
-  private readonly reader: CorpusReader;
+  private readonly reader: CorpusReader | MixedReader;
   private readonly log: LogLine[] = [];
   private readonly closing = new AbortController();
   /** A check may be writing the copy of a pipe, which must stay open until it has stopped. */
@@ -52,18 +58,16 @@ export class DataTasks {
   private readonly input = new PassThrough().on('error', () => {});
   private pass?: { maxiBatches: AsyncGenerator<MaxiBatchPairs>; ending: AbortController };
 
-  constructor({ files, options, heldBytes }: DataSetup, vocabularies: Encoder[]) {
+  constructor({ files, general, options, heldBytes }: DataSetup, vocabularies: Encoder[]) {
     this.encoding = { files, vocabularies, weighting: options['data-weighting-type'] };
+    this.generalEncoding = general && { files: general, vocabularies };
     this.options = options;
     this.samplers = vocabularies.map(({ sampler }, side) => {
       const alpha = options['sentencepiece-alphas'][side];
       return alpha ? sampler!(alpha) : undefined;
     });
-    const logger = {
-      info: (message: string) => void this.log.push(['info', message]),
-      warn: (message: string) => void this.log.push(['warn', message]),
-    };
-    this.reader = new CorpusReader(this.encoding, options, logger, this.input, heldBytes);
+    const own = new CorpusReader(this.encoding, options, this.logger(), this.input, heldBytes);
+    this.reader = this.generalEncoding ? this.mixedReader(own, this.generalEncoding) : own;
   }
 
   /** Runs one of the methods below. */
@@ -111,10 +115,15 @@ export class DataTasks {
   }
 
   /** Uses the pairs up. */
-  cut({ pairs }: MaxiBatchPairs, request: CutRequest): CutMaxiBatch {
-    const examples =
-      'bytes' in pairs ? encodePairs(pairs, this.encoding, () => throwIfEnded(request)) : pairs;
+  cut({ pairs, general }: MaxiBatchPairs, request: CutRequest): CutMaxiBatch {
+    const checkWanted = (): void => throwIfEnded(request);
+    const own = 'bytes' in pairs ? encodePairs(pairs, this.encoding, checkWanted) : pairs;
+    const examples = general
+      ? concatenated([own, encodePairs(general, this.generalEncoding!, checkWanted)])
+      : own;
     const maxiBatch = cutMaxiBatch(examples, request, this.options, this.samplers);
+    // The log's counts are those of the own corpus.
+    if (general) maxiBatch.drops = countDrops(longestSides(own), this.options);
     discard([pairs, examples]);
     return maxiBatch;
   }
@@ -134,7 +143,21 @@ export class DataTasks {
     this.closing.abort();
     await this.stopReading();
     await this.checks.settled();
-    this.reader.close();
+    await this.reader.close();
+  }
+
+  private mixedReader(own: CorpusReader, encoding: Encoding): MixedReader {
+    const streamed = { ...this.options, 'shuffle-in-ram': false };
+    const logger = this.logger((line) => line.replace('[data]', '[data] [general-sets]'));
+    const general = new CorpusReader(encoding, streamed, logger, this.input, 0);
+    return new MixedReader(own, general, this.options['general-share'], this.logger());
+  }
+
+  private logger(reword = (line: string): string => line): LineLogger {
+    return {
+      info: (line) => void this.log.push(['info', reword(line)]),
+      warn: (line) => void this.log.push(['warn', reword(line)]),
+    };
   }
 
   private async stopReading(): Promise<void> {

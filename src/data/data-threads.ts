@@ -85,7 +85,7 @@ export class DataThreads {
       concurrentTasksPerWorker,
       // A thread's end closes the files that it has open. But it would close a named pipe for a second
       // time, after the pipe's socket has, and by then the descriptor may be another file's.
-      trackUnmanagedFds: setup.files.paths.every(
+      trackUnmanagedFds: [...setup.files.paths, ...(setup.general?.paths ?? [])].every(
         (path) => isStandardInput(path) || !isReadOnce(path),
       ),
     });

@@ -45,20 +45,22 @@ export class FileShuffle {
   private readonly placeOf: (pair: number) => number;
   private readonly bucketPairs: number;
   private readonly buckets: Bucket[];
+  private readonly places: number;
 
-  /** Pairs that come before `order.offset` are left out. */
+  /** Pairs that come before `order.offset`, or from `order.end` on, are left out. */
   constructor(
     private readonly stats: CorpusStats,
-    private readonly order: { key: number; offset: number },
+    private readonly order: { key: number; offset: number; end?: number },
     tempdir?: string,
   ) {
+    this.places = (order.end ?? stats.pairs) - order.offset;
     this.file = new TemporaryFile(tempdir);
     this.placeOf = permutation(stats.pairs, order.key);
     // With this many, one bucket is as large as a page of each, so memory grows as the root of the size.
     const count = Math.sqrt((stats.bytes + stats.pairs * RECORD.text) / PAGE_BYTES);
     this.bucketPairs = Math.ceil(stats.pairs / Math.ceil(count));
     this.buckets = Array.from(
-      { length: Math.ceil((stats.pairs - order.offset) / this.bucketPairs) },
+      { length: Math.ceil(this.places / this.bucketPairs) },
       () => ({ page: Buffer.allocUnsafe(PAGE_BYTES), used: 0, offsets: [], lengths: [] }),
     );
   }
@@ -68,7 +70,7 @@ export class FileShuffle {
     const count = Math.min(pairs.length, this.stats.pairs - firstPair);
     for (let i = 0; i < count; i++) {
       const place = this.placeOf(firstPair + i) - this.order.offset;
-      if (place < 0) continue;
+      if (place < 0 || place >= this.places) continue;
       const index = pairs[i];
       let textBytes = 0;
       for (const { bounds } of blocks) textBytes += bounds[index + 1] - bounds[index];

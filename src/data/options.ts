@@ -23,6 +23,8 @@ const streamed: Rule = ({ shuffle, 'train-sets': sets }) =>
   (sets.length === 0 || sets.some(isStandardInput)) &&
   shuffle !== 'data' &&
   'standard input is trained on as it arrives';
+const noShare: Rule = (run) => run['general-share'] === 0 && 'general-share is 0';
+const noGeneral: Rule = (run) => run['general-sets'].length === 0 && 'there are no general-sets';
 const noWeights: Rule = (run) =>
   !run['data-weighting'] && !run['input-types'].includes('weight') && 'there is no data-weighting';
 export const noAlignments: Rule = (run) =>
@@ -90,6 +92,10 @@ export const corpusOptions = {
   ),
   ...formatOptions,
   ...languageOptions,
+  'general-sets': list(
+    path('', 'General text to mix into train-sets, so that fine-tuning forgets less: two files, or one TSV or .tmx file. Each epoch takes another sample', { own: true, idle: [noShare] }),
+  ),
+  'general-share': real(0.5, "The share of an epoch's pairs that come from general-sets", { own: true, max: 0.99, idle: [noGeneral] }),
   'guided-alignment': path(
     'none',
     'Word alignments for one attention head to learn: a file with links such as "0-0 1-2" for each sentence pair, or the number of a TSV field, from 0',

@@ -118,6 +118,13 @@ export function gather(
   };
 }
 
+/** A copy with the examples of one pack after those of another. */
+export function concatenated(packs: PackedExamples[]): PackedExamples {
+  const rows = packs.flatMap(({ lines }) => [...lines.keys()]);
+  const packOf = packs.flatMap(({ lines }, index) => Array<number>(lines.length).fill(index));
+  return gather(packs, Int32Array.from(rows), Int32Array.from(packOf));
+}
+
 /** For each example the length of its longest side, or 0 if a side is empty. */
 export function longestSides({ lines, sides }: PackedExamples): Int32Array {
   const longest = new Int32Array(lines.length);

@@ -15,6 +15,8 @@ export interface CorpusFiles {
   columns: Column[];
   /** Of a TMX file, one for each column. `withLanguages` settles them, before the file is read. */
   languages?: string[];
+  /** The keys of the sources that are kept for validation. No epoch has a pair with one of them. */
+  heldOut?: Set<string>;
 }
 
 export interface Row {
@@ -163,4 +165,15 @@ export function trainingFiles(options: CorpusOptions, sides: number): CorpusFile
     );
   }
   return files;
+}
+
+/** The general corpus that is mixed into `own`, if there is one. */
+export function generalFiles(options: CorpusOptions, own: CorpusFiles): CorpusFiles | undefined {
+  const paths = options['general-sets'];
+  if (paths.length === 0 || options['general-share'] === 0) return undefined;
+  if (own.columns.some((column) => column !== 'sequence'))
+    throw new Error('Option "general-sets" does not go with alignments or weights');
+  if ([...own.paths, ...paths].some(isStandardInput))
+    throw new Error('With "general-sets", no corpus can be standard input. Give it as a file');
+  return corpusFiles('general-sets', paths, own.columns.length, { tsv: paths.length === 1 });
 }

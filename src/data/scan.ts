@@ -3,13 +3,14 @@ import { crc32 } from 'node:zlib';
 import type { LineBlock } from '../io/line-block.js';
 import { readParallelBlocks, type TextSource } from '../io/lines.js';
 import { type CorpusFiles, rowOf } from './rows.js';
+import { sourceKey } from './source-key.js';
 
 const [TAB, CARRIAGE_RETURN, SPACE] = Buffer.from('\t\r ');
 
 /** What tells one corpus from another. */
 export interface CorpusStats {
   lines: number;
-  /** Lines with no blank side. Only these have a place in an epoch's order. */
+  /** Lines with no blank side that are not held out. Only these have a place in an epoch's order. */
   pairs: number;
   bytes: number;
   checksum: number;
@@ -21,7 +22,7 @@ export interface Chunk {
   firstLine: number;
   /** The pairs of the corpus that come earlier. */
   firstPair: number;
-  /** The lines of the blocks that have no blank side. */
+  /** The lines of the blocks that have no blank side and are not held out. */
   pairs: number[];
 }
 
@@ -71,6 +72,8 @@ function isPairInFields(
 export class Scan {
   /** Of what has been read so far. */
   readonly stats: CorpusStats = { lines: 0, pairs: 0, bytes: 0, checksum: 0 };
+  /** The pairs so far whose source is held out. */
+  heldOut = 0;
 
   constructor(
     private readonly files: CorpusFiles,
@@ -83,7 +86,7 @@ export class Scan {
     // One for each file, so that they do not depend on where the reads happen to end.
     const checksums = new Uint32Array(this.sources.length);
     for await (const blocks of readParallelBlocks(this.sources, this.signal)) {
-      const pairs = this.pairsIn(blocks);
+      const pairs = this.withoutHeldOut(this.pairsIn(blocks), blocks[0]);
       const chunk = { blocks, firstLine: stats.lines, firstPair: stats.pairs, pairs };
       for (const [i, block] of blocks.entries()) {
         const contents = block.contents();
@@ -95,6 +98,19 @@ export class Scan {
       stats.pairs += pairs.length;
       yield chunk;
     }
+  }
+
+  /** `block` is that of the first file. Only this needs strings. */
+  private withoutHeldOut(pairs: number[], block: LineBlock): number[] {
+    const { paths, columns, heldOut } = this.files;
+    if (!heldOut) return pairs;
+    const lines = block.lines();
+    const field = columns.indexOf('sequence');
+    const sourceOf = (line: string): string =>
+      paths.length < columns.length ? line.split('\t')[field] : line;
+    const kept = pairs.filter((index) => !heldOut.has(sourceKey(sourceOf(lines[index]))));
+    this.heldOut += pairs.length - kept.length;
+    return kept;
   }
 
   private pairsIn(blocks: LineBlock[]): number[] {

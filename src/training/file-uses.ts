@@ -2,11 +2,13 @@
 import { parse } from 'node:path';
 import { type Accesses, filesNamedBy, STANDARD_INPUT } from '../config/named-files.js';
 import { type FileUse, isSameFile } from '../io/file-uses.js';
+import { holdsOut } from '../validation/options.js';
 import {
   bestPath,
   checkpointPaths,
   configPath,
   decoderPath,
+  heldOutPaths,
   iterationPath,
   scriptModelPath,
 } from './checkpoint/paths.js';
@@ -37,6 +39,7 @@ function modelFiles(options: TrainingOptions, hookNames: string[]): FileUse[] {
   return [
     ...checkpointPaths(model).map((path) => ({ ...use, path })),
     ...[`${model}.lock`, ...alone, ...alone.map(decoderPath)].map((path) => ({ ...use, path })),
+    ...(holdsOut(options) ? heldOutPaths(model) : []).map((path) => ({ ...use, path })),
     ...iterations.map((path) => ({ ...use, path, isTemplate: true })),
   ];
 }

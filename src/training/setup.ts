@@ -91,9 +91,10 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   const followers = leader?.followers ?? [];
   const counts = await allEnded(followers.map((each) => each.allocate(options, parameters)));
   const devices = local.pool.devices.length + sum(counts);
+  const isAllPretrained = parameters.every(({ name }) => origin.pretrained?.tensors.has(name));
   const idle = idleOptions(options, given, {
     resumes: origin.checkpoint !== undefined,
-    isAllPretrained: parameters.every(({ name }) => origin.pretrained?.tensors.has(name)),
+    isAllPretrained,
     metrics: task.validators?.metrics ?? [],
     hooks: hooks.map(({ name }) => name),
     gpus: local.hardware.gpus.length,
@@ -101,6 +102,8 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   });
   for (const note of idle) logger.info(note);
   loadState(setup, task, progress, origin, logger);
+  if (origin.pretrained && !isAllPretrained)
+    logger.info(`With its fresh tensors, the starting model may be far worse than ${origin.pretrained.path}`);
 
   const topology = { devices, hasGpus: local.hardware.gpus.length > 0, hasRanks: !!leader };
   const settings = options['sync-sgd']
@@ -135,11 +138,13 @@ async function readOrigin(options: TrainingOptions): Promise<Origin> {
 }
 
 function startingProgress(
-  { checkpoint }: Origin,
+  { checkpoint, pretrained }: Origin,
   options: TrainingOptions,
   logger: Logger,
 ): Progress {
   const progress = checkpoint?.progress ?? freshProgress();
+  // Its score is the first best, which training has to beat.
+  if (pretrained) progress['validation-due'] = true;
   if (options['no-restore-corpus'])
     Object.assign(progress, { samples: 0, 'batches-epoch': 0, position: '' });
   if (options['valid-reset-stalled'] || options['valid-reset-all']) progress['stalled-max'] = 0;

@@ -73,10 +73,11 @@ export class TrainingRun {
     await this.checkPosition();
     if (progress.samples === 0) progress.position = task.data.startPosition();
     await this.validations.forgetOutdatedBests();
-    scheduler.started();
     // The metrics may have been taken out since.
     progress['validation-due'] &&= this.validations.isWanted;
+    // Never in the background: no checkpoint of later weights may lack the score of the start.
     if (progress['validation-due']) await this.validate(false);
+    scheduler.started();
     const began = performance.now();
     const before = { ...progress };
     while (this.keepGoing()) {
@@ -99,6 +100,7 @@ export class TrainingRun {
     if (!interrupted) logger.info('Training finished');
     if (hasMoved) await this.save(await group.currentState(), scheduler.saving.hasElapsed());
     if (validates) await this.validate(false);
+    this.validations.logGains();
     return ending;
   }
 
@@ -200,7 +202,8 @@ export class TrainingRun {
     if (!(await this.validations.finish())) return;
     this.scheduler.setStalled(this.validations.bests.stalled);
     progress['validation-due'] = false;
-    if (this.savedAt === progress.batches) await files.writeProgress(task.options.model, progress);
+    // Before the first update there is no checkpoint to amend.
+    if (progress.batches > 0 && this.savedAt === progress.batches) await files.writeProgress(task.options.model, progress);
   }
 
   private logProfile(milliseconds: number, updates: number): void {

@@ -24,20 +24,26 @@ interface Run extends ValidationOptions, Circumstances {
 }
 type Rule = IdleRule<Run>;
 
-const isOff = (run: Run): boolean => durationOf(run['valid-freq']).amount === 0;
+const isOff = (run: Pick<Run, 'valid-freq'>): boolean => durationOf(run['valid-freq']).amount === 0;
 const metricCount = (run: Run): number => run.metrics.length + run.hooks.length;
 const readsSets = (metric: string): boolean => metric !== 'valid-script';
 const hooksTranslate = (run: Run): boolean =>
   !isOff(run) && run.hooks.length > 0 && !run['model-module'];
+
+/** Whether the validation pairs come from the training corpus. */
+export function holdsOut(run: ValidationOptions & Pick<Run, 'valid-freq'>): boolean {
+  return run['valid-hold-out'] > 0 && run['valid-sets'].length === 0 && !isOff(run);
+}
 
 export const noMetrics: Rule = (run) =>
   !isOff(run) && metricCount(run) === 0 && 'there are no valid-sets and no hooks';
 const noValidation: Rule = (run) => (isOff(run) ? 'valid-freq is 0' : noMetrics(run));
 export const noStalls: Rule = (run) => run['lr-decay-strategy'] === 'stalled' && noValidation(run);
 const noSets: Rule = (run) =>
-  (run['valid-sets'].length === 0 || run['model-module'] !== '') &&
+  ((run['valid-sets'].length === 0 && !holdsOut(run)) || run['model-module'] !== '') &&
   run['valid-metrics'].some(readsSets) &&
   'there are no valid-sets';
+const setsGiven: Rule = (run) => run['valid-sets'].length > 0 && 'valid-sets are given';
 const setsUnread: Rule = (run) => !run.metrics.some(readsSets) && 'no metric reads them';
 const noSentences: Rule = (run) =>
   setsUnread(run) && !hooksTranslate(run) && 'no metric reads valid-sets';
@@ -59,6 +65,11 @@ const stallsUnread: Rule = (run) =>
 
 const measuringOptions = {
   'valid-sets': list(path('', 'Held-out text, in the form of train-sets', { idle: [setsUnread] })),
+  'valid-hold-out': count(
+    0,
+    'Without valid-sets, validate on this many pairs of train-sets, but at most a tenth of them. Their sources are never trained on',
+    { own: true, max: 100_000, idle: [setsGiven] },
+  ),
   'valid-metrics': list<Metric>(
     choice(
       METRICS,

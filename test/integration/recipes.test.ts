@@ -1,10 +1,12 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { range } from '#dist/common/numbers.js';
 import { readModelFile } from '#dist/models/formats/npz.js';
 import { graphgroup } from '../support/cli.js';
 import { linesOf, projectFile, scratch } from '../support/files.js';
 import { phraseFiles, phrasePairs } from '../support/phrases.js';
 import { referenceTools } from '../support/references.js';
+import { memoryOf } from '../support/tmx.js';
 
 const RECIPES = [
   'fine-tune',
@@ -37,21 +39,20 @@ test('every recipe but the demo is run here', () => {
   expect(files.toSorted()).toEqual(['demo', ...RECIPES].map((name) => `${name}.yml`));
 });
 
-test('Transformer-Tiny trains, and fine-tuning it moves all but the frozen layers', async () => {
-  const folder = folderWith(phrasePairs('train', 'valid', 'domain', 'domain-valid'));
+test('Transformer-Tiny trains, is fine-tuned on a memory, and translates', async () => {
+  const pairs = range(14).map((i) => [`a dog runs ${i}`, `ein Hund rennt ${i}`]);
+  const folder = folderWith({
+    ...phrasePairs('train', 'valid', 'test'),
+    'memory.tmx': memoryOf(pairs),
+  });
   expect(await trainOneUpdate(folder, 'transformer-tiny')).toMatch(/Up\. 1 : bleu : /);
   rmSync(folder.at('transformer-tiny.yml'));
-  // A warm-up's first update has rate 0.
-  await trainOneUpdate(folder, 'fine-tune', '--lr-warmup 0');
-
-  const { tensors: before } = await readModelFile(folder.at('model.npz'));
-  const { tensors: after } = await readModelFile(folder.at('tuned.npz'));
-  expect([...after.keys()]).toEqual([...before.keys()]);
-  const moved = [...before]
-    .filter(([name, { data }]) => data.some((value, i) => value !== after.get(name).data[i]))
-    .map(([name]) => name);
-  expect(moved.filter((name) => /^encoder_l[12]_/.test(name))).toEqual([]);
-  expect(moved).toEqual(expect.arrayContaining(['Wemb', 'encoder_l3_ffn_W1', 'decoder_l1_ffn_W1']));
+  const [train, translate] = commandsOf('fine-tune');
+  const { log } = await graphgroup(folder, `${train} ${ONE_UPDATE}`);
+  expect(log).toMatch(/Up\. 0 : chrf : [^]*Up\. 1 : Sen\. 13 : [^]*Up\. 1 : chrf : /);
+  expect(translate).toContain(/The model to use is (\S+npz)/.exec(log)[1]);
+  await graphgroup(folder, translate);
+  expect(linesOf(folder.read('test.out'))).toHaveLength(4);
 });
 
 test('the Multi30k recipe trains asynchronously, and translates', async () => {

@@ -8,6 +8,9 @@ export { decoderPath };
 export const bestPath = (model: string, metric: string): string => `${model}.best-${metric}.npz`;
 /** The model that a `valid-script` reads. */
 export const scriptModelPath = (model: string): string => `${model}.dev.npz`;
+/** The validation pairs that `valid-hold-out` takes from the corpus. */
+export const heldOutPaths = (model: string): string[] =>
+  ['source', 'target'].map((side) => `${model}.held-out.${side}`);
 
 export function iterationPath(model: string, updates: number | string): string {
   return model.replace(/\.npz$/, `.iter${updates}.npz`);

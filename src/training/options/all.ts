@@ -88,6 +88,7 @@ export const textOptions = {
   ...Model,
   ...searchOptions,
   'valid-sets': Validation['valid-sets'],
+  'valid-hold-out': Validation['valid-hold-out'],
   'valid-metrics': Validation['valid-metrics'],
 };
 

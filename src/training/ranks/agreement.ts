@@ -23,6 +23,7 @@ export const MACHINE_OPTIONS = [
 
 const INPUTS = [
   'train-sets',
+  'general-sets',
   'valid-sets',
   'vocabs',
   'guided-alignment',

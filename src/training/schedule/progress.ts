@@ -57,6 +57,8 @@ export const progressSchema = z.object({
   'validation-basis': z
     .record(z.string(), z.object({ checksum: z.coerce.number(), since: number() }))
     .default(() => ({})),
+  /** For each metric, the score of a pretrained model before the first update, on the present basis. */
+  'validation-start': z.record(z.string(), z.coerce.number()).default(() => ({})),
 });
 
 export type Progress = z.infer<typeof progressSchema>;

@@ -80,7 +80,7 @@ export async function textTask(
   checkArchitecture(options);
 
   const sides = sideCount(options);
-  const { files, validFiles } = await findCorpora(options, sides, logger, opening.signal);
+  const { files, general, validFiles } = await findCorpora(options, sides, logger, opening.signal);
   if (options.vocabs.length === 0) {
     const model = origin.checkpoint?.model ?? origin.pretrained;
     const published = origin.pretrained?.vocabularies?.slice(-sides);
@@ -118,7 +118,7 @@ export async function textTask(
     options,
     settled: { vocabs: options.vocabs, ...pickOptions(architectureOptions, options) },
     model: textModelSource(options),
-    data: await Corpus.open(files, vocabularies, options, logger, opening),
+    data: await Corpus.open(files, vocabularies, options, logger, { ...opening, general }),
     validators,
     hookTools: (ask) => ({
       translate: (lines) =>

@@ -23,6 +23,7 @@ import type { AskModel, Task } from '../tasks/task.js';
 import type { RuntimeSetup } from '../workers/local-devices.js';
 import { BackgroundModel } from './background-model.js';
 import { ValidationCutoff } from './cutoff.js';
+import { logGains } from './gains.js';
 
 export interface RunContext {
   task: Task;
@@ -101,6 +102,7 @@ export class ValidationRunner {
             ? progress.batches
             : (bases[metric]?.since ?? 0),
       };
+      if (isOutdated || task.options['valid-reset-all']) delete progress['validation-start'][metric];
       if (!isOutdated) continue;
       const what = hook ? 'its direction' : 'the validation set, or how it is measured,';
       logger.warn(`The best value of ${metric} starts afresh: ${what} has changed`);
@@ -157,6 +159,12 @@ export class ValidationRunner {
     for (const measurement of measurements) await this.record(measurement, open!.model);
     this.run.progress['validated-at'] = open!.model.progress.batches;
     return true;
+  }
+
+  logGains(): void {
+    const { task, progress, logger } = this.run;
+    const measured = this.metrics.filter((metric) => this.bests.hasBest(metric));
+    logGains(measured, progress, task.options, logger);
   }
 
   async close(): Promise<void> {
@@ -227,7 +235,7 @@ export class ValidationRunner {
   }
 
   private async record(measurement: Measurement, model: ModelAtUpdate): Promise<void> {
-    const { logger, task, emit } = this.run;
+    const { logger, task, progress, emit } = this.run;
     const { metric } = measurement;
     const update = model.progress.batches;
     const epoch = epochOfWeights(model.progress);
@@ -242,6 +250,7 @@ export class ValidationRunner {
     const keepsBest = task.options['keep-best'];
     if (keepsBest && !this.bests.hasBest(metric)) await this.setOutdatedBestAside(metric);
     const { isBest, verdict } = this.bests.record(metric, value);
+    if (update === 0) progress['validation-start'][metric] = value;
     const event = { metric, value, isBest, update, epoch };
     this.scores[metric] = event;
     logger.info(
