@@ -111,7 +111,7 @@ export async function evaluate(
 ): Promise<Evaluation> {
   const { values } = options;
   const systems = systemsOf(options);
-  const { sources, references } = await readTestSet(values);
+  const { sources, references } = await readTestSet(values, logger);
   const translated: Awaited<ReturnType<typeof translateWith>>[] = [];
   for (const [i, models] of systems.entries()) {
     translated.push(await translateWith(models, sources, options, logger));

@@ -2,6 +2,7 @@ import { filterKeys } from '../common/records.js';
 import { type IdleRule, idleWhen, noEffectNotes } from '../config/idle.js';
 import { type AdaptedConfig, choice, flag, list, parseBoolean, path } from '../config/option.js';
 import { configOptions, type Raw } from '../config/resolve.js';
+import { languageOptions } from '../data/options.js';
 import { architectureOptions } from '../models/transformer/options.js';
 import { ownTranslationOptions } from '../translation/options.js';
 import { type Tokenization, TOKENIZERS } from '../validation/tokenize.js';
@@ -61,11 +62,12 @@ export const ownEvaluationOptions = {
     ),
   ),
   'test-sets': list(
-    path('', 'The source text, then one or more files of reference translations', {
+    path('', 'The source text, then one or more files of reference translations. Or one .tmx', {
       alias: 't',
       own: true,
     }),
   ),
+  ...languageOptions,
   json: flag(false, 'Print the result as JSON', { own: true }),
   translations: list(path('', 'Keep the translations, in one file for each model', { own: true })),
   tokenize: choice<Tokenization | 'auto'>(

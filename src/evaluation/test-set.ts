@@ -1,5 +1,7 @@
+import type { Logger } from 'pino';
 import type { Values } from '../config/option.js';
 import { corpusFiles, locationOf, readRows } from '../data/rows.js';
+import { withLanguages } from '../data/tmx-languages.js';
 import type { InputLine } from '../translation/input-lines.js';
 import type { evaluationOptions } from './options.js';
 
@@ -10,10 +12,14 @@ export interface TestSet {
 }
 
 /** All of it is read at once, so that a fault in it shows before anything is translated. */
-export async function readTestSet(options: Values<typeof evaluationOptions>): Promise<TestSet> {
+export async function readTestSet(
+  options: Values<typeof evaluationOptions>,
+  logger: Logger,
+): Promise<TestSet> {
   const paths = options['test-sets'];
   if (paths.length === 0) throw new Error('Option "test-sets" is needed: give -t SOURCE REFERENCE');
-  const files = corpusFiles('test-sets', paths, Math.max(2, paths.length), options);
+  const named = corpusFiles('test-sets', paths, Math.max(2, paths.length), options);
+  const files = await withLanguages(named, options.languages, logger);
   const testSet: TestSet = { sources: [], references: [] };
   for await (const rows of readRows(files)) {
     for (const { line, texts } of rows) {

@@ -2,6 +2,7 @@ import { copyFileSync, existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { expectRefusal, graphgroup } from '../support/cli.js';
 import { linesOf, marianCase } from '../support/files.js';
+import { tmx, unit } from '../support/tmx.js';
 
 const EVALUATE = 'evaluate --cpu-threads 1';
 const MODEL = '-m start.npz -v vocab.spm vocab.spm -b 1';
@@ -21,6 +22,15 @@ test("Marian's own translations score 100, however the files were saved", async 
     expect.stringMatching(/^BLEU\|nrefs:2\|.*\|tok:13a\|.*\|version:graphgroup-\S+ = 100.00$/),
     expect.stringMatching(/^chrF2\|nrefs:2\|.* = 100.00$/),
   ]);
+});
+
+test('a TMX file gives the scores of its pairs', async () => {
+  const folder = marianCase('sentencepiece');
+  const [en, de] = ['test.en', 'test.de'].map((name) => linesOf(folder.read(name)));
+  folder.write('test.tmx', tmx(en.map((line, i) => unit({ fr: 'Non', en: line, de: de[i] }))));
+  expect(await evaluated(folder, `${MODEL} -t test.tmx --languages en de`)).toEqual(
+    await evaluated(folder, `${MODEL} ${TEST_SET}`),
+  );
 });
 
 test.for([
@@ -87,7 +97,10 @@ test('a line that cannot be translated counts as empty, and fails the command', 
 test('13a for Chinese references gets a warning', async () => {
   const folder = marianCase('sentencepiece');
   folder.write('test.zh', '一个男人在弹吉他。\n'.repeat(12));
-  const { log } = await graphgroup(folder, `${EVALUATE} ${MODEL} -t test.en test.zh --tokenize 13a`);
+  const { log } = await graphgroup(
+    folder,
+    `${EVALUATE} ${MODEL} -t test.en test.zh --tokenize 13a`,
+  );
   expect(log).toMatch(/no spaces between words.* says little. Use zh/);
 });
 

@@ -44,7 +44,10 @@ test('the command gives the figures of sacreBLEU for the translations that it ke
 });
 
 test("each tokenisation gives sacreBLEU's figures on awkward text, with one reference or three", (context) => {
-  const parts = "a|b c|1|2.5|,|.|-|'|&amp;|<skipped>| | |\t|\u00a0|\u001f|\u0085|😀|(x)|中文|。|の|ｶ|—|«|€|٣|𠀀|ไทย".split('|');
+  const parts =
+    "a|b c|1|2.5|,|.|-|'|&amp;|<skipped>| | |\t|\u00a0|\u001f|\u0085|😀|(x)|中文|。|の|ｶ|—|«|€|٣|𠀀|ไทย".split(
+      '|',
+    );
   const random = new Random(1);
   const some = (most) => range(random.below(most)).map(() => parts[random.below(parts.length)]);
   const sentences = range(300).map(() => some(12));
@@ -70,7 +73,10 @@ test("the paired bootstrap is sacreBLEU's: exactly on the same resamples, and cl
     systems: [0.2, 0.21, 0.3].map(dropping),
     references: lines.map((line) => [line]),
   };
-  const [same, own] = sacrebleu(context, [{ ...testSet, resamples: [...resamples(range(200))] }, testSet]);
+  const [same, own] = sacrebleu(context, [
+    { ...testSet, resamples: [...resamples(range(200))] },
+    testSet,
+  ]);
   const models = ours(testSet);
   for (const [i, { bleu, chrf }] of models.entries()) {
     for (const { name, signature, score, mean, ci, comparison } of [bleu, chrf]) {

@@ -28,8 +28,9 @@ async function trainBoth(context, lines, size) {
   return { folder, run };
 }
 
-/** Those of the lines that the two normalise differently. */
-const differing = (lines, ours, theirs) => lines.filter((_, i) => ours[i] !== theirs[i]);
+/** The first few of the lines that the two normalise differently. */
+const differing = (lines, ours, theirs) =>
+  lines.filter((_, i) => ours[i] !== theirs[i]).slice(0, 10);
 
 test("text is normalised as by spm_train's model", async (context) => {
   const { run } = await trainBoth(context, GERMAN, 60);
@@ -48,11 +49,14 @@ print(json.dumps([chr(c) for c in range(1, 0x30000) if old.category(chr(c)) not 
   const lines = [
     ...known.map((character) => `a${character}b`),
     ...changing.map((character) => character.normalize('NFKD')),
-    ...Array.from({ length: 10_000 }, () => Array.from(Array(8), () => pick(pick(pieces))).join('')),
+    ...Array.from({ length: 10_000 }, () =>
+      Array.from(Array(8), () => pick(pick(pieces))).join(''),
+    ),
   ];
-  const theirs = run('spm_normalize', 'theirs.spm', lines);
+  const theirs = run('spm_normalize', 'theirs.spm', lines, '--use_internal_normalization');
   expect(theirs).toHaveLength(lines.length);
-  expect(differing(lines, run('spm_normalize', 'ours.spm', lines), theirs)).toEqual([]);
+  const ours = run('spm_normalize', 'ours.spm', lines, '--use_internal_normalization');
+  expect(differing(lines, ours, theirs)).toEqual([]);
 
   // The trainer must also see the text as the model will.
   const rules = nmtNfkcRules();
@@ -66,7 +70,9 @@ test("held-out Multi30k takes no more tokens than with spm_train's model, and ge
   const training = ['en', 'de'].flatMap((side) =>
     linesOf(String(gunzipSync(readFileSync(raw(`train.${side}.gz`))))).slice(0, 10_000),
   );
-  const heldOut = ['en', 'de'].flatMap((side) => linesOf(readFileSync(raw(`valid.${side}`), 'utf8')));
+  const heldOut = ['en', 'de'].flatMap((side) =>
+    linesOf(readFileSync(raw(`valid.${side}`), 'utf8')),
+  );
   const { folder, run } = await trainBoth(context, training, 4000);
   const [ours, theirs] = ['ours.spm', 'theirs.spm'].map((model) =>
     run('spm_encode', model, heldOut, '--output_format=id'),

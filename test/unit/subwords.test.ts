@@ -13,7 +13,10 @@ async function wordsOf(line, splitsDigits = false) {
 
 const spell = ({ text }, { start, length }) =>
   String.fromCodePoint(...text.subarray(start, start + length));
-const listed = ({ text }) => String.fromCodePoint(...text).split('\0').slice(0, -1);
+const listed = ({ text }) =>
+  String.fromCodePoint(...text)
+    .split('\0')
+    .slice(0, -1);
 
 test('a word is a run of one script, with the space before it', async () => {
   expect(listed(await wordsOf("l'été,  ラーメンを食べるOK 12.5 да"))).toEqual(
@@ -32,7 +35,14 @@ test('the rarest characters are left out of the alphabet, and out of every seed'
 test('each cut of a word counts by its probability', async () => {
   const words = await wordsOf('ab ab');
   // " ", "a", "b", " a", "ab" and " ab".
-  const spans = [[0, 1], [1, 1], [2, 1], [0, 2], [1, 2], [0, 3]];
+  const spans = [
+    [0, 1],
+    [1, 1],
+    [2, 1],
+    [0, 2],
+    [1, 2],
+    [0, 3],
+  ];
   const pieces = spans.map(([start, length]) => ({ start, length }));
   const probabilities = Float64Array.of(0.3, 0.2, 0.1, 0.15, 0.2, 0.05);
   const [apart, first, last, whole] = [0.3 * 0.2 * 0.1, 0.15 * 0.1, 0.3 * 0.2, 0.05];
@@ -62,5 +72,7 @@ test("flags are read in each of spm_train's forms, and the others are left to it
   expect(parseTrainerFlags('--split_digits --model_type=bpe --pad_id -1').lacking.join(' ')).toBe(
     '--model_type=bpe --pad_id -1',
   );
-  expect(() => parseTrainerFlags('--character_coverage=2')).toThrow(/character_coverage.*at most 1/);
+  expect(() => parseTrainerFlags('--character_coverage=2')).toThrow(
+    /character_coverage.*at most 1/,
+  );
 });
