@@ -183,7 +183,7 @@ export class CorpusReader {
       this.logger.info(`[data] Left out ${withCommas(scan.heldOut)} pairs whose source is held out`);
     if (this.areDropsReported) tally.drops.report(lines - scan.heldOut, this.logger);
     else
-      this.logger.info(`[data] Checked ${withCommas(lines)} lines, which are read anew each epoch`);
+      this.logger.info(`[data] Checked ${withCommas(lines)} lines, which are not held in memory`);
     this.areWordsReported = false;
     if (tally.words.sentences >= Math.min(pairs, SAMPLE_PAIRS)) this.reportWords(tally);
   }

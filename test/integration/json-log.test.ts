@@ -30,14 +30,15 @@ test("each line is an object, with Marian's numbers as fields, and the report re
     staleness: 0,
   });
   expect(folder.read('log')).toBe(log);
-  const [valid, ...others] = entriesOf(folder.read('valid'));
+  const [start, valid, ...others] = entriesOf(folder.read('valid'));
+  expect(start).toMatchObject({ update: 0, isBest: true });
   expect(others).toEqual([]);
   expect(valid).toMatchObject({ metric: 'ce-mean-words', update: 2, epoch: 1, isBest: true });
   expect(valid.value).toBeCloseTo(Number(valid.message.split(' : ')[3]), 4);
 
   const { training, metrics } = await readHistory(folder.at('log'));
   expect(training.cost.values).toEqual(entries.flatMap(({ cost }) => cost ?? []));
-  expect(metrics.get('ce-mean-words').scores.updates).toEqual([2]);
+  expect(metrics.get('ce-mean-words').scores.updates).toEqual([0, 2]);
 });
 
 test.for([

@@ -26,10 +26,10 @@ test('text metrics measure the translations that are written out', async () => {
   const [ours, theirs] = [linesOf(stdout), linesOf(folder.read('test.de'))];
   const expected = bleu(ours.map(tokenizeForBleu), theirs.map(tokenizeForBleu));
   expect(expected).toBeGreaterThan(1);
-  expect(valuesOf(log, 'bleu')[0]).toBeCloseTo(expected, 3);
+  expect(valuesOf(log, 'bleu').at(-1)).toBeCloseTo(expected, 3);
   expect(valuesOf(log, 'bleu-detok')).toEqual(valuesOf(log, 'bleu'));
-  expect(valuesOf(log, 'bleu-segmented')[0]).toBeGreaterThan(expected);
-  expect(valuesOf(log, 'chrf')[0]).toBeCloseTo(chrf(ours, theirs), 3);
+  expect(valuesOf(log, 'bleu-segmented').at(-1)).toBeGreaterThan(expected);
+  expect(valuesOf(log, 'chrf').at(-1)).toBeCloseTo(chrf(ours, theirs), 3);
   expect(Math.log(valuesOf(log, 'perplexity')[0])).toBeCloseTo(
     valuesOf(log, 'ce-mean-words')[0],
     4,
