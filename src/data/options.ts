@@ -12,6 +12,8 @@ type Rule = IdleRule<Run>;
 /** Whether a vocabulary has a SentencePiece model, and so takes raw text. */
 export const isSpm = (vocabulary = ''): boolean => /\.(spm|subwords)$/.test(vocabulary);
 
+export const isTmx = (file: string): boolean => /\.tmx(\.gz)?$/i.test(file);
+
 export const noSpm: IdleRule<{ vocabs: string[] }> = ({ vocabs }) =>
   !vocabs.some(isSpm) && 'no vocabulary is a .spm';
 const noSpmTrained: Rule = ({ created }) => created && !created.some(isSpm) && 'no .spm is trained';
@@ -21,6 +23,8 @@ const streamed: Rule = ({ shuffle, 'train-sets': sets }) =>
   (sets.length === 0 || sets.some(isStandardInput)) &&
   shuffle !== 'data' &&
   'standard input is trained on as it arrives';
+const noShare: Rule = (run) => run['general-share'] === 0 && 'general-share is 0';
+const noGeneral: Rule = (run) => run['general-sets'].length === 0 && 'there are no general-sets';
 const noWeights: Rule = (run) =>
   !run['data-weighting'] && !run['input-types'].includes('weight') && 'there is no data-weighting';
 export const noAlignments: Rule = (run) =>
@@ -51,9 +55,29 @@ export const formatOptions = {
   ),
 };
 
+const noTmx: IdleRule<Record<string, unknown>> = (run) =>
+  !Object.entries(run).some(
+    ([name, paths]) => name.endsWith('-sets') && (paths as string[]).some(isTmx),
+  ) && 'no file is a .tmx';
+
+export const languageOptions = {
+  languages: list(
+    text(
+      '',
+      "The source and target language in a .tmx file, such as en de. en also matches en-US. Otherwise the header's source language and the one other language",
+      { own: true, idle: [noTmx], pattern: [/^[\w-]+$/, 'a language tag such as en or pt-BR'] },
+    ),
+    [],
+    2,
+  ),
+};
+
 export const creationOptions = {
   ...idleWhen(noSpmTrained, {
-    'sentencepiece-options': text('', 'More flags for spm_train, which makes a missing .spm'),
+    'sentencepiece-options': text(
+      '',
+      'Flags for making a missing .spm, as spm_train takes them. Any but --character_coverage, --hard_vocab_limit, --byte_fallback and --split_digits needs that program',
+    ),
     'sentencepiece-max-lines': count(2e6, 'Lines sampled to make a missing .spm. 0 takes all'),
   }),
   tempdir: path('', "The folder for temporary files, instead of the system's", { alias: 'T' }),
@@ -61,11 +85,28 @@ export const creationOptions = {
 
 export const corpusOptions = {
   'train-sets': list(
-    path('', 'The corpus: a source and a target file, line for line, or one TSV file, or stdin', {
-      alias: 't',
-    }),
+    path(
+      '',
+      'The corpus: a source and a target file, line for line, or one TSV or .tmx file, or stdin',
+      {
+        alias: 't',
+      },
+    ),
   ),
   ...formatOptions,
+  ...languageOptions,
+  'general-sets': list(
+    path(
+      '',
+      'General text to mix into train-sets, so that fine-tuning forgets less: two files, or one TSV or .tmx file. Each epoch takes another sample',
+      { own: true, idle: [noShare] },
+    ),
+  ),
+  'general-share': real(0.5, "The share of an epoch's pairs that come from general-sets", {
+    own: true,
+    max: 0.99,
+    idle: [noGeneral],
+  }),
   'guided-alignment': path(
     'none',
     'Word alignments for one attention head to learn: a file with links such as "0-0 1-2" for each sentence pair, or the number of a TSV field, from 0',
