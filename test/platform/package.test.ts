@@ -7,6 +7,7 @@ import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { linesOf, projectFile } from '../support/files.js';
+import { blocksOf, FENCED } from '../support/markdown.js';
 import { phrasePairs } from '../support/phrases.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -17,19 +18,6 @@ const TIMEOUT = 600_000;
 
 /** The README's first block. `npm start` is run by itself below, and `npm test` is what runs this file. */
 const IN_A_CLONE = ['npm start', 'npm test'];
-
-const FENCED = /^ *(```+|~~~+)(.*)\n([^]*?)^ *\1$/gm;
-
-/** The commands and programs in Markdown. A program begins with a comment that names its file, and `text` is output. */
-function blocksOf(markdown) {
-  return [...markdown.matchAll(FENCED)]
-    .filter(([, , language]) => language !== 'text')
-    .map(([, , language, code]) => ({
-      code,
-      isShell: language === 'sh',
-      file: language === 'js' ? /^\/\/ (\S+\.mjs)\n/.exec(code)?.[1] : undefined,
-    }));
-}
 
 function sectionOf(page, heading) {
   return projectFile(page)

@@ -102,7 +102,9 @@ function sourcePieces(
   { convention, tokens }: StoredVocabulary,
   pieces: Piece[],
 ): { scores: Map<string, number>; steps: Step[] } {
-  const usable = pieces.filter(({ type }) => [PieceType.normal, PieceType.userDefined].includes(type));
+  const usable = pieces.filter(({ type }) =>
+    [PieceType.normal, PieceType.userDefined].includes(type),
+  );
   const scores = new Map(usable.map(({ text, score }) => [text, score]));
   const characters = new Set([...scores.keys()].flatMap((text) => [...text]));
   const lowest = usable.reduce((least, { score }) => Math.min(least, score), -1);
