@@ -180,7 +180,9 @@ export class CorpusReader {
     this.areStatsConfirmed = true;
     this.areDropsReported = held !== undefined || isAnnotated || pairs === 0;
     if (scan.heldOut > 0)
-      this.logger.info(`[data] Left out ${withCommas(scan.heldOut)} pairs whose source is held out`);
+      this.logger.info(
+        `[data] Left out ${withCommas(scan.heldOut)} pairs whose source is held out`,
+      );
     if (this.areDropsReported) tally.drops.report(lines - scan.heldOut, this.logger);
     else
       this.logger.info(`[data] Checked ${withCommas(lines)} lines, which are not held in memory`);

@@ -95,7 +95,12 @@ export class Corpus {
     this.isStream = files.paths.some(isStandardInput);
     if (vocabularies.some(({ sampler }, side) => options['sentencepiece-alphas'][side] && !sampler))
       throw new Error('Option "sentencepiece-alphas" needs a unigram .spm vocabulary');
-    this.threads = new DataThreads({ files, general, options, heldBytes }, vocabularies, logger, isLocal);
+    this.threads = new DataThreads(
+      { files, general, options, heldBytes },
+      vocabularies,
+      logger,
+      isLocal,
+    );
   }
 
   get size(): number | undefined {

@@ -59,10 +59,12 @@ export class FileShuffle {
     // With this many, one bucket is as large as a page of each, so memory grows as the root of the size.
     const count = Math.sqrt((stats.bytes + stats.pairs * RECORD.text) / PAGE_BYTES);
     this.bucketPairs = Math.ceil(stats.pairs / Math.ceil(count));
-    this.buckets = Array.from(
-      { length: Math.ceil(this.places / this.bucketPairs) },
-      () => ({ page: Buffer.allocUnsafe(PAGE_BYTES), used: 0, offsets: [], lengths: [] }),
-    );
+    this.buckets = Array.from({ length: Math.ceil(this.places / this.bucketPairs) }, () => ({
+      page: Buffer.allocUnsafe(PAGE_BYTES),
+      used: 0,
+      offsets: [],
+      lengths: [],
+    }));
   }
 
   add({ blocks, firstLine, firstPair, pairs }: Chunk): void {

@@ -93,9 +93,17 @@ export const corpusOptions = {
   ...formatOptions,
   ...languageOptions,
   'general-sets': list(
-    path('', 'General text to mix into train-sets, so that fine-tuning forgets less: two files, or one TSV or .tmx file. Each epoch takes another sample', { own: true, idle: [noShare] }),
+    path(
+      '',
+      'General text to mix into train-sets, so that fine-tuning forgets less: two files, or one TSV or .tmx file. Each epoch takes another sample',
+      { own: true, idle: [noShare] },
+    ),
   ),
-  'general-share': real(0.5, "The share of an epoch's pairs that come from general-sets", { own: true, max: 0.99, idle: [noGeneral] }),
+  'general-share': real(0.5, "The share of an epoch's pairs that come from general-sets", {
+    own: true,
+    max: 0.99,
+    idle: [noGeneral],
+  }),
   'guided-alignment': path(
     'none',
     'Word alignments for one attention head to learn: a file with links such as "0-0 1-2" for each sentence pair, or the number of a TSV field, from 0',

@@ -103,7 +103,9 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   for (const note of idle) logger.info(note);
   loadState(setup, task, progress, origin, logger);
   if (origin.pretrained && !isAllPretrained)
-    logger.info(`With its fresh tensors, the starting model may be far worse than ${origin.pretrained.path}`);
+    logger.info(
+      `With its fresh tensors, the starting model may be far worse than ${origin.pretrained.path}`,
+    );
 
   const topology = { devices, hasGpus: local.hardware.gpus.length > 0, hasRanks: !!leader };
   const settings = options['sync-sgd']

@@ -203,7 +203,8 @@ export class TrainingRun {
     this.scheduler.setStalled(this.validations.bests.stalled);
     progress['validation-due'] = false;
     // Before the first update there is no checkpoint to amend.
-    if (progress.batches > 0 && this.savedAt === progress.batches) await files.writeProgress(task.options.model, progress);
+    if (progress.batches > 0 && this.savedAt === progress.batches)
+      await files.writeProgress(task.options.model, progress);
   }
 
   private logProfile(milliseconds: number, updates: number): void {

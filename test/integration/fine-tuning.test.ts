@@ -14,8 +14,16 @@ const BEST = 'tuned.npz.best-ce-mean-words.npz';
 async function pretrained() {
   const folder = smallRun();
   for (const side of ['en', 'de'])
-    folder.write(`valid.${side}`, linesOf(folder.read(`train.${side}`)).slice(0, 20).join('\n'));
-  const { log } = await graphgroup(folder, `train -c small.yml ${VALID} --valid-metrics ce-mean-words`);
+    folder.write(
+      `valid.${side}`,
+      linesOf(folder.read(`train.${side}`))
+        .slice(0, 20)
+        .join('\n'),
+    );
+  const { log } = await graphgroup(
+    folder,
+    `train -c small.yml ${VALID} --valid-metrics ce-mean-words`,
+  );
   return { folder, start: /ce-mean-words : (\S+)/.exec(log)[1] };
 }
 

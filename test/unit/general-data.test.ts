@@ -45,7 +45,9 @@ test.for([{}, { shuffle: 'none' }])(
     expect(new Set(samples).size).toBe(120);
     expect(samples.some((word) => Number(word.slice('general'.length)) > 400)).toBe(true);
     expect(corpus.size).toBe(100);
-    expect(log.join('\n')).toMatch(/60 pairs of train-sets with 40 of general-sets, which is 40.0%/);
+    expect(log.join('\n')).toMatch(
+      /60 pairs of train-sets with 40 of general-sets, which is 40.0%/,
+    );
   },
 );
 

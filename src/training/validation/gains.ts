@@ -15,7 +15,8 @@ export function logGains(
 ): void {
   const isTuned = options['pretrained-model'] || metrics.some((metric) => metric in starts);
   if (!isTuned || metrics.length === 0) return;
-  const isUnbeaten = (metric: string): boolean => validators[metric]['last-best'] === starts[metric];
+  const isUnbeaten = (metric: string): boolean =>
+    validators[metric]['last-best'] === starts[metric];
   for (const metric of metrics) {
     const best = significant(validators[metric]['last-best']);
     if (isUnbeaten(metric))
@@ -32,6 +33,8 @@ export function logGains(
   if (!options['keep-best'] || !existsSync(file))
     logger.info(`${options.model} is the last model. Only a run with keep-best saves the best one`);
   else if (isUnbeaten(first))
-    logger.warn(`The model to use is ${file}. It is the starting model, since none beat its ${first}`);
+    logger.warn(
+      `The model to use is ${file}. It is the starting model, since none beat its ${first}`,
+    );
   else logger.info(`The model to use is ${file}, the best by ${first}`);
 }

@@ -102,7 +102,8 @@ export class ValidationRunner {
             ? progress.batches
             : (bases[metric]?.since ?? 0),
       };
-      if (isOutdated || task.options['valid-reset-all']) delete progress['validation-start'][metric];
+      if (isOutdated || task.options['valid-reset-all'])
+        delete progress['validation-start'][metric];
       if (!isOutdated) continue;
       const what = hook ? 'its direction' : 'the validation set, or how it is measured,';
       logger.warn(`The best value of ${metric} starts afresh: ${what} has changed`);

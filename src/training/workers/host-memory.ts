@@ -47,7 +47,8 @@ function sharedCopies({ backend, options, place = { rank: 0, size: 1 } }: Worklo
   const shards = hasShardsOnGpus(options, { backend }) ? traded : 3;
   const inboxes = 1 - owned;
   // The weights that are validated, and those of the replica that does it.
-  const validates = options['valid-sets'].length + options['valid-hold-out'] + options['valid-hooks'].length > 0;
+  const validates =
+    options['valid-sets'].length + options['valid-hold-out'] + options['valid-hooks'].length > 0;
   const validated = backend === 'cuda' ? 1 : 2;
   const validation = isLeader && options['valid-async'] && validates ? validated : 0;
   return 1 + state + unpacked + shards + inboxes + validation;
