@@ -19,7 +19,8 @@ function compare(sentences, rightByA, rightByB) {
 test.for([
   [100, 50, 75, true, /^B is 25.00 BLEU above A. The difference is significant \(p = 0.001/],
   [100, 75, 50, true, /^B is 25.00 BLEU below A. The difference is significant/],
-  [100, 50, 51, false, /^B is 1.00 BLEU above A. The difference is not significant \(p = 0\.[01]/],
+  // The one sentence that differs is drawn twice or more with a probability of 1 - 2/e, or 0.26.
+  [100, 50, 51, false, /^B is 1.00 BLEU above A. The difference is not significant \(p = 0\.2/],
   [100, 50, 50, false, /^B has the same BLEU as A/],
   [1, 0, 1, false, /at least 30 sentences/],
 ])('of %i sentences, %i right against %i', ([sentences, a, b, significant, verdict]) => {
