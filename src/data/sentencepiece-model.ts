@@ -15,7 +15,7 @@ export const TRAINER_SPEC = {
 };
 export const NORMALIZER_SPEC = { name: 1, charsmap: 2 };
 export const UNIGRAM = 1;
-export const PieceType = { normal: 1, unknown: 2, control: 3, byte: 6 };
+export const PieceType = { normal: 1, unknown: 2, control: 3, userDefined: 4, unused: 5, byte: 6 };
 
 export interface Piece {
   text: string;
@@ -25,7 +25,7 @@ export interface Piece {
 }
 
 /** Calls the reader of each field that has one, and skips the others. */
-function readMessage(
+export function readMessage(
   bytes: Uint8Array,
   fields: Record<number, (reader: BinaryReader) => unknown>,
 ): void {

@@ -10,6 +10,7 @@ import { checkArchitecture } from './transformer/architecture.js';
 import {
   type Architecture,
   architectureOptions,
+  ownArchitectureOptions,
   regularizationOptions,
 } from './transformer/options.js';
 import { transformerParameters } from './transformer/parameters.js';
@@ -28,6 +29,8 @@ export interface ModelFile {
   fingerprints?: string[];
   /** Those that came with it, one for each side: their files, or what was read from several. */
   vocabularies?: (string | StoredVocabulary)[];
+  /** Why those in its folder cannot be used. That matters only if no others are given. */
+  vocabularyError?: Error;
   /** The options of the search that came with it, such as `beam-size`. Given options override them. */
   search?: Raw;
   isFromMarian: boolean;
@@ -44,7 +47,7 @@ export function declaredArchitecture({ path, config }: ModelFile): Partial<Archi
   try {
     const architecture = checkOptions(architectureOptions, config);
     judgeUnsupported(unsupportedInModels, config);
-    return architecture;
+    return { ...defaultsOf(ownArchitectureOptions), ...architecture };
   } catch (error) {
     throw inContext(`The model ${path} cannot be used`, error);
   }

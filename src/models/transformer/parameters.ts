@@ -3,10 +3,10 @@ import type { ParameterSpec } from '../model.js';
 import { isRecurrent, sideCount } from './architecture.js';
 import { embeddingName, layerNames, normNames, OUTPUT_BIAS, outputName } from './names.js';
 import type { BeforeOrAfter, Stack } from './names.js';
-import type { TransformerOptions } from './options.js';
+import type { Architecture, TransformerOptions } from './options.js';
 
 /** The width of a feed-forward block's input, and of what each of its matrices gives. */
-export function feedForwardWidths(options: TransformerOptions, stack: Stack): number[] {
+export function feedForwardWidths(options: Architecture, stack: Stack): number[] {
   const own = stack === 'decoder';
   const depth =
     (own && options['transformer-decoder-ffn-depth']) || options['transformer-ffn-depth'];
@@ -48,6 +48,12 @@ class Parameters {
 
   output(): void {
     const words = this.options['dim-vocabs'].at(-1)!;
+    const start = this.options['transformer-start-token'];
+    if (words > 0 && start >= words) {
+      throw new Error(
+        `Option "transformer-start-token" is ${start}, but the last target token is ${words - 1}`,
+      );
+    }
     this.table(outputName(this.options), words);
     if (!this.options['output-omit-bias']) this.row(OUTPUT_BIAS, words);
   }

@@ -11,7 +11,7 @@ import { fitVocabularies, trainedVocabularies } from '../../models/fit-vocabular
 import { writeModelFile } from '../../models/formats/npz.js';
 import { storedArchitecture } from '../../models/model-file.js';
 import { checkArchitecture, sideCount } from '../../models/transformer/architecture.js';
-import { architectureOptions } from '../../models/transformer/options.js';
+import { statedArchitecture } from '../../models/transformer/options.js';
 import { textModelSource } from '../../translation/inference.js';
 import { searchOptions } from '../../translation/options.js';
 import { translateLines } from '../../translation/translate-lines.js';
@@ -83,6 +83,7 @@ export async function textTask(
   const { files, general, validFiles } = await findCorpora(options, sides, logger, opening.signal);
   if (options.vocabs.length === 0) {
     const model = origin.checkpoint?.model ?? origin.pretrained;
+    if (origin.pretrained?.vocabularyError) throw origin.pretrained.vocabularyError;
     const published = origin.pretrained?.vocabularies?.slice(-sides);
     options.vocabs = published
       ? await adoptVocabularies(published, options.model)
@@ -116,7 +117,7 @@ export async function textTask(
   };
   return {
     options,
-    settled: { vocabs: options.vocabs, ...pickOptions(architectureOptions, options) },
+    settled: { vocabs: options.vocabs, ...statedArchitecture(options) },
     model: textModelSource(options),
     data: await Corpus.open(files, vocabularies, options, logger, { ...opening, general }),
     validators,
