@@ -1,5 +1,5 @@
 # Adapts a trained or published model to a few thousand pairs of your own (docs/fine-tuning.md).
-# The pretrained model gives the architecture and the vocabularies.
+# The pretrained model gives the architecture, the vocabularies and the search options.
 #
 #   graphgroup train -c fine-tune.yml --pretrained-model model.npz --train-sets memory.tmx
 #   graphgroup translate -m tuned.npz.best-chrf.npz -i test.en -o test.out
@@ -33,6 +33,5 @@ overwrite: true
 valid-hold-out: 500 # at most a tenth of the pairs, and none if valid-sets are given
 valid-freq: 1e
 valid-metrics: [chrf, bleu] # the first decides when to stop, and which model to use
-beam-size: 4
 keep-best: true
 early-stopping: 3

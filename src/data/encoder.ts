@@ -1,4 +1,5 @@
 // The part of a vocabulary that a data thread needs, made from what can be posted to it.
+import { withLanguageTag } from './language-tag.js';
 import { rightToLeft, type Vocabulary, type VocabularyRecipe } from './vocabulary.js';
 import { encodeString } from './word-table.js';
 
@@ -13,7 +14,7 @@ export async function encodersOf(recipes: VocabularyRecipe[]): Promise<Encoder[]
       encoders.push({ unknown: recipe.unknown, encode, recipe: () => recipe });
       continue;
     }
-    const { path, fingerprint, takesPieces, isReversed } = recipe;
+    const { path, fingerprint, takesPieces, isReversed, languageTag } = recipe;
     // A thread for tokenised text starts sooner without it.
     const { readVocabulary } = await import('./vocabulary-files.js');
     const model =
@@ -22,7 +23,8 @@ export async function encodersOf(recipes: VocabularyRecipe[]): Promise<Encoder[]
     if (model.fingerprint() !== fingerprint)
       throw new Error(`The vocabulary ${path} has changed since the run started`);
     models.set(path, model);
-    encoders.push(isReversed ? rightToLeft(model) : model);
+    const tagging = languageTag ? withLanguageTag(model, languageTag) : model;
+    encoders.push(isReversed ? rightToLeft(tagging) : tagging);
   }
   return encoders;
 }

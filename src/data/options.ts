@@ -60,6 +60,14 @@ const noTmx: IdleRule<Record<string, unknown>> = (run) =>
     ([name, paths]) => name.endsWith('-sets') && (paths as string[]).some(isTmx),
   ) && 'no file is a .tmx';
 
+export const tagOptions = {
+  'language-tag': text(
+    '',
+    'For a model with several target languages, the one to write, such as deu. Each line without a tag then begins with >>deu<<',
+    { own: true },
+  ),
+};
+
 export const languageOptions = {
   languages: list(
     text(

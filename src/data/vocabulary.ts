@@ -33,7 +33,13 @@ export interface Vocabulary {
 export type VocabularyRecipe =
   | WordTable
   /** A SentencePiece model, which each thread loads. */
-  | { path: string; fingerprint: string; takesPieces: boolean; isReversed: boolean };
+  | {
+      path: string;
+      fingerprint: string;
+      takesPieces: boolean;
+      isReversed: boolean;
+      languageTag?: string;
+    };
 
 /** Returns other ids for the same text, and for each the first and last of `ids` that it overlaps. */
 export type Sampler = (

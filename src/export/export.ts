@@ -38,6 +38,12 @@ async function readWholeModel(
         );
     }
   }
+  const tag =
+    (values['language-tag'] || search['language-tag']) && vocabularies[0].languageTags![0];
+  if (tag)
+    logger.warn(
+      `No format stores "language-tag": begin each line for the exported model with ${tag}`,
+    );
   const rows = options['dim-vocabs'];
   const source = fitted(stored[0], rows[0]);
   const isShared = stored[0] === stored[1] && rows[0] === rows[1];

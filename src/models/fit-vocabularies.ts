@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Values } from '../config/option.js';
+import { withLanguageTag } from '../data/language-tag.js';
 import type { PieceOptions } from '../data/sentencepiece.js';
 import type { StoredVocabulary } from '../data/stored-vocabulary.js';
 import { readVocabulary, type VocabularyFile } from '../data/vocabulary-files.js';
@@ -10,7 +11,9 @@ import { sharesEmbeddings, sideCount } from './transformer/architecture.js';
 import type { Architecture } from './transformer/options.js';
 
 type Source = string | StoredVocabulary;
-type Options = Architecture & PieceOptions & Values<typeof fittingOptions> & { vocabs: Source[] };
+type Options = Architecture &
+  PieceOptions &
+  Values<typeof fittingOptions> & { vocabs: Source[]; 'language-tag'?: string };
 
 /** What a model file tells of one vocabulary that it was trained with. */
 export interface TrainedVocabulary {
@@ -167,6 +170,8 @@ export async function fitVocabularies(
     );
   }
   const vocabularies = files.map((file, side) => file.cutTo(rows[side]));
+  const tag = options['language-tag'];
+  if (tag) vocabularies[0] = withLanguageTag(vocabularies[0], tag);
   return {
     vocabularies: options['right-left'] ? vocabularies.map(rightToLeft) : vocabularies,
     stored: files.map(({ stored }) => stored),

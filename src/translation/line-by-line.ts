@@ -4,6 +4,7 @@ import { someOf } from '../common/errors.js';
 import { significant, withCommas } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
 import { crop, type Example } from '../data/examples.js';
+import { isTagged } from '../data/language-tag.js';
 import { UnknownWords } from '../data/unknown-words.js';
 import { regroup } from '../io/groups.js';
 import type { InputLine } from './input-lines.js';
@@ -63,12 +64,12 @@ export async function* encodeInput(
     unknown.count(usableOf(lines));
     const untagged =
       wantsTags &&
-      inputs.find(({ texts }) => Array.isArray(texts) && /^\s*(?!>>)\S/.test(texts[0]));
+      inputs.find(({ texts }) => Array.isArray(texts) && texts[0].trim() && !isTagged(texts[0]));
     if (untagged) {
       wantsTags = false;
       logger.warn(
         `${untagged.locations[0]} does not choose a language, so the model may write any. ` +
-          `Begin each line with one of ${someOf(tags)}`,
+          `Give --language-tag, or begin each line with one of ${someOf(tags)}`,
       );
     }
     yield { inputs, lines };

@@ -96,7 +96,7 @@ export class InferencePool<Options extends LoadingOptions> {
       withMemoryAdvice('running the model', 'Lower mini-batch', () => pool.ask(queries));
     const vocabs = stored.map(({ path }) => path);
     // Score has options of the same names, for other things.
-    const own = 'beam-size' in values ? { ...search, ...pickOptions(searchOptions, given) } : {};
+    const own = 'beam-size' in values ? pickOptions(searchOptions, { ...search, ...given }) : {};
     return { architecture, vocabularies, ask, options: { ...values, ...own, vocabs } };
   }
 

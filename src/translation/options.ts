@@ -2,7 +2,7 @@ import { deviceOptions } from '../backends/options.js';
 import { type IdleRule, idleWhen } from '../config/idle.js';
 import { choice, count, flag, list, path, real, text, type Values } from '../config/option.js';
 import { configOptions } from '../config/resolve.js';
-import { batchingOptions, formatOptions, languageOptions } from '../data/options.js';
+import { batchingOptions, formatOptions, languageOptions, tagOptions } from '../data/options.js';
 import type { Vocabulary } from '../data/vocabulary.js';
 import { COST_TYPES } from '../models/cost.js';
 import { fittingOptions } from '../models/options.js';
@@ -62,6 +62,9 @@ export const searchOptions = {
 
 export type SearchOptions = Values<typeof searchOptions>;
 
+/** Those that a model brings with it, and that training saves beside it. */
+export const companionOptions = { ...searchOptions, ...tagOptions };
+
 export const lineOptions = {
   ...formatOptions,
   'max-length': count(1000, 'A line with more tokens, counting </s>, gets no result', { min: 2 }),
@@ -90,6 +93,7 @@ export const readingOptions = {
   ),
   'ignore-model-config': flag(false, 'Take the architecture from options, not the model file'),
   ...fittingOptions,
+  ...tagOptions,
 };
 
 export const loadingOptions = { ...readingOptions, ...deviceOptions };

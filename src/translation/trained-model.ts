@@ -1,15 +1,13 @@
 // Reads a trained model with its vocabularies, for every command that uses one.
-import { existsSync } from 'node:fs';
 import type { Logger } from 'pino';
-import { inContext } from '../common/errors.js';
 import { filterKeys } from '../common/records.js';
 import type { Values } from '../config/option.js';
-import { checkOptions, defaultsOf, pickOptions, type Raw } from '../config/resolve.js';
+import { defaultsOf, pickOptions, type Raw } from '../config/resolve.js';
 import type { StoredVocabulary } from '../data/stored-vocabulary.js';
 import type { Vocabulary } from '../data/vocabulary.js';
 import { sharedFloats } from '../io/shared-floats.js';
 import { fitVocabularies, trainedVocabularies } from '../models/fit-vocabularies.js';
-import { decoderPath, readDecoderConfig } from '../models/formats/decoder-config.js';
+import { decoderPath } from '../models/formats/decoder-config.js';
 import { openModel } from '../models/formats/open.js';
 import { requireTensors } from '../models/layout.js';
 import { type ModelFile, storedArchitecture } from '../models/model-file.js';
@@ -21,43 +19,18 @@ import {
   regularizationOptions,
 } from '../models/transformer/options.js';
 import { transformerParameters } from '../models/transformer/parameters.js';
+import { type Companions, companionsOf } from './companions.js';
 import type { TrainedModel } from './ensemble.js';
-import { type readingOptions, type SearchOptions, searchOptions } from './options.js';
+import type { readingOptions } from './options.js';
 
 export type ReadingOptions = Values<typeof readingOptions> & Architecture;
 
 export interface ReadModel extends TrainedModel {
   vocabularies: Vocabulary[];
   stored: StoredVocabulary[];
-  /** The options of the search that came with it. */
-  search: Partial<SearchOptions>;
+  /** The options that came with it. */
+  search: Companions['options'];
   isFromMarian: boolean;
-}
-
-/** What is used where the option `vocabs` is not given. */
-function companionsOf({
-  path,
-  vocabularies,
-  vocabularyError,
-  search = {},
-}: ModelFile): Required<Pick<ModelFile, 'vocabularies' | 'search'>> {
-  if (vocabularyError) throw vocabularyError;
-  if (vocabularies) return { vocabularies, search };
-  if (!existsSync(decoderPath(path))) {
-    throw new Error(
-      `Option "vocabs" is needed, since there is no ${decoderPath(path)} to name the vocabularies. Give them with -v`,
-    );
-  }
-  const config = readDecoderConfig(decoderPath(path));
-  return { vocabularies: config.vocabs, search: config.search };
-}
-
-function searchOf(path: string, search: ModelFile['search'] = {}): Partial<SearchOptions> {
-  try {
-    return checkOptions(searchOptions, search);
-  } catch (error) {
-    throw inContext(`The config that came with ${path}`, error);
-  }
 }
 
 function asSharedFloats(data: ArrayLike<number>): Float32Array {
@@ -98,9 +71,17 @@ export async function readTrainedModel(
   const declared = values['ignore-model-config'] ? {} : architectureInUse(file, given, logger);
   const architecture = { ...pickOptions(architectureOptions, values), ...declared };
   checkArchitecture(architecture);
-  const companions = values.vocabs.length === 0 ? companionsOf(file) : undefined;
+  const companions =
+    values.vocabs.length > 0 ? { vocabularies: values.vocabs, options: {} } : companionsOf(file);
+  if (!companions) {
+    throw new Error(
+      `Option "vocabs" is needed, since there is no ${decoderPath(file.path)} to name the vocabularies. Give them with -v`,
+    );
+  }
+  const search: Companions['options'] = companions.options;
+  const tag = values['language-tag'] || search['language-tag'];
   const { vocabularies, stored, rows, warnings } = await fitVocabularies(
-    { ...values, ...declared, vocabs: companions?.vocabularies ?? values.vocabs },
+    { ...values, ...declared, vocabs: companions.vocabularies, 'language-tag': tag },
     values['dim-vocabs'],
     trainedVocabularies(file, declared, sideCount(architecture)),
   );
@@ -115,6 +96,5 @@ export async function readTrainedModel(
       { shape, data: asSharedFloats(file.tensors.get(name)!.data) },
     ]),
   );
-  const search = searchOf(path, companions?.search);
   return { options, weights, vocabularies, stored, search, isFromMarian: file.isFromMarian };
 }

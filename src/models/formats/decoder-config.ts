@@ -7,7 +7,14 @@ import { list, path } from '../../config/option.js';
 import { checkOptions, configOptions, type Raw } from '../../config/resolve.js';
 
 const files = list(path('', ''));
-const SEARCH = ['beam-size', 'normalize', 'word-penalty', 'max-length-factor', 'allow-unk'];
+const SEARCH = [
+  'beam-size',
+  'normalize',
+  'word-penalty',
+  'max-length-factor',
+  'allow-unk',
+  'language-tag',
+];
 
 export interface DecoderConfig {
   models: string[];

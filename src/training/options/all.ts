@@ -4,7 +4,7 @@ import { formatConfig } from '../../config/config-file.js';
 import { type IdleRule, idleWhen } from '../../config/idle.js';
 import { type AdaptedConfig, count, flag, list, path, type Values } from '../../config/option.js';
 import { configOptions, type Raw } from '../../config/resolve.js';
-import { corpusOptions, creationOptions, noSpm } from '../../data/options.js';
+import { corpusOptions, creationOptions, noSpm, tagOptions } from '../../data/options.js';
 import { taskOption } from '../../marian/presets.js';
 import { architectureOptions, regularizationOptions } from '../../models/transformer/options.js';
 import { optimizerOptions } from '../../optimizers/options.js';
@@ -41,6 +41,7 @@ export const trainingSections = {
       ),
     ),
     'no-spm-encode': flag(false, 'The corpus is SentencePiece pieces already', { idle: [noSpm] }),
+    ...tagOptions,
     ...creationOptions,
     ...corpusOptions,
     'data-threads': count(

@@ -2,9 +2,14 @@
 import { existsSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
 import type { Logger } from 'pino';
+import { someOf } from '../../common/errors.js';
+import { filterKeys } from '../../common/records.js';
+import { formatConfig } from '../../config/config-file.js';
 import { pickOptions, type Resolved } from '../../config/resolve.js';
 import { Corpus, type Opening } from '../../data/corpus.js';
 import { createMissingVocabularies } from '../../data/create-vocabulary.js';
+import { isTmx, tagOptions } from '../../data/options.js';
+import type { Vocabulary } from '../../data/vocabulary.js';
 import { replaceFile } from '../../io/files.js';
 import { formatYaml } from '../../io/yaml.js';
 import { fitVocabularies, trainedVocabularies } from '../../models/fit-vocabularies.js';
@@ -12,6 +17,7 @@ import { writeModelFile } from '../../models/formats/npz.js';
 import { storedArchitecture } from '../../models/model-file.js';
 import { checkArchitecture, sideCount } from '../../models/transformer/architecture.js';
 import { statedArchitecture } from '../../models/transformer/options.js';
+import { companionsOf } from '../../translation/companions.js';
 import { textModelSource } from '../../translation/inference.js';
 import { searchOptions } from '../../translation/options.js';
 import { translateLines } from '../../translation/translate-lines.js';
@@ -38,7 +44,9 @@ export function transformerWriter(options: TrainingOptions, fingerprints: string
       vocabs: options.vocabs.map(fromModel),
       ...pickOptions(searchOptions, options),
     };
-    await replaceFile(stage(decoderPath(file)), formatYaml(decoder));
+    const tag =
+      options['language-tag'] && formatConfig(tagOptions, pickOptions(tagOptions, options));
+    await replaceFile(stage(decoderPath(file)), formatYaml(decoder) + tag);
     return writeModelFile(stage(file), tensors, options, fingerprints);
   };
 }
@@ -68,6 +76,14 @@ function requireVocabularies(paths: string[], { trained }: Inheritance): void {
   }
 }
 
+/** A translation memory has no tags, and without one the model would learn to write any language as this one. */
+function requireLanguage({ languageTags = [] }: Vocabulary, options: TrainingOptions): void {
+  if (languageTags.length < 2 || !options['train-sets'].some(isTmx)) return;
+  throw new Error(
+    `The model has several target languages. Choose that of the memory with --language-tag: ${someOf(languageTags)}`,
+  );
+}
+
 export async function textTask(
   resolved: Resolved<typeof trainingOptions>,
   origin: Origin,
@@ -81,9 +97,15 @@ export async function textTask(
 
   const sides = sideCount(options);
   const { files, general, validFiles } = await findCorpora(options, sides, logger, opening.signal);
+  const model = origin.checkpoint?.model ?? origin.pretrained;
+  // A tuned model searches as the one before it did, so that their scores can be compared.
+  const inherits = model && options['pretrained-model'] && options.vocabs.length === 0;
+  const inherited = filterKeys(
+    (inherits && companionsOf(model)?.options) || {},
+    (name) => !(name in given),
+  );
+  Object.assign(options, inherited);
   if (options.vocabs.length === 0) {
-    const model = origin.checkpoint?.model ?? origin.pretrained;
-    if (origin.pretrained?.vocabularyError) throw origin.pretrained.vocabularyError;
     const published = origin.pretrained?.vocabularies?.slice(-sides);
     options.vocabs = published
       ? await adoptVocabularies(published, options.model)
@@ -100,6 +122,7 @@ export async function textTask(
     inheritance.trained,
   );
   options['dim-vocabs'] = rows;
+  requireLanguage(vocabularies[0], options);
 
   // The header is long, so what a user should see comes after it.
   logHeader(options, logger);
@@ -117,7 +140,7 @@ export async function textTask(
   };
   return {
     options,
-    settled: { vocabs: options.vocabs, ...statedArchitecture(options) },
+    settled: { ...inherited, vocabs: options.vocabs, ...statedArchitecture(options) },
     model: textModelSource(options),
     data: await Corpus.open(files, vocabularies, options, logger, { ...opening, general }),
     validators,
