@@ -11,7 +11,7 @@ const TUNE = 'train --pretrained-model opus --cpu-threads 1 --seed 1 --disp-freq
 async function withTags() {
   const folder = marianCase('sentencepiece');
   await writeOpusFolder(folder.at('opus'), folder.at('start.npz'), folder.at('vocab.spm'), {
-    added: { '>>deu<<': '▁the', '>>nld<<': '▁.' },
+    added: { '>>deu<<': '▁t', '>>nld<<': '<unk>' },
   });
   const [english, german] = ['en', 'de'].map((side) => linesOf(folder.read(`test.${side}`)));
   folder.write('tagged.en', english.map((line) => `>>deu<< ${line}\n`).join(''));

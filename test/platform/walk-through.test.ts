@@ -5,15 +5,13 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, expect, test } from 'vitest';
 import { BIN } from '../support/cli.js';
-import { linesOf, projectFile, scratch } from '../support/files.js';
+import { projectFile, scratch } from '../support/files.js';
 import { blocksOf } from '../support/markdown.js';
+import { memoryOf } from '../support/tmx.js';
 import { stopTransformers, transformers } from '../support/transformers.js';
 import { translateInPage } from '../support/web-page.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const [ENGLISH, GERMAN] = ['en', 'de'].map((language) =>
-  linesOf(projectFile(`test/marian-cases/sentencepiece/train.${language}`)),
-);
 const MODEL = {
   d_model: 32,
   encoder_layers: 1,
@@ -22,39 +20,60 @@ const MODEL = {
   decoder_attention_heads: 4,
   encoder_ffn_dim: 48,
   decoder_ffn_dim: 48,
-  dropout: 0,
+  dropout: 0.1,
   init_std: 0.08,
   scale_embedding: true,
 };
-const TESTED = 60;
-
-/** The user's house style, in which a statement ends with an exclamation mark too. */
-function memoryOf(first, end) {
-  const variant = (language, text) => `<tuv xml:lang="${language}"><seg>${text}</seg></tuv>`;
-  const units = ENGLISH.map(
-    (line, i) =>
-      `<tu>${variant('en-GB', line)}${variant('de-DE', GERMAN[i].replace(/\.$/, '!'))}</tu>\r\n`,
-  );
-  const body = units.slice(first, end).join('');
-  return `<?xml version="1.0"?>\r\n<tmx version="1.4"><header srclang="en-GB"/><body>${body}</body></tmx>`;
-}
+const WHO = Object.entries({
+  dog: 'Hund',
+  bear: 'Bär',
+  king: 'König',
+  bird: 'Vogel',
+  baker: 'Bäcker',
+  driver: 'Fahrer',
+});
+const DOES = Object.entries({
+  sings: 'singt',
+  runs: 'läuft',
+  sleeps: 'schläft',
+  waits: 'wartet',
+  eats: 'isst',
+  paints: 'malt',
+});
+const WHEN = Object.entries({
+  today: 'heute',
+  often: 'oft',
+  now: 'jetzt',
+  again: 'wieder',
+  here: 'hier',
+  alone: 'allein',
+});
+const PHRASES = WHO.flatMap((who) => DOES.flatMap((does) => WHEN.map((when) => [who, does, when])));
+const wordsOf = (phrase, side) => phrase.map((pair) => pair[side]).join(' ');
+const pairOf = (phrase, end) => [`the ${wordsOf(phrase, 0)}`, `der ${wordsOf(phrase, 1)} ${end}`];
+const [TESTED, KNOWN] = [true, false].map((isTested) =>
+  PHRASES.filter((_, i) => (i % 5 === 0) === isTested),
+);
+// The published model has seen both endings, and prefers the full stop. The user's house style has the other.
+const GENERAL = [...'...!!'].flatMap((end) => KNOWN.map((phrase) => pairOf(phrase, end)));
+const inHouseStyle = (phrases) => memoryOf(phrases.map((phrase) => pairOf(phrase, '!')));
 
 afterAll(stopTransformers);
 
 test('leads from a published folder and a TMX file to a web page', async (context) => {
   const folder = scratch({
     'package.json': '{}',
-    'test.tmx': memoryOf(0, TESTED),
-    'memory.tmx': memoryOf(TESTED),
+    'test.tmx': inHouseStyle(TESTED),
+    'memory.tmx': inHouseStyle(Array(5).fill(KNOWN).flat()),
   });
-  const corpus = [ENGLISH, GERMAN].map((lines) => lines.slice(TESTED));
+  const corpus = [0, 1].map((side) => GENERAL.map((pair) => pair[side]));
   await transformers(context)(
     'make',
     folder.at('published'),
     ...corpus,
-    [50, 60],
+    [36, 40],
     false,
-    300,
+    200,
     MODEL,
   );
   mkdirSync(folder.at('node_modules/.bin'), { recursive: true });
@@ -82,9 +101,6 @@ test('leads from a published folder and a TMX file to a web page', async (contex
   );
   rmSync(folder.at('published'), { recursive: true });
   await run(exporting);
-  const [line] = ENGLISH;
-  const here = await run(
-    `echo '${line}' | npx graphgroup translate -m tuned.npz.best-chrf.npz -b 1`,
-  );
-  expect(`${await translateInPage(context, folder.at('site'), line)}\n`).toBe(here);
+  const [line, expected] = pairOf(TESTED[1], '!');
+  expect(await translateInPage(context, folder.at('site'), line)).toBe(expected);
 }, 600_000);
