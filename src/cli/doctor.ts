@@ -8,7 +8,7 @@ import type { Precision } from '../backends/options.js';
 import { tensorflowEnvironment } from '../backends/tensorflow/installation.js';
 import { messageOf } from '../common/errors.js';
 import { withCommas } from '../common/numbers.js';
-import { hasSpmTrain, SPM_TRAIN_REMEDY } from '../data/subwords/spm-train.js';
+import { hasSpmTrain, SPM_TRAIN_REMEDY } from '../data/subwords/training/spm-train.js';
 import { loadMpi } from '../mpi/addon.js';
 import { usableCores } from '../system/cores.js';
 import type { Remote } from '../threadpool/remote.js';

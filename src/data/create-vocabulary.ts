@@ -8,7 +8,7 @@ import { replaceFile, requireWritable } from '../io/files.js';
 import { isReadOnce } from '../io/lines.js';
 import type { creationOptions } from './options.js';
 import { type CorpusFiles, readRows } from './rows.js';
-import { trainSentencePiece } from './subwords/train-sentencepiece.js';
+import { trainSentencePiece } from './subwords/training/train-sentencepiece.js';
 import { kindOf } from './vocabulary-files.js';
 import { formatVocabulary } from './vocabulary-formats.js';
 import { END, splitWords, UNKNOWN } from './vocabulary.js';

@@ -1,8 +1,8 @@
 // In OPUS-MT's and Hugging Face's models, SentencePiece only cuts the text. Ids come from a table.
 import { excerpt, someOf } from '../common/errors.js';
-import { preprocessAsOpus } from './opus-preprocessing.js';
-import type { PieceCoder, Segmenter } from './segmenter.js';
-import { PieceType } from './sentencepiece-model.js';
+import { preprocessAsOpus } from './subwords/opus-preprocessing.js';
+import type { PieceCoder, Segmenter } from './subwords/segmenter.js';
+import { PieceType } from './subwords/read-spm.js';
 import type { StoredVocabulary } from './stored-vocabulary.js';
 import { idsOf, SPACE, UNKNOWN } from './vocabulary.js';
 

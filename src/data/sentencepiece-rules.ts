@@ -1,5 +1,5 @@
 // How a SentencePiece model normalises text before it cuts it.
-import { MODEL, readMessage } from './sentencepiece-model.js';
+import { MODEL, readMessage } from './subwords/read-spm.js';
 
 /** Field numbers of sentencepiece_model.proto. */
 const NORMALIZER_SPEC = { charsMap: 2, addDummyPrefix: 3, removeExtraWhitespaces: 4 };

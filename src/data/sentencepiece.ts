@@ -1,10 +1,10 @@
 // Vocabularies for raw text, which a SentencePiece model cuts into pieces.
 import { inContext } from '../common/errors.js';
 import { tableCoder } from './piece-table.js';
-import { loadSegmenter, type PieceCoder, type Segmenter } from './segmenter.js';
-import { PieceType } from './sentencepiece-model.js';
+import { loadSegmenter, type PieceCoder, type Segmenter } from './subwords/segmenter.js';
+import { PieceType } from './subwords/read-spm.js';
 import type { StoredVocabulary } from './stored-vocabulary.js';
-import { unigramSampler } from './unigram-sampler.js';
+import { unigramSampler } from './subwords/unigram-sampler.js';
 import { END, idsOf, type Vocabulary, wordVocabulary } from './vocabulary.js';
 
 export interface PieceOptions {

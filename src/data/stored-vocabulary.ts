@@ -2,7 +2,7 @@ import { inContext } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
 import { requireFile } from '../io/files.js';
 import { readAtMost, readFileWith } from '../io/small-files.js';
-import { PieceType, readPieces } from './sentencepiece-model.js';
+import { PieceType, readPieces } from './subwords/read-spm.js';
 import { UNKNOWN } from './vocabulary.js';
 
 export const CONVENTIONS = ['opus-mt', 'huggingface'] as const;

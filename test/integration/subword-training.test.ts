@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { readPieces } from '#dist/data/sentencepiece-model.js';
+import { readPieces } from '#dist/data/subwords/read-spm.js';
 import { readVocabulary } from '#dist/data/vocabulary-files.js';
 import { expectRefusal, graphgroup } from '../support/cli.js';
 import { linesOf, projectFile, scratch } from '../support/files.js';

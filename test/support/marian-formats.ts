@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
 import { Random } from '#dist/common/random.js';
-import { readPieces } from '#dist/data/sentencepiece-model.js';
+import { readPieces } from '#dist/data/subwords/read-spm.js';
 import { readNpz, writeNpz } from '#dist/io/npz.js';
 
 const CONFIG = 'special:model.yml';

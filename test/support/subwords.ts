@@ -1,7 +1,7 @@
 import { pino } from 'pino';
 import { defaultsOf } from '#dist/config/resolve.js';
 import { creationOptions } from '#dist/data/options.js';
-import { trainSentencePiece } from '#dist/data/subwords/train-sentencepiece.js';
+import { trainSentencePiece } from '#dist/data/subwords/training/train-sentencepiece.js';
 
 /** The bytes of a .spm of this size, trained on these lines. */
 export function trainOn(lines, size, options = {}, signal = undefined) {

@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { Random } from '#dist/common/random.js';
 import { encodersOf } from '#dist/data/encoder.js';
-import { preprocessAsOpus } from '#dist/data/opus-preprocessing.js';
+import { preprocessAsOpus } from '#dist/data/subwords/opus-preprocessing.js';
 import { formatSubwords, readSpm } from '#dist/data/stored-vocabulary.js';
 import { readVocabulary } from '#dist/data/vocabulary-files.js';
 import { idsOf, wordVocabulary } from '#dist/data/vocabulary.js';

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { parseTrainerFlags } from '#dist/data/subwords/flags.js';
-import { Lattice } from '#dist/data/subwords/lattice.js';
-import { findSeeds } from '#dist/data/subwords/seeds.js';
-import { keepAlphabet, readWords } from '#dist/data/subwords/words.js';
+import { parseTrainerFlags } from '#dist/data/subwords/training/flags.js';
+import { Lattice } from '#dist/data/subwords/training/lattice.js';
+import { findSeeds } from '#dist/data/subwords/training/seeds.js';
+import { keepAlphabet, readWords } from '#dist/data/subwords/training/words.js';
 
 async function wordsOf(line, splitsDigits = false) {
   async function* groups() {

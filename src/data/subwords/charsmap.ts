@@ -1,6 +1,6 @@
 // Rules of normalisation in the form that a .spm holds them: a trie over the UTF-8 bytes of what is
 // replaced, laid out as a double array of the darts-clone library, and then the replacements.
-import type { Rules } from './normalization.js';
+import type { Rules } from './training/normalization.js';
 
 /** A node's child for a byte is the unit at `base ^ byte`, so all its children lie in one block. */
 const BLOCK = 256;

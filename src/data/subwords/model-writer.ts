@@ -7,7 +7,7 @@ import {
   PieceType,
   TRAINER_SPEC,
   UNIGRAM,
-} from '../sentencepiece-model.js';
+} from './read-spm.js';
 
 /** The .spm file of a unigram model that has no <s>, and normalises by the nmt_nfkc `charsmap`. */
 export function formatUnigramModel(pieces: Piece[], charsmap: Uint8Array): Uint8Array {

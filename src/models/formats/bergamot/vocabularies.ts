@@ -2,11 +2,11 @@
 import { inContext } from '../../../common/errors.js';
 import { range, roundUp } from '../../../common/numbers.js';
 import { isLanguageTag } from '../../../data/piece-table.js';
-import { type Piece, PieceType, readPieces } from '../../../data/sentencepiece-model.js';
+import { type Piece, PieceType, readPieces } from '../../../data/subwords/read-spm.js';
 import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { END, SPACE, UNKNOWN } from '../../../data/vocabulary.js';
 import { opusReplacements } from '../marian/opus-scripts.js';
-import { addsFirstSpace, rewriteSpm } from './write-spm.js';
+import { addsFirstSpace, rewriteSpm } from '../../../data/subwords/write-spm.js';
 
 const OUTPUT_MULTIPLE = 8;
 

@@ -1,6 +1,6 @@
 // The scripts that go before and after marian-decoder, for a model in OPUS-MT's layout.
 import { range } from '../../../common/numbers.js';
-import { preprocessAsOpus } from '../../../data/opus-preprocessing.js';
+import { preprocessAsOpus } from '../../../data/subwords/opus-preprocessing.js';
 import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
 
 /** What OPUS-MT's preprocessing makes of each assigned character below U+10000 that it changes. */

@@ -1,6 +1,6 @@
 // The steps of tokenizer.json that prepare text for cutting. transformers.js has a step for
 // SentencePiece's rules, Precompiled, but ignores the rules in it. So they are written out.
-import { PLAIN_FORMS } from '../../../data/opus-preprocessing.js';
+import { PLAIN_FORMS } from '../../../data/subwords/opus-preprocessing.js';
 import { type Normalization, readRules } from '../../../data/sentencepiece-rules.js';
 import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { SPACE } from '../../../data/vocabulary.js';

@@ -1,7 +1,7 @@
 // tokenizer.json. transformers.js reads the source and writes the translation with one table of tokens.
 // That is the target's, followed by the source's other tokens, and the encoder turns its ids into the source's.
 import { range } from '../../../common/numbers.js';
-import { type Piece, PieceType, readPieces } from '../../../data/sentencepiece-model.js';
+import { type Piece, PieceType, readPieces } from '../../../data/subwords/read-spm.js';
 import { type Normalization, readNormalization } from '../../../data/sentencepiece-rules.js';
 import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { END, idsOf, SPACE, UNKNOWN, wordVocabulary } from '../../../data/vocabulary.js';

@@ -1,11 +1,11 @@
 // The built-in trainer of SentencePiece models. It runs on a thread of its own, which a stop can end.
-import { range, withCommas } from '../../common/numbers.js';
-import { readLineGroups } from '../../io/lines.js';
-import { type Piece, PieceType } from '../sentencepiece-model.js';
-import { END, UNKNOWN } from '../vocabulary.js';
-import { compileCharsmap } from './charsmap.js';
+import { range, withCommas } from '../../../common/numbers.js';
+import { readLineGroups } from '../../../io/lines.js';
+import { type Piece, PieceType } from '../read-spm.js';
+import { END, UNKNOWN } from '../../vocabulary.js';
+import { compileCharsmap } from '../charsmap.js';
 import type { TrainerSettings } from './flags.js';
-import { formatUnigramModel } from './model-writer.js';
+import { formatUnigramModel } from '../model-writer.js';
 import { nmtNfkcRules } from './normalization.js';
 import { findSeeds } from './seeds.js';
 import { learnPieces, probabilitiesOf } from './unigram.js';

@@ -1,6 +1,6 @@
 // The pieces of a SentencePiece model file, which the library that encodes with it does not show.
 import { BinaryReader, type WireType } from '@bufbuild/protobuf/wire';
-import { LIMITS, pastLimit } from '../common/limits.js';
+import { LIMITS, pastLimit } from '../../common/limits.js';
 
 /** Field numbers and enum values of sentencepiece_model.proto. */
 export const MODEL = { pieces: 1, trainerSpec: 2, normalizerSpec: 3 };

@@ -1,7 +1,7 @@
 // The flags of spm_train that the built-in trainer takes too.
-import { flag, real, type Values } from '../../config/option.js';
-import { checkOptions, defaultsOf } from '../../config/resolve.js';
-import { splitWords } from '../vocabulary.js';
+import { flag, real, type Values } from '../../../config/option.js';
+import { checkOptions, defaultsOf } from '../../../config/resolve.js';
+import { splitWords } from '../../vocabulary.js';
 
 const FLAGS = {
   character_coverage: real(0.9995, 'The share of the text whose characters get pieces', {

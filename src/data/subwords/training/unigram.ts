@@ -1,6 +1,6 @@
 // Learns a unigram model of subwords (Kudo, 2018). It starts with far too many pieces, and by turns
 // estimates their probabilities and drops those that the text misses least.
-import { sum } from '../../common/numbers.js';
+import { sum } from '../../../common/numbers.js';
 import { Lattice } from './lattice.js';
 import type { Substring, Words } from './words.js';
 

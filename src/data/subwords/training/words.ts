@@ -1,5 +1,5 @@
 // The text that subwords are learnt from, as its different words and how often each occurs.
-import { sum } from '../../common/numbers.js';
+import { sum } from '../../../common/numbers.js';
 import { normalize, type Rules } from './normalization.js';
 
 /** Ends each word, and stands for each character that is too rare to get a piece. */

@@ -1,4 +1,4 @@
-import { sum } from '../../common/numbers.js';
+import { sum } from '../../../common/numbers.js';
 import type { Substring } from './words.js';
 
 export const ROOT = 1;

@@ -1,7 +1,7 @@
 // Writes a SentencePiece model again, with other pieces.
 import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
-import type { Piece } from '../../../data/sentencepiece-model.js';
-import { withReplacements } from './character-map.js';
+import type { Piece } from './read-spm.js';
+import { withReplacements } from '../../models/formats/bergamot/character-map.js';
 
 /** Field numbers of sentencepiece_model.proto. */
 const MODEL = { pieces: 1, normalizerSpec: 3, selfTestData: 4 };

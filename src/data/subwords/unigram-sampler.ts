@@ -1,8 +1,8 @@
 // Subword regularisation (Kudo, 2018): a segmentation is drawn with probability p(pieces)^alpha.
-import { sum } from '../common/numbers.js';
-import type { Random } from '../common/random.js';
-import { type Piece, PieceType } from './sentencepiece-model.js';
-import { type Sampler, SPACE } from './vocabulary.js';
+import { sum } from '../../common/numbers.js';
+import type { Random } from '../../common/random.js';
+import { type Piece, PieceType } from './read-spm.js';
+import { type Sampler, SPACE } from '../vocabulary.js';
 
 const MOST_LATTICES = 200_000;
 
