@@ -7,7 +7,7 @@ import { joined, type PairText, partOf } from './pair-text.js';
 const FEWEST_AHEAD = 100_000;
 
 /** A stretch of the sequence that a seed names. */
-export interface Stretch {
+interface Stretch {
   seed: number;
   first: number;
   end: number;

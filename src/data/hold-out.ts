@@ -9,7 +9,7 @@ const SEED = 1;
 /** At most one in so many different sources is held out. */
 export const SOURCES_FOR_EACH_HELD_OUT = 10;
 
-export interface HeldOutPair {
+interface HeldOutPair {
   key: string;
   texts: string[];
 }

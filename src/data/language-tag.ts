@@ -2,7 +2,11 @@
 import { someOf } from '../common/errors.js';
 import type { Vocabulary } from './vocabulary.js';
 
-export const isTagged = (line: string): boolean => /^\s*>>[^\s<>]+<</.test(line);
+/** A pattern that means the same in JavaScript and in a tokenizer.json. */
+export const LANGUAGE_TAG = String.raw`>>[^\s<>]+<<`;
+const LEADING_TAG = new RegExp(String.raw`^\s*(${LANGUAGE_TAG})`);
+
+export const isTagged = (line: string): boolean => LEADING_TAG.test(line);
 
 /** The same source vocabulary, which puts the tag of `language` before each line that has none. */
 export function withLanguageTag(vocabulary: Vocabulary, language: string): Vocabulary {

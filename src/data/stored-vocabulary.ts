@@ -7,6 +7,12 @@ import { UNKNOWN } from './vocabulary.js';
 
 export const CONVENTIONS = ['opus-mt', 'huggingface'] as const;
 
+/** What Hugging Face pads with. */
+export const PAD = '<pad>';
+
+/** For an id that has no token. No piece has a space, so no text is cut into it. */
+export const unusedToken = (id: number): string => `<unused ${id}>`;
+
 /** A vocabulary as data: what a model's format is read into, and written from. */
 export interface StoredVocabulary {
   /** The file that errors name. */
@@ -29,13 +35,20 @@ export function fromSegmenter(path: string, segmenter: Uint8Array): StoredVocabu
   return { path, tokens, segmenter };
 }
 
-export function readSpm(path: string): StoredVocabulary {
+/** `read` is `readUnpacked` for a file that may be gzipped. */
+export function readSpm(path: string, read = readAtMost): StoredVocabulary {
   requireFile(path, 'vocabulary');
   try {
-    return fromSegmenter(path, readAtMost(path, LIMITS.vocabularyBytes));
+    return fromSegmenter(path, read(path, LIMITS.vocabularyBytes));
   } catch (error) {
     throw inContext(`Cannot read the vocabulary ${path}`, error);
   }
+}
+
+/** The SentencePiece models of source and target: one object if they are the same, which is then loaded once. */
+export function readSegmenters(paths: string[]): Uint8Array[] {
+  const [source, target] = paths.map((path) => readSpm(path).segmenter!);
+  return [source, Buffer.compare(source, target) === 0 ? source : target];
 }
 
 /** A .subwords file is JSON, with a segmenter and its table of ids, which published models keep apart. */

@@ -4,14 +4,14 @@ import { excerpt } from '../common/errors.js';
 import { LONGEST_LINE_BYTES, type TextSource } from '../io/lines.js';
 import { parseXml, type XmlHandler } from '../io/xml.js';
 
-export interface Variant {
+interface Variant {
   /** A tag such as en-US, as the file spells it. */
   language: string;
   /** One line with no tab. It is never empty. */
   text: string;
 }
 
-export interface Units {
+interface Units {
   /** The header's srclang, or nothing. */
   sourceLanguage: string;
   units: Variant[][];

@@ -5,7 +5,7 @@ import { withLanguages } from '../data/tmx-languages.js';
 import type { InputLine } from '../translation/input-lines.js';
 import type { evaluationOptions } from './options.js';
 
-export interface TestSet {
+interface TestSet {
   sources: InputLine[];
   /** For each source, all its references, as they are in the files. */
   references: string[][];

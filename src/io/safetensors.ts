@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { excerpt, inContext } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
 import { roundUp, sizeOf, withCommas } from '../common/numbers.js';
+import { bytesOf } from './bytes.js';
 import { requireFile } from './files.js';
 import { widenBfloat16, widenFloat16 } from './float16.js';
 import { requireNoPointer } from './signatures.js';
@@ -144,10 +145,6 @@ export function readFloats(
     }
   });
   return floats;
-}
-
-function bytesOf(floats: Float32Array): Uint8Array {
-  return new Uint8Array(floats.buffer, floats.byteOffset, floats.byteLength);
 }
 
 /** Holds neither tensor in memory. */

@@ -53,16 +53,25 @@ export async function readHead(
   return { head, all: all() };
 }
 
-async function* textOf(file: Readable, path: string, chunkBytes?: number): AsyncGenerator<Buffer> {
+/** The bytes of a file that may be gzipped. `checkPlain` is given the head of one that is not. */
+export async function* unzipped(
+  file: Readable,
+  chunkBytes?: number,
+  checkPlain?: (head: Buffer) => void,
+): AsyncGenerator<Buffer> {
   const { head, all } = await readHead(file, SIGNATURE_BYTES);
   // A failure of either stream reaches the reader as a failure of the last.
   if (isGzip(head)) return yield* pipeline(all, createGunzip({ chunkSize: chunkBytes }), () => {});
-  requirePlain(head, (command) =>
+  checkPlain?.(head);
+  yield* all;
+}
+
+function textOf(file: Readable, path: string, chunkBytes?: number): AsyncGenerator<Buffer> {
+  const advise = (command: string): string =>
     isReadOnce(path)
       ? `Pipe in what "${command} FILE" prints`
-      : `In its place give <(${command} ${shellWord(path)}), or a file of what that command prints`,
-  );
-  yield* all;
+      : `In its place give <(${command} ${shellWord(path)}), or a file of what that command prints`;
+  return unzipped(file, chunkBytes, (head) => requirePlain(head, advise));
 }
 
 /** A UTF-8 file, which may be gzipped whatever its name. `input` stands in for standard input. */

@@ -1,13 +1,11 @@
 // An XML file as a stream of events. A DOCTYPE is skipped: nothing is fetched, and its entities are not expanded.
 import { createReadStream } from 'node:fs';
-import { pipeline, type Readable } from 'node:stream';
-import { createGunzip } from 'node:zlib';
 import sax from 'sax';
 import { excerpt, inContext, messageOf } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
 import { range } from '../common/numbers.js';
-import { isGzip, requirePlain, SIGNATURE_BYTES } from './signatures.js';
-import { readHead } from './text-file.js';
+import { requirePlain } from './signatures.js';
+import { readHead, unzipped } from './text-file.js';
 
 /** What a method throws is reported with the file and the line. */
 export interface XmlHandler {
@@ -54,12 +52,6 @@ function encodingOf(head: Buffer): string {
   requirePlain(head, (command) => `In its place give a file of what "${command} FILE" prints`);
   const declared = /^<\?xml[^>]*\sencoding\s*=\s*["']([^"']+)/.exec(head.toString('latin1'))?.[1];
   return declared && !/^(utf-?16|ucs-?2|unicode)/i.test(declared) ? declared : 'utf-8';
-}
-
-async function* unzipped(file: Readable): AsyncGenerator<Buffer> {
-  const { head, all } = await readHead(file, SIGNATURE_BYTES);
-  // A failure of either stream reaches the reader as a failure of the last.
-  yield* isGzip(head) ? pipeline(all, createGunzip(), () => {}) : all;
 }
 
 /** Before it fails at faulty bytes it gives the text up to them, so that the parser is at their line. */

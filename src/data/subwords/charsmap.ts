@@ -1,15 +1,22 @@
-// Rules of normalisation in the form that a .spm holds them: a trie over the UTF-8 bytes of what is
-// replaced, laid out as a double array of the darts-clone library, and then the replacements.
-import type { Rules } from './training/normalization.js';
+// Rules of normalisation in the form that a .spm holds them: the length of a trie, the trie, and the
+// replacements, each ended by a zero byte. The trie is over the UTF-8 bytes of what is replaced, and is
+// laid out as a double array of the darts-clone library.
+
+/** Each rule replaces a text. Where several match, the longest counts. */
+export type Rules = Map<string, string>;
 
 /** A node's child for a byte is the unit at `base ^ byte`, so all its children lie in one block. */
 const BLOCK = 256;
 /** A unit is either this bit and a value, or a byte, HAS_VALUE, and from bit 10 the way to a base. */
 const IS_VALUE = 0x8000_0000;
 const HAS_VALUE = 0x100;
+/** Marks a way that is counted in blocks. */
+const IN_BLOCKS = 0x200;
 const OFFSET_SHIFT = 10;
 /** Gaps further back than this are left empty, which bounds the search for one. */
 const SEARCHED_UNITS = 2 * BLOCK;
+
+const DAMAGED = 'its rules of normalisation are damaged';
 
 interface Node {
   base: number;
@@ -22,7 +29,9 @@ interface Child extends Node {
 }
 
 function unitOf(position: number, { byte, base, hasValue }: Child): number {
-  return ((position ^ base) << OFFSET_SHIFT) | (hasValue ? HAS_VALUE : 0) | byte;
+  const offset = (position ^ base) * 2 ** OFFSET_SHIFT;
+  if (offset >= IS_VALUE) throw new Error('its rules of normalisation are too many');
+  return offset | (hasValue ? HAS_VALUE : 0) | byte;
 }
 
 /** `entries` are sorted by their keys, which have a character for each byte. */
@@ -83,4 +92,44 @@ export function compileCharsmap(rules: Rules): Buffer {
   const units = doubleArray(entries);
   const trie = Uint32Array.from([4 * units.length, ...units]);
   return Buffer.concat([Buffer.from(trie.buffer), Buffer.from(`${replacements.join('\0')}\0`)]);
+}
+
+export function readRules(map: Buffer): Rules {
+  const rules: Rules = new Map();
+  if (map.length === 0) return rules;
+  const trieBytes = map.readUInt32LE(0);
+  if (4 + trieBytes > map.length || trieBytes % (4 * BLOCK) !== 0) throw new Error(DAMAGED);
+  const replacements = map.subarray(4 + trieBytes);
+  const unitAt = (index: number): number => map.readUInt32LE(4 + 4 * index);
+  const children = new Map<number, number[]>();
+  for (let index = 0; index < trieBytes / 4; index++) {
+    const byte = unitAt(index) & 0xff;
+    const isValue = unitAt(index) & IS_VALUE;
+    if (isValue || byte === 0) continue;
+    if (!children.has(index ^ byte)) children.set(index ^ byte, []);
+    children.get(index ^ byte)!.push(index);
+  }
+  const key = Buffer.alloc(1024);
+  function visit(index: number, depth: number): void {
+    if (depth === key.length) throw new Error(DAMAGED);
+    const unit = unitAt(index);
+    const base = index ^ ((unit >>> OFFSET_SHIFT) * (unit & IN_BLOCKS ? BLOCK : 1));
+    if (unit & HAS_VALUE) {
+      const start = unitAt(base) & ~IS_VALUE;
+      const replacement = replacements.toString('utf8', start, replacements.indexOf(0, start));
+      rules.set(key.toString('utf8', 0, depth), replacement);
+    }
+    for (const child of children.get(base) ?? []) {
+      key[depth] = child ^ base;
+      visit(child, depth + 1);
+    }
+  }
+  visit(0, 0);
+  return rules;
+}
+
+/** `map`, which may be empty, with rules for single characters. Each displaces all that begin with it. */
+export function withReplacements(map: Buffer, replacements: Rules): Buffer {
+  const kept = [...readRules(map)].filter(([[first]]) => !replacements.has(first));
+  return compileCharsmap(new Map([...kept, ...replacements]));
 }

@@ -1,4 +1,5 @@
 // What OPUS-MT's preprocess.sh does to a line before SentencePiece sees it.
+import { range } from '../../common/numbers.js';
 
 /** Each character of a key becomes the value. */
 export const PLAIN_FORMS = {
@@ -34,5 +35,16 @@ export function preprocessAsOpus(line: string): string {
       .replaceAll(/[０-９]/g, (digit) => digit.normalize('NFKC'))
       .replaceAll(/[\p{C} ]+/gu, ' ')
       .replaceAll(/^ | $/g, '')
+  );
+}
+
+/** What `preprocessAsOpus` makes of each assigned character below U+10000 that it changes. */
+export function opusReplacements(): Map<string, string> {
+  const characters = range(0xffff).map((code) => String.fromCharCode(code + 1));
+  return new Map(
+    characters
+      .filter((character) => !/[\p{Cn}\p{Cs}]/u.test(character))
+      .map((character) => [character, preprocessAsOpus(`a${character}a`).slice(1, -1)] as const)
+      .filter(([character, replacement]) => character !== replacement),
   );
 }

@@ -1,20 +1,8 @@
-// The pieces of a SentencePiece model file, which the library that encodes with it does not show.
+// What a SentencePiece model file holds, which the library that encodes with it does not show.
 import { BinaryReader, type WireType } from '@bufbuild/protobuf/wire';
 import { LIMITS, pastLimit } from '../../common/limits.js';
+import { MODEL, NORMALIZER_SPEC, PIECE, TRAINER_SPEC, UNIGRAM } from './spm-fields.js';
 
-/** Field numbers and enum values of sentencepiece_model.proto. */
-export const MODEL = { pieces: 1, trainerSpec: 2, normalizerSpec: 3 };
-export const PIECE = { text: 1, score: 2, type: 3 };
-export const TRAINER_SPEC = {
-  modelType: 3,
-  vocabSize: 4,
-  byteFallback: 35,
-  unknownId: 40,
-  beginId: 41,
-  endId: 42,
-};
-export const NORMALIZER_SPEC = { name: 1, charsmap: 2 };
-export const UNIGRAM = 1;
 export const PieceType = { normal: 1, unknown: 2, control: 3, userDefined: 4, unused: 5, byte: 6 };
 
 export interface Piece {
@@ -24,8 +12,25 @@ export interface Piece {
   type: number;
 }
 
+export interface Pieces {
+  readonly pieces: Piece[];
+  readonly isUnigram: boolean;
+}
+
+/** How a model normalises text before it cuts it. */
+export interface Normalization {
+  /** What `readRules` reads. */
+  charsmap: Buffer;
+  addsFirstSpace: boolean;
+  squeezesSpaces: boolean;
+  /** Whether pieces end with their space, rather than begin with it. */
+  hasSpacesLast: boolean;
+  /** Whether it has rules for joined text too. */
+  denormalizes: boolean;
+}
+
 /** Calls the reader of each field that has one, and skips the others. */
-export function readMessage(
+function readMessage(
   bytes: Uint8Array,
   fields: Record<number, (reader: BinaryReader) => unknown>,
 ): void {
@@ -47,7 +52,12 @@ function readPiece(bytes: Uint8Array): Piece {
   return piece;
 }
 
-export function readPieces(bytes: Uint8Array): { pieces: Piece[]; isUnigram: boolean } {
+/** A model is asked for its pieces when it is read, when it is loaded and when it is exported. */
+const parsed = new WeakMap<Uint8Array, Pieces>();
+
+export function readPieces(bytes: Uint8Array): Pieces {
+  const known = parsed.get(bytes);
+  if (known) return known;
   const model = { pieces: [] as Piece[], isUnigram: true };
   let normalizer: Uint8Array | undefined;
   readMessage(bytes, {
@@ -63,5 +73,33 @@ export function readPieces(bytes: Uint8Array): { pieces: Piece[]; isUnigram: boo
   });
   // It comes after the pieces, and a file that is cut between two fields is still well formed.
   if (!normalizer) throw new Error('it is cut short, or is no SentencePiece model');
+  parsed.set(bytes, model);
   return model;
+}
+
+export function readNormalization(model: Uint8Array): Normalization {
+  const found = {
+    charsmap: Buffer.alloc(0),
+    addsFirstSpace: true,
+    squeezesSpaces: true,
+    hasSpacesLast: false,
+    denormalizes: false,
+  };
+  readMessage(model, {
+    [MODEL.trainerSpec]: (reader) =>
+      readMessage(reader.bytes(), {
+        [TRAINER_SPEC.treatWhitespaceAsSuffix]: (spec) => (found.hasSpacesLast = spec.bool()),
+      }),
+    [MODEL.normalizerSpec]: (reader) =>
+      readMessage(reader.bytes(), {
+        [NORMALIZER_SPEC.charsmap]: (spec) => (found.charsmap = Buffer.from(spec.bytes())),
+        [NORMALIZER_SPEC.addDummyPrefix]: (spec) => (found.addsFirstSpace = spec.bool()),
+        [NORMALIZER_SPEC.removeExtraWhitespaces]: (spec) => (found.squeezesSpaces = spec.bool()),
+      }),
+    [MODEL.denormalizerSpec]: (reader) =>
+      readMessage(reader.bytes(), {
+        [NORMALIZER_SPEC.charsmap]: (spec) => (found.denormalizes = spec.bytes().length > 0),
+      }),
+  });
+  return found;
 }

@@ -1,12 +1,40 @@
-// Writes a SentencePiece model again, with other pieces.
+// Writes a SentencePiece model: a new one, or one that has other pieces than before.
 import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
-import type { Piece } from './read-spm.js';
-import { withReplacements } from '../../models/formats/bergamot/character-map.js';
+import { type Piece, PieceType } from './read-spm.js';
+import { MODEL, NORMALIZER_SPEC, PIECE, TRAINER_SPEC, UNIGRAM } from './spm-fields.js';
 
-/** Field numbers of sentencepiece_model.proto. */
-const MODEL = { pieces: 1, normalizerSpec: 3, selfTestData: 4 };
-const PIECE = { text: 1, score: 2, type: 3 };
-const NORMALIZER_SPEC = { precompiledCharsmap: 2, addDummyPrefix: 3 };
+const { Varint, LengthDelimited, Bit32 } = WireType;
+
+function writePieces(pieces: Piece[]): BinaryWriter {
+  const writer = new BinaryWriter();
+  for (const { text, score, type } of pieces) {
+    writer.tag(MODEL.pieces, LengthDelimited).fork();
+    writer.tag(PIECE.text, LengthDelimited).string(text);
+    writer.tag(PIECE.score, Bit32).float(score);
+    if (type !== PieceType.normal) writer.tag(PIECE.type, Varint).int32(type);
+    writer.join();
+  }
+  return writer;
+}
+
+/** The .spm file of a unigram model that has no <s>, and normalises by the nmt_nfkc `charsmap`. */
+export function formatUnigramModel(pieces: Piece[], charsmap: Uint8Array): Uint8Array {
+  const writer = writePieces(pieces);
+  const idOf = (wanted: number): number => pieces.findIndex(({ type }) => type === wanted);
+  writer.tag(MODEL.trainerSpec, LengthDelimited).fork();
+  writer.tag(TRAINER_SPEC.modelType, Varint).int32(UNIGRAM);
+  writer.tag(TRAINER_SPEC.vocabSize, Varint).int32(pieces.length);
+  writer.tag(TRAINER_SPEC.byteFallback, Varint).bool(idOf(PieceType.byte) >= 0);
+  writer.tag(TRAINER_SPEC.unknownId, Varint).int32(idOf(PieceType.unknown));
+  writer.tag(TRAINER_SPEC.beginId, Varint).int32(-1);
+  writer.tag(TRAINER_SPEC.endId, Varint).int32(idOf(PieceType.control));
+  writer.join();
+
+  writer.tag(MODEL.normalizerSpec, LengthDelimited).fork();
+  writer.tag(NORMALIZER_SPEC.name, LengthDelimited).string('nmt_nfkc');
+  writer.tag(NORMALIZER_SPEC.charsmap, LengthDelimited).bytes(charsmap);
+  return writer.join().finish();
+}
 
 interface Field {
   number: number;
@@ -24,53 +52,25 @@ function fieldsOf(message: Uint8Array): Field[] {
   return fields;
 }
 
-function readerOf(fields: Field[], number: number): BinaryReader | undefined {
-  const field = fields.findLast((each) => each.number === number);
-  return field && new BinaryReader(field.raw);
-}
-
 function copyAllBut(left: number[], fields: Field[], writer: BinaryWriter): BinaryWriter {
   for (const { number, wireType, raw } of fields)
     if (!left.includes(number)) writer.tag(number, wireType).raw(raw);
   return writer;
 }
 
-function normalizerOf(model: Field[]): Field[] {
-  return fieldsOf(readerOf(model, MODEL.normalizerSpec)!.bytes());
-}
-
-/** Whether the first word of a text begins with a space, as the others do. */
-export function addsFirstSpace(segmenter: Uint8Array): boolean {
-  const normalizer = normalizerOf(fieldsOf(segmenter));
-  return readerOf(normalizer, NORMALIZER_SPEC.addDummyPrefix)?.bool() ?? true;
-}
-
-function formatNormalizer(fields: Field[], replacements: Map<string, string>): Uint8Array {
-  const number = NORMALIZER_SPEC.precompiledCharsmap;
-  const map = readerOf(fields, number)?.bytes() ?? new Uint8Array();
-  return copyAllBut([number], fields, new BinaryWriter())
-    .tag(number, WireType.LengthDelimited)
-    .bytes(replacements.size > 0 ? withReplacements(map, replacements) : map)
-    .finish();
-}
-
-/** `replacements` are made in a text before it is cut. */
+/** The model `segmenter` with these pieces and this `charsmap`. Its other settings stay. */
 export function rewriteSpm(
   segmenter: Uint8Array,
   pieces: Piece[],
-  replacements: Map<string, string>,
+  charsmap: Uint8Array,
 ): Uint8Array {
-  const writer = new BinaryWriter();
-  for (const { text, score, type } of pieces) {
-    writer.tag(MODEL.pieces, WireType.LengthDelimited).fork();
-    writer.tag(PIECE.text, WireType.LengthDelimited).string(text);
-    writer.tag(PIECE.score, WireType.Bit32).float(score);
-    writer.tag(PIECE.type, WireType.Varint).int32(type).join();
-  }
   const fields = fieldsOf(segmenter);
+  const { raw } = fields.findLast(({ number }) => number === MODEL.normalizerSpec)!;
   // The library would refuse a model whose recorded samples are now cut otherwise.
-  return copyAllBut([MODEL.pieces, MODEL.normalizerSpec, MODEL.selfTestData], fields, writer)
-    .tag(MODEL.normalizerSpec, WireType.LengthDelimited)
-    .bytes(formatNormalizer(normalizerOf(fields), replacements))
-    .finish();
+  const left = [MODEL.pieces, MODEL.normalizerSpec, MODEL.selfTestData];
+  const writer = copyAllBut(left, fields, writePieces(pieces));
+  writer.tag(MODEL.normalizerSpec, LengthDelimited).fork();
+  copyAllBut([NORMALIZER_SPEC.charsmap], fieldsOf(new BinaryReader(raw).bytes()), writer);
+  writer.tag(NORMALIZER_SPEC.charsmap, LengthDelimited).bytes(charsmap);
+  return writer.join().finish();
 }

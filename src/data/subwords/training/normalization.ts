@@ -1,7 +1,5 @@
 // SentencePiece's default normalisation, nmt_nfkc, as rules that are derived from Node's Unicode data.
-
-/** Each rule replaces a text. Where several match, the longest counts. */
-export type Rules = Map<string, string>;
+import type { Rules } from '../charsmap.js';
 
 /** Where nmt_nfkc departs from NFKC. Japanese tells the full-width tilde from the ASCII one. */
 // oxlint-disable-next-line no-control-regex

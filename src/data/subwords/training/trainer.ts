@@ -2,10 +2,10 @@
 import { range, withCommas } from '../../../common/numbers.js';
 import { readLineGroups } from '../../../io/lines.js';
 import { type Piece, PieceType } from '../read-spm.js';
-import { END, UNKNOWN } from '../../vocabulary.js';
+import { END, SPACE, UNKNOWN } from '../../vocabulary.js';
 import { compileCharsmap } from '../charsmap.js';
+import { formatUnigramModel } from '../write-spm.js';
 import type { TrainerSettings } from './flags.js';
-import { formatUnigramModel } from '../model-writer.js';
 import { nmtNfkcRules } from './normalization.js';
 import { findSeeds } from './seeds.js';
 import { learnPieces, probabilitiesOf } from './unigram.js';
@@ -30,7 +30,7 @@ function asPieces(learnt: Substring[], { text }: Words): Piece[] {
   const probabilities = probabilitiesOf(learnt);
   return learnt
     .map(({ start, length }, i) => ({
-      text: String.fromCodePoint(...text.subarray(start, start + length)).replace(' ', '▁'),
+      text: String.fromCodePoint(...text.subarray(start, start + length)).replace(' ', SPACE),
       score: Math.fround(Math.log(probabilities[i])),
       type: PieceType.normal,
     }))

@@ -1,6 +1,7 @@
 // The text that subwords are learnt from, as its different words and how often each occurs.
 import { sum } from '../../../common/numbers.js';
-import { normalize, type Rules } from './normalization.js';
+import type { Rules } from '../charsmap.js';
+import { normalize } from './normalization.js';
 
 /** Ends each word, and stands for each character that is too rare to get a piece. */
 export const BOUNDARY = 0;

@@ -2,7 +2,7 @@
 import type { Logger } from 'pino';
 import { someOf } from '../../../common/errors.js';
 import { isLanguageTag } from '../../../data/piece-table.js';
-import { fromSegmenter, type StoredVocabulary } from '../../../data/stored-vocabulary.js';
+import { fromSegmenter, PAD, type StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { idsOf, UNKNOWN, wordVocabulary } from '../../../data/vocabulary.js';
 import type { NamedArrays, NpyArray } from '../../../io/npz.js';
 import { formatYaml } from '../../../io/yaml.js';
@@ -107,7 +107,7 @@ function extendedTensors(model: WholeModel, written: StoredVocabulary[]): NamedA
   const { convention, tokens: before } = vocabularies[1];
   const old = tensors.get(OUTPUT_BIAS)?.data ?? new Float32Array(before.length);
   const isSuppressed = (id: number): boolean =>
-    id >= before.length || (convention === 'huggingface' && before[id] === '<pad>');
+    id >= before.length || (convention === 'huggingface' && before[id] === PAD);
   const data = withRows(old, 1, tokens.length, tokens.indexOf(UNKNOWN)).map((bias, id) =>
     isSuppressed(id) ? bias - SUPPRESSION : bias,
   );

@@ -1,8 +1,6 @@
 // The files of a Firefox model, which are known by their names. Its shortlist, lex.*, is not used.
 import { basename } from 'node:path';
-import { inContext } from '../../../common/errors.js';
-import { LIMITS } from '../../../common/limits.js';
-import { fromSegmenter, type StoredVocabulary } from '../../../data/stored-vocabulary.js';
+import { readSpm, type StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { readUnpacked } from '../../../io/small-files.js';
 import { onlyOne } from '../marian/candidates.js';
 
@@ -24,14 +22,6 @@ export function namesLike(pattern: RegExp, names: string[]): string[] {
   );
 }
 
-function readVocabulary(path: string): StoredVocabulary {
-  try {
-    return fromSegmenter(path, readUnpacked(path, LIMITS.vocabularyBytes));
-  } catch (error) {
-    throw inContext(`Cannot read the vocabulary ${path}`, error);
-  }
-}
-
 export function firefoxVocabularies(
   folder: string,
   names: string[],
@@ -44,7 +34,7 @@ export function firefoxVocabularies(
   const candidates = own.length > 0 ? own : all;
   const read = (prefix: string, pattern: string): StoredVocabulary => {
     const found = candidates.filter((name) => name.startsWith(prefix));
-    return readVocabulary(onlyOne(folder, found, 'vocabulary', pattern));
+    return readSpm(onlyOne(folder, found, 'vocabulary', pattern), readUnpacked);
   };
   if (candidates.some((name) => !name.startsWith('vocab')))
     return [read('srcvocab', 'srcvocab.*.spm'), read('trgvocab', 'trgvocab.*.spm')];

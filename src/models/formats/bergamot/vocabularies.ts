@@ -2,11 +2,17 @@
 import { inContext } from '../../../common/errors.js';
 import { range, roundUp } from '../../../common/numbers.js';
 import { isLanguageTag } from '../../../data/piece-table.js';
-import { type Piece, PieceType, readPieces } from '../../../data/subwords/read-spm.js';
-import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
+import { withReplacements } from '../../../data/subwords/charsmap.js';
+import { opusReplacements } from '../../../data/subwords/opus-preprocessing.js';
+import {
+  type Piece,
+  PieceType,
+  readNormalization,
+  readPieces,
+} from '../../../data/subwords/read-spm.js';
+import { type StoredVocabulary, unusedToken } from '../../../data/stored-vocabulary.js';
+import { rewriteSpm } from '../../../data/subwords/write-spm.js';
 import { END, SPACE, UNKNOWN } from '../../../data/vocabulary.js';
-import { opusReplacements } from '../marian/opus-scripts.js';
-import { addsFirstSpace, rewriteSpm } from '../../../data/subwords/write-spm.js';
 
 const OUTPUT_MULTIPLE = 8;
 
@@ -73,15 +79,16 @@ function spmFor(vocabulary: StoredVocabulary, tokens: (string | undefined)[]): U
   const { convention } = vocabulary;
   const segmenter = vocabulary.segmenter!;
   if (!convention && tokens.length === vocabulary.tokens.length) return segmenter;
-  if (convention && vocabulary.tokens.some(isLanguageTag) && !addsFirstSpace(segmenter))
+  const { addsFirstSpace, charsmap } = readNormalization(segmenter);
+  if (convention && vocabulary.tokens.some(isLanguageTag) && !addsFirstSpace)
     throw new Error(
       'it has tags for languages, but its SentencePiece model has no add_dummy_prefix',
     );
   const pieces = convention ? piecesOfTable(segmenter, tokens) : readPieces(segmenter).pieces;
   return rewriteSpm(
     segmenter,
-    tokens.map((_, id) => (pieces[id]?.text ? pieces[id] : unused(`<unused ${id}>`))),
-    convention === 'opus-mt' ? opusReplacements() : new Map(),
+    tokens.map((_, id) => (pieces[id]?.text ? pieces[id] : unused(unusedToken(id)))),
+    convention === 'opus-mt' ? withReplacements(charsmap, opusReplacements()) : charsmap,
   );
 }
 

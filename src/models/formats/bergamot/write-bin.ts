@@ -1,25 +1,18 @@
 // Writes the .bin that Bergamot's engine takes, with 8-bit matrices.
-import { roundUp, sum } from '../../../common/numbers.js';
+import { roundUp } from '../../../common/numbers.js';
+import { bytesOf, totalBytes } from '../../../io/bytes.js';
 import type { NamedArrays, NpyArray } from '../../../io/npz.js';
 import { OUTPUT_MATRIX } from '../../transformer/names.js';
 import { ALIGNMENT, liesTransposed, NUMBER_BYTES, TYPE, VERSION } from '../marian/bin-layout.js';
 import { quantize } from '../marian/intgemm.js';
 
-function bytesOf({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array {
-  return new Uint8Array(buffer, byteOffset, byteLength);
-}
-
 function numbers(values: number[]): Uint8Array {
   return bytesOf(BigUint64Array.from(values, BigInt));
 }
 
-function lengthOf(pieces: Uint8Array[]): number {
-  return sum(pieces.map(({ length }) => length));
-}
-
 function padded(...parts: ArrayBufferView[]): Uint8Array[] {
   const pieces = parts.map(bytesOf);
-  const length = lengthOf(pieces);
+  const length = totalBytes(pieces);
   return [...pieces, new Uint8Array(roundUp(length, ALIGNMENT) - length)];
 }
 
@@ -41,12 +34,12 @@ export function formatIntgemm8(arrays: NamedArrays): Uint8Array[] {
   const header = [
     numbers([VERSION.plain, items.length]),
     ...items.map(({ name, type, shape, pieces }) =>
-      numbers([name.length, type, shape.length, lengthOf(pieces)]),
+      numbers([name.length, type, shape.length, totalBytes(pieces)]),
     ),
     ...items.map(({ name }) => name),
     ...items.map(({ shape }) => bytesOf(shape)),
   ];
-  const padding = ALIGNMENT - ((lengthOf(header) + NUMBER_BYTES) % ALIGNMENT);
+  const padding = ALIGNMENT - ((totalBytes(header) + NUMBER_BYTES) % ALIGNMENT);
   return [
     Buffer.concat([...header, numbers([padding]), new Uint8Array(padding)]),
     ...items.flatMap(({ pieces }) => pieces),

@@ -24,11 +24,6 @@ export const METADATA = {
   search: ['max-length-factor'],
 } as const;
 
-export const PAD = '<pad>';
-
-/** For an id that has no token. No piece has a space, so no text is cut into it. */
-export const unusedToken = (id: number): string => `<unused ${id}>`;
-
 /** The tensors with a row for each token. */
 export const TABLES = {
   shared: 'model.shared.weight',

@@ -4,10 +4,16 @@ import { join } from 'node:path';
 import { excerpt } from '../../../common/errors.js';
 import { LIMITS } from '../../../common/limits.js';
 import type { Raw } from '../../../config/resolve.js';
-import { readSpm, type StoredVocabulary } from '../../../data/stored-vocabulary.js';
+import { isLanguageTag } from '../../../data/piece-table.js';
+import {
+  PAD,
+  readSegmenters,
+  type StoredVocabulary,
+  unusedToken,
+} from '../../../data/stored-vocabulary.js';
 import { END, tokensOf, UNKNOWN } from '../../../data/vocabulary.js';
 import { readJson, readOptionalJson } from './json-file.js';
-import { FILES, PAD, unusedToken } from './names.js';
+import { FILES } from './names.js';
 
 type Entry = [token: string, id: number];
 
@@ -23,7 +29,7 @@ function entryOf([token, id]: [string, unknown]): Entry {
 /** transformers finds an added token anywhere in a line. Language tags are only needed at its start. */
 function addedTags(entries: [string, unknown][]): Entry[] {
   const added = entries.filter(([token]) => ![END, UNKNOWN, PAD].includes(token));
-  const other = added.find(([token]) => !/^>>[^\s<>]+<<$/.test(token));
+  const other = added.find(([token]) => !isLanguageTag(token));
   if (other) {
     throw new Error(
       `it adds the token ${excerpt(other[0])} to the vocabulary, ` +
@@ -75,12 +81,12 @@ export function readVocabularies(folder: string, rows: number[]): StoredVocabula
   const targetPath = isSeparate ? own : joint;
   const target = !isSeparate && rows[0] === rows[1] ? source : readTokens(targetPath, [], rows[1]);
 
-  const [first, second] = FILES.segmenters.map((name) => readSpm(join(folder, name)).segmenter!);
+  const [first, second] = readSegmenters(FILES.segmenters.map((name) => join(folder, name)));
   const convention = 'huggingface';
   const vocabularies: StoredVocabulary[] = [
     { path: joint, tokens: source, segmenter: first, convention },
     { path: targetPath, tokens: target, segmenter: second, convention },
   ];
-  const areSame = source === target && Buffer.compare(first, second) === 0;
+  const areSame = source === target && first === second;
   return areSame ? [vocabularies[0], vocabularies[0]] : vocabularies;
 }

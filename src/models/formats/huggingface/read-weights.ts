@@ -114,7 +114,7 @@ function findPositions(inventory: Inventory, width: number): Architecture['trans
 }
 
 /** The tensor in the files for each of the model's. Nothing large has been read. */
-export interface FoundWeights {
+interface FoundWeights {
   architecture: Architecture;
   sources: Map<string, StoredTensor>;
 }

@@ -1,10 +1,12 @@
 // The files of a MarianMT folder other than its weights: configs, vocabularies and SentencePiece models.
+import { PAD } from '../../../data/stored-vocabulary.js';
 import { END, UNKNOWN } from '../../../data/vocabulary.js';
 import { sharesEmbeddings } from '../../transformer/architecture.js';
 import { embeddingName, outputName } from '../../transformer/names.js';
+import type { Architecture } from '../../transformer/options.js';
 import type { Files, WholeModel } from '../format.js';
 import { formatJson } from './json-file.js';
-import { FILES, PAD } from './names.js';
+import { FILES } from './names.js';
 import { bannedIds, haveSameTokens } from './special-tokens.js';
 
 /** The most tokens in a sentence. transformers has a table of positions, and so needs a limit. */
@@ -19,6 +21,17 @@ function tokenIds({ architecture, vocabularies: [, { tokens }] }: WholeModel): o
   };
 }
 
+/** The part of config.json that transformers.js reads too. */
+export function stackSizes(architecture: Architecture): object {
+  return {
+    d_model: architecture['dim-emb'],
+    encoder_layers: architecture['enc-depth'],
+    decoder_layers: architecture['dec-depth'],
+    encoder_attention_heads: architecture['transformer-heads'],
+    decoder_attention_heads: architecture['transformer-heads'],
+  };
+}
+
 function modelConfig(model: WholeModel): object {
   const { architecture } = model;
   const width = architecture['transformer-dim-ffn'];
@@ -26,11 +39,7 @@ function modelConfig(model: WholeModel): object {
     model_type: 'marian',
     architectures: ['MarianMTModel'],
     is_encoder_decoder: true,
-    d_model: architecture['dim-emb'],
-    encoder_layers: architecture['enc-depth'],
-    decoder_layers: architecture['dec-depth'],
-    encoder_attention_heads: architecture['transformer-heads'],
-    decoder_attention_heads: architecture['transformer-heads'],
+    ...stackSizes(architecture),
     encoder_ffn_dim: width,
     decoder_ffn_dim: architecture['transformer-decoder-dim-ffn'] || width,
     activation_function: architecture['transformer-ffn-activation'],

@@ -1,12 +1,11 @@
 // transformers needs a token for padding, starts its decoder from a token, and knows one id for
 // each special token, whichever the side.
-import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
+import { PAD, type StoredVocabulary, unusedToken } from '../../../data/stored-vocabulary.js';
 import { END, idsOf, UNKNOWN, wordVocabulary } from '../../../data/vocabulary.js';
 import type { NamedArrays, NpyArray } from '../../../io/npz.js';
 import { embeddingName, OUTPUT_BIAS, outputName } from '../../transformer/names.js';
 import { sharesEmbeddings } from '../../transformer/architecture.js';
 import type { WholeModel } from '../format.js';
-import { PAD, unusedToken } from './names.js';
 
 /** The output bias of an added token. It leaves the token no share of the softmax, and float16 holds it. */
 const NEVER = -100;

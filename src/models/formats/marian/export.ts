@@ -1,6 +1,6 @@
 // `export --to marian`: model.npz, its vocabularies, and the decoder.yml that marian-decoder takes.
 import type { Logger } from 'pino';
-import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
+import { PAD, type StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { formatVocabulary } from '../../../data/vocabulary-formats.js';
 import { formatNpz } from '../../../io/npz.js';
 import { formatYaml } from '../../../io/yaml.js';
@@ -38,7 +38,7 @@ function warnOfDifferences(model: WholeModel, logger: Logger): void {
     );
   }
   const { convention, tokens } = vocabularies[1];
-  const pad = convention === 'huggingface' ? tokens.indexOf('<pad>') : -1;
+  const pad = convention === 'huggingface' ? tokens.indexOf(PAD) : -1;
   if (pad >= 0 && (model.tensors.get(OUTPUT_BIAS)?.data[pad] ?? 0) > HOPELESS_BIAS)
     logger.warn(
       'The target vocabulary has <pad>, which marian-decoder, unlike transformers, may write',

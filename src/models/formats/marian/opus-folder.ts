@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { LIMITS } from '../../../common/limits.js';
 import { shellWord } from '../../../common/scripts.js';
-import { readSpm, type StoredVocabulary } from '../../../data/stored-vocabulary.js';
+import { readSegmenters, type StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { kindOf } from '../../../data/vocabulary-files.js';
 import { parseVocabulary, type TextKind } from '../../../data/vocabulary-formats.js';
 import { tokensOf } from '../../../data/vocabulary.js';
@@ -58,10 +58,11 @@ export function opusVocabularies(
   }
   const source = readTable(tables[0]);
   const tokens = [source, tables[1] === tables[0] ? source : readTable(tables[1])];
+  const segmenters = readSegmenters(SEGMENTERS.map((name) => join(folder, name)));
   return tables.map((path, side) => ({
     path,
     tokens: tokens[side],
-    segmenter: readSpm(join(folder, SEGMENTERS[side])).segmenter,
+    segmenter: segmenters[side],
     convention,
   }));
 }

@@ -1,18 +1,6 @@
 // The scripts that go before and after marian-decoder, for a model in OPUS-MT's layout.
-import { range } from '../../../common/numbers.js';
-import { preprocessAsOpus } from '../../../data/subwords/opus-preprocessing.js';
+import { opusReplacements } from '../../../data/subwords/opus-preprocessing.js';
 import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
-
-/** What OPUS-MT's preprocessing makes of each assigned character below U+10000 that it changes. */
-export function opusReplacements(): Map<string, string> {
-  const characters = range(0xffff).map((code) => String.fromCharCode(code + 1));
-  return new Map(
-    characters
-      .filter((character) => !/[\p{Cn}\p{Cs}]/u.test(character))
-      .map((character) => [character, preprocessAsOpus(`a${character}a`).slice(1, -1)] as const)
-      .filter(([character, replacement]) => character !== replacement),
-  );
-}
 
 function perlEscapes(text: string): string {
   return [...text].map((character) => `\\x{${character.codePointAt(0)!.toString(16)}}`).join('');

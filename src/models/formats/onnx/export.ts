@@ -1,14 +1,15 @@
 // A folder that transformers.js runs, in Node and in a browser.
 import { withCommas } from '../../../common/numbers.js';
 import { readVocabulary } from '../../../data/vocabulary-files.js';
+import { totalBytes } from '../../../io/bytes.js';
 import { type Files, requireOptions, type WholeModel } from '../format.js';
 import { formatJson } from '../huggingface/json-file.js';
 import { FILES } from '../huggingface/names.js';
+import { stackSizes } from '../huggingface/settings.js';
 import { buildDecoder } from './decoder.js';
 import { buildEncoder } from './encoder.js';
 import { Graph } from './graph.js';
 import { Layers } from './layers.js';
-import { byteLength } from './protobuf.js';
 import { makeTokenizer } from './tokenizer.js';
 import { FloatWeights, QuantizedWeights } from './weights.js';
 
@@ -25,10 +26,10 @@ function graphFiles(model: WholeModel, parts: Record<string, (layers: Layers) =>
       const graph = new Graph();
       build(new Layers(model.architecture, graph, new Weights(graph, model.tensors)));
       const contents = graph.toModel(name);
-      if (byteLength(contents) > MOST_BYTES) {
+      if (totalBytes(contents) > MOST_BYTES) {
         throw new Error(
           `The format onnx cannot express ${model.path}: ${name}.onnx would have ` +
-            `${withCommas(byteLength(contents))} bytes, and such a file holds at most 2 GB. ` +
+            `${withCommas(totalBytes(contents))} bytes, and such a file holds at most 2 GB. ` +
             'Its size follows from "dim-vocabs", "dim-emb", "transformer-dim-ffn" and the depths',
         );
       }
@@ -52,11 +53,7 @@ export async function exportOnnx(model: WholeModel): Promise<Files> {
     model_type: 'marian',
     is_encoder_decoder: true,
     vocab_size: words,
-    d_model: architecture['dim-emb'],
-    encoder_layers: architecture['enc-depth'],
-    decoder_layers: architecture['dec-depth'],
-    encoder_attention_heads: architecture['transformer-heads'],
-    decoder_attention_heads: architecture['transformer-heads'],
+    ...stackSizes(architecture),
     ...ids,
   };
   const generation = {

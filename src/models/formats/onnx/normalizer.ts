@@ -1,20 +1,20 @@
 // The steps of tokenizer.json that prepare text for cutting. transformers.js has a step for
 // SentencePiece's rules, Precompiled, but ignores the rules in it. So they are written out.
+import { LANGUAGE_TAG } from '../../../data/language-tag.js';
+import { readRules } from '../../../data/subwords/charsmap.js';
 import { PLAIN_FORMS } from '../../../data/subwords/opus-preprocessing.js';
-import { type Normalization, readRules } from '../../../data/sentencepiece-rules.js';
 import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
+import type { Normalization } from '../../../data/subwords/read-spm.js';
 import { SPACE } from '../../../data/vocabulary.js';
 
 export type Step = { type: string } & Record<string, unknown>;
-
-/** Patterns are in the syntax of Oniguruma, in which \A and \z are the ends of the text. */
-export const LANGUAGE_TAG = String.raw`>>[^\s<>]+<<`;
 
 /** A plane for private use, whose characters stand in for others while NFKC is applied. */
 const FIRST_STAND_IN = 0x100000;
 /** Unicode has no decomposition from here on. */
 const END_OF_DECOMPOSITIONS = 0x30000;
 
+/** Patterns are in the syntax of Oniguruma, in which \A and \z are the ends of the text. */
 export function replace(pattern: string, content: string): Step {
   return { type: 'Replace', pattern: { Regex: pattern }, content };
 }
@@ -72,7 +72,7 @@ function opusSteps(): Step[] {
 
 /** They leave no space, only SentencePiece's sign for one. A leading language tag has none before it. */
 export function normalizerSteps(
-  { charsMap, squeezesSpaces, addsFirstSpace }: Normalization,
+  { charsmap, squeezesSpaces, addsFirstSpace }: Normalization,
   convention: StoredVocabulary['convention'],
 ): Step[] {
   const start = convention
@@ -85,7 +85,7 @@ export function normalizerSteps(
     // Before the rules, so that a tag does not become the start when they remove what precedes it.
     ...(addsFirstSpace ? [replace(String.raw`${start}(?!\z)`, ' ')] : []),
     ...(isOpus ? opusSteps() : []),
-    ...ruleSteps(readRules(charsMap)),
+    ...ruleSteps(readRules(charsmap)),
     ...(squeezes ? [replace(String.raw`[ ${SPACE}]+\z|(?<= ) `, '')] : []),
     ...(squeezes && !addsFirstSpace ? [replace(`${start} `, '')] : []),
     replace(' ', SPACE),

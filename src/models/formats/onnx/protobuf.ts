@@ -1,6 +1,7 @@
 // The messages of onnx.proto that a model needs. The field numbers are from there.
 import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import { VERSION } from '../../../common/version.js';
+import { bytesOf, totalBytes } from '../../../io/bytes.js';
 
 /** A message in pieces, so that weights are written from where they lie, with no copy. */
 export type Message = Uint8Array[];
@@ -22,10 +23,6 @@ const AttributeType = { float: 1, int: 2, graph: 5, ints: 7 };
 const OPERATOR_SET = 17;
 const IR_VERSION = 8;
 
-export function byteLength(message: Message): number {
-  return message.reduce((total, piece) => total + piece.length, 0);
-}
-
 function integer(field: number, value: number): Uint8Array {
   return new BinaryWriter().tag(field, WireType.Varint).int64(value).finish();
 }
@@ -36,7 +33,7 @@ function string(field: number, value: string): Uint8Array {
 
 function nested(field: number, message: Message): Message {
   const header = new BinaryWriter().tag(field, WireType.LengthDelimited);
-  return [header.uint64(byteLength(message)).finish(), ...message];
+  return [header.uint64(totalBytes(message)).finish(), ...message];
 }
 
 /** In one piece, for what is small: each piece is a call to write. */
@@ -50,9 +47,8 @@ function typeOf(data: Elements): number {
 }
 
 export function tensorProto(name: string, shape: number[], data: Elements): Message {
-  const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
   const header = [...shape.map((length) => integer(1, length)), integer(2, typeOf(data))];
-  return [...joined([...header, string(8, name)]), ...nested(9, [bytes])];
+  return [...joined([...header, string(8, name)]), ...nested(9, [bytesOf(data)])];
 }
 
 function valueInfoProto({ name, type, shape }: Port): Message {

@@ -1,13 +1,21 @@
 // tokenizer.json. transformers.js reads the source and writes the translation with one table of tokens.
 // That is the target's, followed by the source's other tokens, and the encoder turns its ids into the source's.
 import { range } from '../../../common/numbers.js';
-import { type Piece, PieceType, readPieces } from '../../../data/subwords/read-spm.js';
-import { type Normalization, readNormalization } from '../../../data/sentencepiece-rules.js';
+import { LANGUAGE_TAG } from '../../../data/language-tag.js';
+import { isLanguageTag } from '../../../data/piece-table.js';
+import {
+  type Normalization,
+  type Piece,
+  type Pieces,
+  PieceType,
+  readNormalization,
+  readPieces,
+} from '../../../data/subwords/read-spm.js';
 import type { StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { END, idsOf, SPACE, UNKNOWN, wordVocabulary } from '../../../data/vocabulary.js';
-import { anyOf, LANGUAGE_TAG, literal, normalizerSteps, replace, type Step } from './normalizer.js';
+import { anyOf, literal, normalizerSteps, replace, type Step } from './normalizer.js';
 
-export interface Tokenizer {
+interface Tokenizer {
   /** The contents of tokenizer.json. */
   description: object;
   /** Those of tokenizer_config.json. */
@@ -77,10 +85,7 @@ function isNotIn(tokens: string[]): (token: string) => boolean {
   return (token) => !known.has(token);
 }
 
-function readSegmenter({ path, segmenter }: StoredVocabulary): Normalization & {
-  pieces: Piece[];
-  isUnigram: boolean;
-} {
+function readSegmenter({ path, segmenter }: StoredVocabulary): Normalization & Pieces {
   const model = { ...readPieces(segmenter!), ...readNormalization(segmenter!) };
   if (model.hasSpacesLast) throw cannotExpress(path, 'treat_whitespace_as_suffix');
   if (model.denormalizes) throw cannotExpress(path, 'denormalization_rule_tsv');
@@ -112,7 +117,7 @@ function sourcePieces(
   for (const { text } of bytes) scores.set(text, 2 * lowest);
   if (!convention) return { scores, steps: [] };
 
-  const tags = tokens.filter((token) => new RegExp(`^${LANGUAGE_TAG}$`).test(token));
+  const tags = tokens.filter(isLanguageTag);
   for (const tag of tags) scores.set(tag, 0);
   const notListed = (texts: string[]): string => (texts.length > 0 ? `(?!${anyOf(texts)})` : '');
   const steps = [replace(String.raw`\A${notListed(tags)}${LANGUAGE_TAG}`, UNKNOWN_CHARACTER)];
