@@ -46,7 +46,7 @@ export class Translator {
     try {
       const model = await pool.load(values.models, given);
       for (const note of idleInTranslator(values)) logger.info(note);
-      for (const note of idleInTranslation({ ...values, 'n-best': false }, model))
+      for (const note of idleInTranslation({ ...model.options, 'n-best': false }, model))
         logger.info(note);
       return new Translator(pool, (lines) =>
         translateLines(lines, model, model.options, { logger, weights }),

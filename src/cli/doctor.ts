@@ -82,7 +82,7 @@ export async function* diagnose(): AsyncGenerator<string> {
   if (usable.length > 1)
     yield `Several GPUs\n${(await tryCopies(usable)).map((line) => `  ${line}\n`).join('')}`;
   yield `Several machines\n${row('MPI', tryMpi())}`;
-  yield `Training a SentencePiece vocabulary\n${row('built-in trainer', 'works')}`;
+  yield `Training a SentencePiece vocabulary\n${row('unigram trainer', 'built in')}`;
   const missing = `not on the PATH. Only some sentencepiece-options need it: ${SPM_TRAIN_REMEDY}`;
   yield row('spm_train', (await hasSpmTrain()) ? 'found' : missing);
 }

@@ -5,8 +5,9 @@ import { requireNewFolder, writeFolder } from '../io/folders.js';
 import { exporters } from '../models/formats/exporters.js';
 import type { WholeModel } from '../models/formats/format.js';
 import { architectureOptions } from '../models/transformer/options.js';
+import { searchOptions } from '../translation/options.js';
 import { readTrainedModel } from '../translation/trained-model.js';
-import { exportedSearchOptions, type exportOptions } from './options.js';
+import type { exportOptions } from './options.js';
 
 function fitted(stored: StoredVocabulary, rows: number): StoredVocabulary {
   const tokens = stored.tokens.slice();
@@ -54,7 +55,7 @@ async function readWholeModel(
     vocabularies: [source, isShared ? source : fitted(stored[1], rows[1])],
     fingerprints: vocabularies.map((vocabulary) => vocabulary.fingerprint()),
     isFromMarian,
-    search: pickOptions(exportedSearchOptions, { ...values, ...search, ...given }),
+    search: pickOptions(searchOptions, { ...values, ...search, ...given }),
   };
 }
 
@@ -70,7 +71,11 @@ export async function exportModel(
   if (!output) throw new Error('Option "output" is needed: give the folder to write with -o');
   requireNewFolder(output);
   const exporter = await exporters[to]();
-  const files = await exporter(await readWholeModel(options, logger), logger);
+  const model = await readWholeModel(options, logger);
+  const files = await exporter(model, logger);
+  const lost = (['word-penalty', 'allow-unk'] as const).filter((name) => model.search[name]);
+  if (to !== 'marian' && lost.length > 0)
+    logger.warn(`The format ${to} has no ${lost.join(' or ')}, so some translations will differ`);
   await writeFolder(output, files);
   logger.info(`Wrote ${output}: ${[...files.keys()].join(', ')}`);
 }

@@ -6,14 +6,6 @@ import { exporters } from '../models/formats/exporters.js';
 import { architectureOptions } from '../models/transformer/options.js';
 import { ownTranslationOptions, readingOptions, searchOptions } from '../translation/options.js';
 
-const { 'beam-size': beamSize, normalize, 'max-length-factor': lengthFactor } = searchOptions;
-
-export const exportedSearchOptions = {
-  'beam-size': beamSize,
-  normalize,
-  'max-length-factor': lengthFactor,
-};
-
 /** A config for translate says how to run the model too, which is for the other program to decide. */
 function forExporting(config: Raw): AdaptedConfig {
   const isForRunning = (name: string): boolean =>
@@ -38,7 +30,7 @@ export const ownExportOptions = {
   to: choice(['', ...Object.keys(exporters)], '', 'The format to write', { own: true }),
   output: path('', 'The folder to write, which must be new or empty', { alias: 'o' }),
   ...readingOptions,
-  ...exportedSearchOptions,
+  ...searchOptions,
 };
 
 export const exportOptions = { ...ownExportOptions, ...architectureOptions };

@@ -3,11 +3,11 @@ import { parse } from 'node:path';
 import { type Accesses, filesNamedBy, STANDARD_INPUT } from '../config/named-files.js';
 import { type FileUse, isSameFile } from '../io/file-uses.js';
 import { holdsOut } from '../validation/options.js';
+import { decoderPath } from '../models/formats/decoder-config.js';
 import {
   bestPath,
   checkpointPaths,
   configPath,
-  decoderPath,
   heldOutPaths,
   iterationPath,
   scriptModelPath,

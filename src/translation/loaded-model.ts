@@ -4,7 +4,7 @@ import { withMemoryAdvice } from '../backends/out-of-memory.js';
 import type { Values } from '../config/option.js';
 import { pickOptions } from '../config/resolve.js';
 import type { Vocabulary } from '../data/vocabulary.js';
-import { isRecurrent } from '../models/transformer/architecture.js';
+import { hasPrenormHistory } from '../models/transformer/architecture.js';
 import type { Architecture } from '../models/transformer/options.js';
 import { AnsweringPool } from '../replicas/answering-pool.js';
 import { placeThreads, usableCores } from '../system/cores.js';
@@ -28,7 +28,7 @@ async function loadModel(
   const model = await readTrainedModel(path, values, given, logger);
   const { options, isFromMarian } = model;
   const mode = values['prenorm-search'];
-  const canDiffer = /[nr]/.test(options['transformer-preprocess']) && !isRecurrent(options);
+  const canDiffer = hasPrenormHistory(options);
   const searchesRawHistory = canDiffer && (mode === 'marian' || (mode === 'auto' && isFromMarian));
   if (searchesRawHistory && mode === 'auto')
     logger.info(`Searching ${path} as Marian does. --prenorm-search exact matches its training`);

@@ -6,6 +6,7 @@ import { batchingOptions, formatOptions, languageOptions, tagOptions } from '../
 import type { Vocabulary } from '../data/vocabulary.js';
 import { COST_TYPES } from '../models/cost.js';
 import { fittingOptions } from '../models/options.js';
+import { hasPrenormHistory } from '../models/transformer/architecture.js';
 import { type Architecture, architectureOptions } from '../models/transformer/options.js';
 import { fromDecoderConfig } from './decoder-config.js';
 
@@ -29,8 +30,7 @@ const noSpecial: Rule = ({ vocabularies }) =>
   vocabularies[1]?.special.length === 0 && 'the target vocabulary has no control characters';
 const noPrenorm: Rule = ({ models, architecture }) =>
   models.length === 1 &&
-  (!/[nr]/.test(architecture['transformer-preprocess']) ||
-    architecture['transformer-decoder-autoreg'] === 'rnn') &&
+  !hasPrenormHistory(architecture) &&
   'the decoder has no pre-norm self-attention';
 const summarizes: IdleRule<Scoring> = (run) => run.summary && 'summary prints no sentences';
 const noSpm: IdleRule<Scoring> = ({ vocabularies }) =>

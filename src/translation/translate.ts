@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import { significant, withCommas } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
 import type { Resolved } from '../config/resolve.js';
+import { isTmx } from '../data/options.js';
 import { sideCount } from '../models/transformer/architecture.js';
 import { idleInTranslation } from './idle-options.js';
 import { inputFiles, readInputLines } from './input-lines.js';
@@ -46,6 +47,10 @@ export async function* translate(
   const weights = weightsOf(values);
   const request = { weights, nBest: values['n-best'], aligned: values.alignment !== '' };
   const files = inputFiles('input', values.input, 1, values, logger);
+  if (values.input.some(isTmx))
+    throw new Error(
+      'translate takes plain text. To translate the sources of a .tmx, use evaluate with --translations',
+    );
   const unusable = new UnusableLines(logger);
   const pool = new InferencePool(values, logger);
   try {
@@ -53,7 +58,7 @@ export async function* translate(
     if (sideCount(model.architecture) === 1) {
       throw new Error(`${values.models[0]} is a language model: use graphgroup score`);
     }
-    for (const note of idleInTranslation(values, model)) logger.info(note);
+    for (const note of idleInTranslation(model.options, model)) logger.info(note);
     const { options } = model;
     const began = performance.now();
     const groups = readInputLines(files, values.tsv, logger);

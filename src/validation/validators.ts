@@ -140,7 +140,6 @@ export class Validators {
     // So that a run can be moved together with its script's files.
     const fromModel = (word: string): string =>
       existsSync(word) || word.includes('/') ? relative(dirname(options.model), word) : word;
-    const tokenization = this.tokenizationOf(metric);
     const basis = {
       corpus: metric !== 'valid-script' && examples.map(({ sides }) => sides),
       references:
@@ -148,7 +147,7 @@ export class Validators {
       search: translates(metric) && Object.entries(pickOptions(searchOptions, options)).toSorted(),
       script: runsScript && command.flatMap(splitOnWhitespace).map(fromModel),
       // Stored checksums have no such field, and stay valid for text with spaces between words.
-      ...((tokenization === 'zh' || tokenization === 'char') && { tokenization }),
+      ...(this.splitsUnspacedText(metric) && { tokenization: this.tokenizationOf(metric) }),
     };
     return crc32(JSON.stringify(basis));
   }
@@ -203,6 +202,11 @@ export class Validators {
       hypotheses,
       references.map((line) => [line]),
     );
+  }
+
+  /** Whether the metric is a BLEU of a script without spaces, which format 1 measured in another way. */
+  splitsUnspacedText(metric: string): boolean {
+    return ['zh', 'char'].includes(this.tokenizationOf(metric) ?? '');
   }
 
   /** How the metric finds words, if it is a BLEU of text. */

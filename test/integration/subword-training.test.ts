@@ -58,5 +58,5 @@ test('without spm_train, a flag that needs it is named, and doctor says how to g
   );
   expect(existsSync(folder.at('v.spm'))).toBe(false);
   const { stdout } = await graphgroup(folder, 'doctor');
-  expect(stdout).toMatch(/built-in trainer +works\n +spm_train +not on the PATH.*Debian/);
+  expect(stdout).toMatch(/unigram trainer +built in\n +spm_train +not on the PATH.*Debian/);
 });

@@ -25,7 +25,13 @@ export interface WholeModel {
   vocabularies: StoredVocabulary[];
   fingerprints: string[];
   isFromMarian: boolean;
-  search: { 'beam-size': number; normalize: number; 'max-length-factor': number };
+  search: {
+    'beam-size': number;
+    normalize: number;
+    'word-penalty': number;
+    'max-length-factor': number;
+    'allow-unk': boolean;
+  };
 }
 
 /** The files of a folder, by their paths within it. */

@@ -46,3 +46,8 @@ export function checkArchitecture(options: Architecture): void {
     throw new Error(`Option "transformer-guided-alignment-layer" is past the last layer, ${depth}`);
   }
 }
+
+/** Whether the decoder normalises before its self-attention, where Marian's search differs from its training. */
+export function hasPrenormHistory(options: Architecture): boolean {
+  return /[nr]/.test(options['transformer-preprocess']) && !isRecurrent(options);
+}

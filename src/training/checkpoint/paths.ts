@@ -4,7 +4,6 @@ import { decoderPath } from '../../models/formats/decoder-config.js';
 export const optimizerPath = (model: string): string => `${model}.optimizer.npz`;
 export const progressPath = (model: string): string => `${model}.progress.yml`;
 export const configPath = (model: string): string => `${model}.yml`;
-export { decoderPath };
 export const bestPath = (model: string, metric: string): string => `${model}.best-${metric}.npz`;
 /** The model that a `valid-script` reads. */
 export const scriptModelPath = (model: string): string => `${model}.dev.npz`;

@@ -1,9 +1,9 @@
 // Where a run's vocabularies are, when the option `vocabs` does not say.
 import { existsSync } from 'node:fs';
 import type { CorpusFiles } from '../../data/rows.js';
-import { readDecoderConfig } from '../../models/formats/decoder-config.js';
+import { decoderPath, readDecoderConfig } from '../../models/formats/decoder-config.js';
 import { sideCount } from '../../models/transformer/architecture.js';
-import { configPath, decoderPath } from '../checkpoint/paths.js';
+import { configPath } from '../checkpoint/paths.js';
 import type { TrainingOptions } from '../options/all.js';
 
 const namedIn = (config: string): string[] => readDecoderConfig(config).vocabs;

@@ -8,6 +8,7 @@ import { formatConfig } from '../../config/config-file.js';
 import { pickOptions, type Resolved } from '../../config/resolve.js';
 import { Corpus, type Opening } from '../../data/corpus.js';
 import { createMissingVocabularies } from '../../data/create-vocabulary.js';
+import { requireFittingText } from '../../data/fitting-text.js';
 import { isTmx, tagOptions } from '../../data/options.js';
 import type { Vocabulary } from '../../data/vocabulary.js';
 import { replaceFile } from '../../io/files.js';
@@ -22,7 +23,7 @@ import { textModelSource } from '../../translation/inference.js';
 import { searchOptions } from '../../translation/options.js';
 import { translateLines } from '../../translation/translate-lines.js';
 import { Validators } from '../../validation/validators.js';
-import { decoderPath } from '../checkpoint/paths.js';
+import { decoderPath } from '../../models/formats/decoder-config.js';
 import type { ModelWriter } from '../checkpoint/write.js';
 import { logHeader } from '../logging/header.js';
 import type { TrainingOptions, trainingOptions } from '../options/all.js';
@@ -123,6 +124,7 @@ export async function textTask(
   );
   options['dim-vocabs'] = rows;
   requireLanguage(vocabularies[0], options);
+  if (!origin.checkpoint) await requireFittingText(files, vocabularies, opening.signal);
 
   // The header is long, so what a user should see comes after it.
   logHeader(options, logger);

@@ -94,7 +94,9 @@ export class ValidationRunner {
         this.bests.hasBest(metric) &&
         (bases[metric]
           ? bases[metric].checksum !== checksum
-          : readsCorpus && (await wasSavedWithOther('valid-sets', task.options)));
+          : readsCorpus &&
+            (task.validators!.splitsUnspacedText(metric) ||
+              (await wasSavedWithOther('valid-sets', task.options))));
       bases[metric] = {
         checksum,
         since:

@@ -4,7 +4,7 @@ import { PAD, type StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { formatVocabulary } from '../../../data/vocabulary-formats.js';
 import { formatNpz } from '../../../io/npz.js';
 import { formatYaml } from '../../../io/yaml.js';
-import { isRecurrent } from '../../transformer/architecture.js';
+import { hasPrenormHistory } from '../../transformer/architecture.js';
 import { OUTPUT_BIAS } from '../../transformer/names.js';
 import type { Files, WholeModel } from '../format.js';
 import { toMarianArrays } from '../marian-arrays.js';
@@ -30,8 +30,7 @@ function vocabularyFile({ tokens, segmenter, convention }: StoredVocabulary): {
 
 function warnOfDifferences(model: WholeModel, logger: Logger): void {
   const { architecture, vocabularies, isFromMarian } = model;
-  const isPrenorm = /[nr]/.test(architecture['transformer-preprocess']);
-  if (isPrenorm && !isRecurrent(architecture) && !isFromMarian) {
+  if (hasPrenormHistory(architecture) && !isFromMarian) {
     logger.warn(
       'Given "transformer-preprocess", marian-decoder searches a model otherwise than it was trained, ' +
         'whichever program trained it. To see its translations, translate with --prenorm-search marian',
