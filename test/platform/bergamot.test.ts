@@ -16,7 +16,7 @@ import {
   writeOpusFolder,
 } from '../support/marian-formats.js';
 import { multi30kModel } from '../support/multi30k-models.js';
-import { multi30k, referenceTools } from '../support/references.js';
+import { bleuAgainst, multi30k, referenceTools } from '../support/references.js';
 
 const SMALL = '--dim-emb 64 --transformer-dim-ffn 64 --transformer-heads 4';
 const TRAIN = `train -t train.en train.de ${SMALL} --cpu-threads 1 --seed 1 --mini-batch 16 --learn-rate 0.003 --lr-warmup 20`;
@@ -220,17 +220,10 @@ test.for(['tiny', 'ssru'])(
   { tags: ['long'] },
   async (kind, context) => {
     const engine = bergamot(context);
-    const { python } = referenceTools(context);
     const corpus = multi30k(context);
+    const bleu = bleuAgainst(context, corpus('test2016.de'));
     const folder = scratch();
     const model = await multi30kModel(kind);
-    const bleu = (translations) => {
-      folder.write('translations', `${translations.join('\n')}\n`);
-      const code =
-        'import sacrebleu, sys; ours, theirs = [open(p).read().splitlines() for p in sys.argv[1:]]\n' +
-        'print(sacrebleu.corpus_bleu(ours, [theirs]).score)';
-      return Number(python(code, folder.at('translations'), corpus('test2016.de')));
-    };
     for (const format of ['marian', 'bergamot'])
       await graphgroup(folder, ['export', '-m', model, '--to', format, '-o', format]);
 

@@ -6,28 +6,16 @@ import { dirname, join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { openModel } from '#dist/models/formats/open.js';
 import { graphgroup } from '../support/cli.js';
-import { linesOf, marianCase, projectFile, scratch } from '../support/files.js';
+import { linesOf, marianCase, projectFile, scratch, textOf } from '../support/files.js';
 import { multi30kModel } from '../support/multi30k-models.js';
 import { multi30k } from '../support/references.js';
-import { stopTransformers, transformers } from '../support/transformers.js';
+import { SMALL_MODEL, stopTransformers, transformers } from '../support/transformers.js';
 
 const [ENGLISH, GERMAN] = ['en', 'de'].map((language) =>
   linesOf(projectFile(`test/marian-cases/sentencepiece/train.${language}`)),
 );
 const TESTED = 100;
-const textOf = (lines) => lines.map((line) => `${line}\n`).join('');
 
-const SMALL = {
-  d_model: 32,
-  encoder_layers: 1,
-  decoder_layers: 2,
-  encoder_attention_heads: 4,
-  decoder_attention_heads: 4,
-  encoder_ffn_dim: 48,
-  decoder_ffn_dim: 48,
-  dropout: 0,
-  init_std: 0.08,
-};
 const MODELS = {
   // Its tag says whether to write German or to copy.
   tagged: {
@@ -56,7 +44,8 @@ async function trainedByTransformers(call, kind) {
   const path = join(home, kind);
   const corpus = [sources, targets].map((lines) => lines.slice(TESTED));
   await (made[kind] ??= call('make', path, ...corpus, [50, 60], separate, 120, {
-    ...SMALL,
+    ...SMALL_MODEL,
+    init_std: 0.08,
     ...config,
   }));
   return { path, sources: sources.slice(0, TESTED), targets: targets.slice(0, TESTED) };

@@ -8,9 +8,9 @@ import { graphgroup } from '../support/cli.js';
 import { expectClose } from '../support/compare.js';
 import { linesOf, marianCase, scratch } from '../support/files.js';
 import { multi30kModel } from '../support/multi30k-models.js';
-import { multi30k, referenceTools } from '../support/references.js';
+import { bleuAgainst, multi30k } from '../support/references.js';
 import { openPipeline, translateInBatches, transformersJs } from '../support/transformers-js.js';
-import { stopTransformers, transformers } from '../support/transformers.js';
+import { SMALL_MODEL, stopTransformers, transformers } from '../support/transformers.js';
 import { translateInPage } from '../support/web-page.js';
 
 const RECORDED = '-m end.npz -v vocab.spm vocab.spm';
@@ -173,14 +173,7 @@ test.for(['one vocabulary', 'two vocabularies'])(
     const targets = german.map((line, i) => (i % 2 ? line : english[i]));
     const separate = kind === 'two vocabularies';
     const config = {
-      d_model: 32,
-      encoder_layers: 1,
-      decoder_layers: 2,
-      encoder_attention_heads: 4,
-      decoder_attention_heads: 4,
-      encoder_ffn_dim: 48,
-      decoder_ffn_dim: 48,
-      dropout: 0,
+      ...SMALL_MODEL,
       scale_embedding: true,
       share_encoder_decoder_embeddings: !separate,
     };
@@ -206,19 +199,12 @@ test.for(['tiny', 'ssru'])(
   { tags: ['long'] },
   async (kind, context) => {
     const corpus = multi30k(context);
-    const { python } = referenceTools(context);
+    const bleuOf = bleuAgainst(context, corpus('test2016.de'));
     transformersJs(context);
     const model = `-c ${join(await multi30kModel(kind), 'model.npz.decoder.yml')}`;
     const folder = scratch();
     await graphgroup(folder, `export ${model} --to onnx -o out`);
     const lines = linesOf(readFileSync(corpus('test2016.en'), 'utf8'));
-    const bleuOf = (translations) => {
-      folder.write('translations', `${translations.join('\n')}\n`);
-      const code =
-        'import sacrebleu, sys; a, b = (open(p).read().splitlines() for p in sys.argv[1:]); ' +
-        'print(sacrebleu.corpus_bleu(a, [b]).score)';
-      return Number(python(code, folder.at('translations'), corpus('test2016.de')));
-    };
     const ours = await greedy(folder, model, lines);
     const theirs = async (dtype) =>
       translateInBatches(await openPipeline(context, folder.at('out'), dtype), lines);

@@ -1,12 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
-
-const inJudges = (name) => fileURLToPath(new URL(`../judges/${name}`, import.meta.url));
+import { inJudges, requirePackages } from './judges.js';
 
 /** Bergamot's WebAssembly engine. It gives the translations of each job, a { folder, lines, config }. */
-export function bergamot({ skip }) {
-  skip(!existsSync(inJudges('node_modules/@browsermt')), 'run "npm ci" in test/judges');
+export function bergamot(context) {
+  requirePackages(context, '@browsermt/bergamot-translator');
   return (...jobs) => {
     const options = { input: JSON.stringify(jobs), encoding: 'utf8', maxBuffer: 2 ** 28 };
     const printed = execFileSync(process.execPath, [inJudges('bergamot.js')], options);

@@ -30,6 +30,10 @@ export function linesOf(text) {
   return text.replace(/\n$/, '').split('\n');
 }
 
+export function textOf(lines) {
+  return lines.map((line) => `${line}\n`).join('');
+}
+
 export function projectFile(name) {
   return readFileSync(new URL(`../../${name}`, import.meta.url), 'utf8');
 }

@@ -13,7 +13,7 @@ const KINDS = {
   ssru: '--dec-depth 2 --transformer-decoder-autoreg rnn --dec-cell ssru',
 };
 
-export const multi30kText = (name) => join(process.env.MULTI30K_DIR, 'raw', name);
+const multi30kText = (name) => join(process.env.MULTI30K_DIR, 'raw', name);
 
 /**
  * A folder with model.npz, vocab.spm and model.npz.decoder.yml, of the kind `tiny` or `ssru`. Training

@@ -1,6 +1,7 @@
 // Tests against other programs, and on a real corpus. Each is skipped unless its variable is set.
 import { execFileSync } from 'node:child_process';
 import { dirname, join } from 'node:path';
+import { scratch, textOf } from './files.js';
 
 /** A Python with numpy, PyYAML, sacrebleu and tensorboard, and with SentencePiece's programs beside it. */
 export function referenceTools({ skip }) {
@@ -15,6 +16,19 @@ export function referenceTools({ skip }) {
     env: { PATH: `${dirname(python)}:${process.env.PATH}` },
     python: (code, ...args) => run(python, ['-c', code, ...args]),
     spm: (name, args, input) => run(join(dirname(python), name), args, input),
+  };
+}
+
+/** A function that gives sacreBLEU's score for translations of the lines of the file `reference`. */
+export function bleuAgainst(context, reference) {
+  const { python } = referenceTools(context);
+  const folder = scratch();
+  const code =
+    'import sacrebleu, sys; ours, theirs = [open(p).read().splitlines() for p in sys.argv[1:]]\n' +
+    'print(sacrebleu.corpus_bleu(ours, [theirs]).score)';
+  return (translations) => {
+    folder.write('translations', textOf(translations));
+    return Number(python(code, folder.at('translations'), reference));
   };
 }
 

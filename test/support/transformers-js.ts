@@ -1,24 +1,17 @@
 // transformers.js, which judges what `export --to onnx` writes.
-import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
-
-const JUDGES = new URL('../judges/', import.meta.url);
+import { inJudges, requirePackages } from './judges.js';
 
 /** The folder test/judges/node_modules. */
-export function judgePackages({ skip }) {
-  const folder = fileURLToPath(new URL('node_modules', JUDGES));
-  const isInstalled = ['@huggingface/transformers', 'sirv-cli'].every((name) =>
-    existsSync(`${folder}/${name}`),
-  );
-  skip(!isInstalled, 'run npm ci --ignore-scripts in test/judges');
-  return folder;
+export function judgePackages(context) {
+  requirePackages(context, '@huggingface/transformers', 'sirv-cli');
+  return inJudges('node_modules');
 }
 
 export function transformersJs(context) {
   judgePackages(context);
-  const library = createRequire(JUDGES)('@huggingface/transformers');
+  const library = createRequire(inJudges('package.json'))('@huggingface/transformers');
   library.env.allowRemoteModels = false;
   return library;
 }

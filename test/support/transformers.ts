@@ -2,11 +2,23 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
+import { inJudges } from './judges.js';
 
-const SCRIPT = fileURLToPath(new URL('../judges/marian_mt.py', import.meta.url));
+const SCRIPT = inJudges('marian_mt.py');
 const FIND =
   'import importlib.util as u; assert u.find_spec("torch") and u.find_spec("transformers")';
+
+/** The config of a model that trains in seconds. */
+export const SMALL_MODEL = {
+  d_model: 32,
+  encoder_layers: 1,
+  decoder_layers: 2,
+  encoder_attention_heads: 4,
+  decoder_attention_heads: 4,
+  encoder_ffn_dim: 48,
+  decoder_ffn_dim: 48,
+  dropout: 0,
+};
 
 let judge;
 

@@ -4,19 +4,18 @@ import { chooseHeldOut } from '#dist/data/hold-out.js';
 import { corpusFiles } from '#dist/data/rows.js';
 import { wordVocabulary } from '#dist/data/vocabulary.js';
 import { examplesOf, ON_DISK, openCorpus, sidesOf } from '../support/corpora.js';
-import { scratch } from '../support/files.js';
+import { scratch, textOf } from '../support/files.js';
 
 const words = (prefix, count) => range(count).map((i) => `${prefix}${i}`);
 const WORDS = ['</s>', '<unk>', ...words('own', 60), ...words('general', 500)];
 const VOCABULARY = wordVocabulary(new Map(WORDS.map((word, id) => [word, id])));
-const text = (lines) => lines.map((line) => `${line}\n`).join('');
 
 /** Each sentence is one word that names it. The general corpus is TSV. */
 function openMixed({ general = 500, share = 0.4, heldOut, ...given } = {}, opening = {}) {
   const folder = scratch({
-    source: text(words('own', 60)),
-    target: text(words('own', 60)),
-    general: text(words('general', general).map((word) => `${word}\t${word}`)),
+    source: textOf(words('own', 60)),
+    target: textOf(words('own', 60)),
+    general: textOf(words('general', general).map((word) => `${word}\t${word}`)),
   });
   const files = { ...corpusFiles('', [folder.at('general')], 2, { tsv: true }), heldOut };
   const options = { 'mini-batch': 4, 'maxi-batch': 4, 'general-share': share, ...given };
@@ -94,7 +93,7 @@ test('no held-out source comes in with the general data', async () => {
 
 test('held-out pairs are at most a tenth of the different sources, whatever their order', async () => {
   const choose = async (sources, most) => {
-    const { at } = scratch({ all: text(sources.map((source) => `${source}\tof ${source}`)) });
+    const { at } = scratch({ all: textOf(sources.map((source) => `${source}\tof ${source}`)) });
     const pairs = await chooseHeldOut(corpusFiles('', [at('all')], 2, { tsv: true }), most);
     for (const { texts } of pairs) expect(texts[1]).toBe(`of ${texts[0]}`);
     return pairs.map(({ texts }) => texts[0].toLowerCase());
