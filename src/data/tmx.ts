@@ -19,6 +19,11 @@ export interface Units {
 
 /** What these hold is the markup of the translated document, not its text. */
 const CODES = new Set(['bpt', 'ept', 'ph', 'it', 'ut']);
+/** Codes that part two words: line breaks and tabs of HTML, Word and RTF, and memoQ's tag for such a character. */
+const SPACING_CODE =
+  /^(<(w:|a:)?(br|tab)\b|\\(line|tab)\b|<mq:ch val="(\s|\\[tnr]|&#(9|10|13|x0*[9ad]);)+")/i;
+/** OmegaT's own memories have its codes in the text, as <f0>, </f0> and <br1/>. */
+const OMEGAT_CODE = /<\/?([a-z]+)\d+\/?>/gi;
 /** So that a pair and its tab fit in a line. */
 const LONGEST_SEGMENT_BYTES = LONGEST_LINE_BYTES / 2 - 1;
 /** As Word stores them. */
@@ -33,11 +38,16 @@ function oneLine(segment: string): string {
     .trim();
 }
 
+function withoutOmegaTCodes(segment: string): string {
+  return segment.replaceAll(OMEGAT_CODE, (_, name) => (name === 'br' ? ' ' : ''));
+}
+
 class TmxHandler implements XmlHandler, Units {
   sourceLanguage = '';
   /** Those that are whole, and have not been taken. */
   readonly units: Variant[][] = [];
   private hasRoot = false;
+  private isFromOmegaT = false;
   private variants: Variant[] = [];
   private language = '';
   /** The text so far, while a segment is open. */
@@ -48,8 +58,10 @@ class TmxHandler implements XmlHandler, Units {
     if (!this.hasRoot && name !== 'tmx')
       throw new Error(`the file is not TMX: it starts with <${excerpt(name)}>`);
     this.hasRoot = true;
-    if (name === 'header') this.sourceLanguage = attributes.srclang?.trim() ?? '';
-    else if (name === 'tuv')
+    if (name === 'header') {
+      this.sourceLanguage = attributes.srclang?.trim() ?? '';
+      this.isFromOmegaT = /^OmegaT/i.test(attributes.creationtool ?? '');
+    } else if (name === 'tuv')
       this.language = (attributes['xml:lang'] ?? attributes.lang ?? '').trim();
     else if (name === 'seg') this.segment = { text: '', bytes: 0 };
     else if (CODES.has(name)) {
@@ -63,7 +75,8 @@ class TmxHandler implements XmlHandler, Units {
     if (CODES.has(name)) this.openCodes--;
     else if (name === 'tu') this.units.push(this.variants.splice(0));
     else if (name === 'seg') {
-      const text = oneLine(this.segment?.text ?? '');
+      const whole = this.segment?.text ?? '';
+      const text = oneLine(this.isFromOmegaT ? withoutOmegaTCodes(whole) : whole);
       if (text && this.language) this.variants.push({ language: this.language, text });
       this.segment = undefined;
     }
@@ -75,7 +88,7 @@ class TmxHandler implements XmlHandler, Units {
     if (this.openCodes === 0) {
       segment.text += text;
       segment.bytes += Buffer.byteLength(text);
-    } else if (/^<br\b/i.test(text)) segment.text += ' ';
+    } else if (SPACING_CODE.test(text)) segment.text += ' ';
     if (segment.bytes > LONGEST_SEGMENT_BYTES)
       throw new Error('a segment is longer than the limit of 512 KiB. Split it into sentences');
   }

@@ -49,6 +49,8 @@ test.for([
   ['a <ph>&lt;img alt="<sub>x <hi>y</hi></sub>"&gt;</ph> b<ph x="1"/>', 'a b'],
   ['<it pos="begin">{\\i</it>a <ut>}</ut><hi type="term">b <hi>c</hi></hi>', 'a b c'],
   ['one<ph type="lb"/>two<ph>&lt;br/&gt;</ph>three', 'one two three'],
+  ['a<ph>&lt;mq:ch val="\t" /&gt;</ph>b<ph>&lt;mq:ch val="&amp;#10;" /&gt;</ph>c', 'a b c'],
+  ['a<ph>&lt;w:tab/&gt;</ph>b<ph>\\line </ph>c<ph>&lt;table&gt;</ph>d', 'a b cd'],
   ['\n  a\tb\r\n c&#10;d&#x2028;e ', 'a b c d e'],
   [
     'R&amp;D &#228;&#x1F600; 5&#160;m <![CDATA[<b> &amp;]]><!-- no -->',
@@ -61,6 +63,15 @@ test.for([
     '<note>n</note><prop>p</prop><seg>',
   );
   expect((await read(tmx([noted]))).pairs).toEqual([[text, 'x']]);
+});
+
+test("OmegaT's tags are no text, but only in OmegaT's files", async () => {
+  const segment = '<f0>One</f0><br1/>two <x2/> <b>';
+  const units = unit({ en: segment.replaceAll('<', '&lt;'), de: 'x' });
+  const by = (tool) =>
+    read(`<tmx><header creationtool="${tool}" srclang="en"/><body>${units}</body></tmx>`);
+  expect((await by('OmegaT')).pairs).toEqual([['One two <b>', 'x']]);
+  expect((await by('MemoQ')).pairs).toEqual([[segment, 'x']]);
 });
 
 const SEVERAL = tmx(
