@@ -75,6 +75,10 @@ function filesWithOutput(
   );
 }
 
+async function partsOf(models: string[]): Promise<FileUse[]> {
+  return (await import('../models/formats/open.js')).partsOfModels(models);
+}
+
 /** The sections of a command that uses a model, whose architecture options are seldom needed. */
 function usingSections(own: Declarations): Command['sections'] {
   return {
@@ -89,7 +93,10 @@ const translate: Command<typeof translationOptions & typeof outputOptions> = {
   usage: '-c model.npz.decoder.yml [options] < input',
   sections: usingSections(ownTranslationOptions),
   unsupported: marian.unsupportedInTranslation,
-  files: (options) => filesWithOutput(translationOptions, options, 'text'),
+  files: async (options) => [
+    ...filesWithOutput(translationOptions, options, 'text'),
+    ...(await partsOf(options.values.models)),
+  ],
   async run(options, logger) {
     const translation = await import('../translation/translate.js');
     await writeLines(translation.translate(options, logger), options.values.output);
@@ -101,8 +108,9 @@ const score: Command<typeof scoringOptions & typeof outputOptions> = {
   usage: '-m model.npz -v VOCAB VOCAB -t SOURCE TARGET [options]',
   sections: usingSections(ownScoringOptions),
   unsupported: marian.unsupportedInScoring,
-  files: (options) => [
+  files: async (options) => [
     ...filesWithOutput(scoringOptions, options, 'text'),
+    ...(await partsOf([options.values.model])),
     ...(options.values['train-sets'].length === 0 ? [STANDARD_INPUT] : []),
   ],
   async run(options, logger) {
@@ -116,13 +124,14 @@ const evaluate: Command<EvaluateDeclarations> = {
   usage: '-m MODEL [MODEL...] -t SOURCE REFERENCE [REFERENCE...] [options]',
   sections: usingSections(ownEvaluationOptions),
   unsupported: marian.unsupportedInTranslation,
-  files({ values, configs }) {
+  async files({ values, configs }) {
     const written = { access: 'write', contents: 'text' } as const;
-    return filesNamedBy(
+    const named = filesNamedBy(
       { ...outputOptions, ...evaluationOptions },
       { ...values, config: configs },
       { output: written, translations: written },
     );
+    return [...named, ...(await partsOf(values.models))];
   },
   run: async (options, logger) => (await import('./evaluate.js')).runEvaluation(options, logger),
 };
@@ -132,8 +141,10 @@ const exportCommand: Command<typeof exportOptions> = {
   usage: '-m MODEL --to FORMAT -o FOLDER',
   sections: usingSections(ownExportOptions),
   unsupported: marian.unsupportedInTranslation,
-  files: ({ values, configs }) =>
-    filesNamedBy(exportOptions, { ...values, config: configs }, { output: 'none' }),
+  files: async ({ values, configs }) => [
+    ...filesNamedBy(exportOptions, { ...values, config: configs }, { output: 'none' }),
+    ...(await partsOf(values.models)),
+  ],
   run: async (options, logger) =>
     (await import('../export/export.js')).exportModel(options, logger),
 };
@@ -156,8 +167,11 @@ const average: Command<typeof averagingOptions> = {
   summary: 'Average the weights of several checkpoints of a model',
   usage: '-m MODEL... -o average.npz',
   sections: { Options: averagingOptions },
-  files: (options) => filesWithOutput(averagingOptions, options, 'model'),
-  run: async ({ values }) => (await import('../models/average.js')).averageModels(values),
+  files: async (options) => [
+    ...filesWithOutput(averagingOptions, options, 'model'),
+    ...(await partsOf(options.values.model)),
+  ],
+  run: async ({ values }) => (await import('../export/average.js')).averageModels(values),
 };
 
 const report: Command<typeof reportOptions> = {

@@ -103,7 +103,7 @@ export function wordVocabulary(idOf: Map<string, number>): Vocabulary {
       return undefined;
     return (
       'the vocabulary lists the pieces of a SentencePiece model, but this text is not cut into pieces. ' +
-      'For raw text give the .spm as the vocabulary, or an OPUS-MT folder as -m FOLDER, with no config'
+      'For raw text give the .spm as the vocabulary. For an OPUS-MT or Hugging Face model give only -m FOLDER, with no -v and no config'
     );
   }
 

@@ -28,7 +28,7 @@ interface Located extends FileUse {
 }
 
 /** A path that cannot be looked at is for its reader or writer to complain of. */
-function orNothing<T>(look: () => T): T | undefined {
+export function orNothing<T>(look: () => T): T | undefined {
   try {
     return look();
   } catch {

@@ -6,12 +6,14 @@ export type Contents = 'text' | 'page' | 'model';
 
 const OF_CHECKPOINT =
   /^(.*\.npz)(?<!\.optimizer\.npz)(\.optimizer\.npz|(\.progress|\.decoder)?\.yml)?$/;
+const OTHER_MODEL = /\.(safetensors|onnx|bin|bin\.gz)$/;
 
 /** What an existing file is, if it must not give way to such contents. */
 export function whatIsPrecious(path: string, contents: Contents): string | undefined {
   const model = OF_CHECKPOINT.exec(path)?.[1];
   if (model && existsSync(`${model}.progress.yml`)) return 'part of a checkpoint';
-  if (path.endsWith('.spm')) return 'a vocabulary';
+  if (/\.(spm|spm\.gz|subwords)$/.test(path)) return 'a vocabulary';
+  if (OTHER_MODEL.test(path)) return 'a model of another format';
   const start = String(readStart(path, 64));
   if (start.startsWith('PK\x03\x04')) return contents === 'model' ? undefined : 'a model';
   if (contents === 'model') return 'no model';

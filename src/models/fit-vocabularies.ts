@@ -24,6 +24,8 @@ export interface TrainedVocabulary {
   /** Of its file. */
   entries?: number;
   fingerprint?: string;
+  /** Of the vocabulary that came with it. */
+  tokens?: string[];
 }
 
 interface FittedVocabularies {
@@ -38,6 +40,7 @@ interface FittedVocabularies {
 
 /** Marian pads a vocabulary to any size, but one that fills less of a table than this is a mistake. */
 const LEAST_FILLED = 0.1;
+const USE_OWN = 'Leave out the option "vocabs", since the model comes with its own';
 
 /** One for each side of the model. `stored` is empty if its architecture is not to be used. */
 export function trainedVocabularies(
@@ -47,12 +50,14 @@ export function trainedVocabularies(
 ): TrainedVocabulary[] {
   // A fingerprint is of the rows that the file stores.
   const { 'dim-vocabs': rows } = file.fingerprints ? declaredArchitecture(file) : stored;
+  const own = file.vocabularies?.map((each) => (typeof each === 'string' ? undefined : each));
   return Array.from({ length: sides }, (_, side) => ({
     model: file.path,
     isFromMarian: file.isFromMarian,
     rows: rows?.[side] || undefined,
     entries: file.vocabularySizes?.[side],
     fingerprint: file.fingerprints?.[side],
+    tokens: own?.[side]?.tokens,
   }));
 }
 
@@ -85,7 +90,8 @@ function rowsFor(
     if (!rows || rows === size) return size;
     throw new Error(
       `The vocabulary ${path} has ${size} entries, but the model ${trained.model} has ${rows}. ` +
-        'A SentencePiece vocabulary cannot be cut or padded: give the vocabulary that the model was trained with',
+        'A SentencePiece vocabulary cannot be cut or padded' +
+        (trained.tokens ? `. ${USE_OWN}` : ': give the vocabulary that the model was trained with'),
     );
   }
   if (rows && asked && asked !== rows && asked !== size) {
@@ -106,6 +112,9 @@ function judge(
 ): 'fits' | 'wrong' | 'unsure' {
   if (trained.fingerprint)
     return file.cutTo(rows).fingerprint() === trained.fingerprint ? 'fits' : 'wrong';
+  // A published source.spm may have as many pieces as the model has ids, but in another order.
+  const { segmenter, tokens } = file.stored;
+  if (segmenter && trained.tokens?.some((token, id) => token !== tokens[id])) return 'wrong';
   if (file.size === rows || file.size === trained.entries) return 'fits';
   // Only Marian does not record that it has cut or padded a vocabulary.
   const mayBeFitted = trained.isFromMarian && file.size >= rows * LEAST_FILLED;
@@ -145,7 +154,9 @@ function checkAgainstModel(
       return `${finding}. ${fitted}, which is right only if the model was trained with this file and dim-vocabs`;
     const remedy = areSwapped
       ? `Source and target are swapped: give ${files[1].stored.path} first`
-      : 'Give the file that it was trained with';
+      : trained[side]!.tokens
+        ? USE_OWN
+        : 'Give the file that it was trained with';
     throw new Error(`${finding}. ${remedy}. If the change is meant, add --ignore-model-vocabs`);
   });
   return [...new Set(warnings)];

@@ -2,6 +2,7 @@
 import { parse } from 'node:path';
 import { type Accesses, filesNamedBy, STANDARD_INPUT } from '../config/named-files.js';
 import { type FileUse, isSameFile } from '../io/file-uses.js';
+import { partsOfModels } from '../models/formats/open.js';
 import { holdsOut } from '../validation/options.js';
 import {
   bestPath,
@@ -68,6 +69,7 @@ export function filesOfRun(
     ...filesNamedBy(trainingOptions, { vocabs: found }, {}),
     ...filesNamedBy(trainingOptions, { config: configs.filter((file) => !isOwn(file)) }, {}),
     ...(options['train-sets'].length === 0 && options.tsv ? [STANDARD_INPUT] : []),
+    ...partsOfModels([options['pretrained-model']]),
     ...modelFiles(options, hookNames),
   ];
 }

@@ -7,7 +7,7 @@ import { defaultsOf } from '#dist/config/resolve.js';
 import { readVocabulary } from '#dist/data/vocabulary-files.js';
 import { Trainer } from '#dist/index.js';
 import { readNpz, writeNpz } from '#dist/io/npz.js';
-import { averageModels } from '#dist/models/average.js';
+import { averageModels } from '#dist/export/average.js';
 import { fitVocabularies, trainedVocabularies } from '#dist/models/fit-vocabularies.js';
 import { Layout } from '#dist/models/layout.js';
 import { readModelFile, writeModelFile } from '#dist/models/formats/npz.js';

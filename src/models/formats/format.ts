@@ -12,6 +12,8 @@ export interface FolderFormat {
   description: string;
   /** Whether a folder with files of these names is of this kind, even if some are missing. */
   recognizes(names: string[]): boolean;
+  /** The paths of the files that `read` uses. */
+  parts(folder: string, names: string[]): string[];
   read(folder: string, names: string[]): Promise<ModelFile>;
 }
 

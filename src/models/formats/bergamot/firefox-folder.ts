@@ -8,7 +8,7 @@ import { onlyOne } from '../marian/candidates.js';
 
 /** Firefox's servers also have them compressed with zstd, which the readers explain. */
 export const FIREFOX_MODEL = /^model\.(.+\.)?bin(\.gz|\.zst)?$/;
-const VOCABULARY = /^(src|trg)?vocab\.(.+\.)?spm(\.gz|\.zst)?$/;
+export const FIREFOX_VOCABULARY = /^(src|trg)?vocab\.(.+\.)?spm(\.gz|\.zst)?$/;
 
 /** What the engine is run with. */
 export const FIREFOX_SEARCH = { 'beam-size': 1, normalize: 1, 'max-length-factor': 2 };
@@ -37,7 +37,7 @@ export function firefoxVocabularies(
   names: string[],
   model: string,
 ): StoredVocabulary[] {
-  const all = namesLike(VOCABULARY, names);
+  const all = namesLike(FIREFOX_VOCABULARY, names);
   // A folder may have several pairs of languages, but a model may also use the opposite pair's file.
   const pairOf = (name: string): string => name.split('.')[1];
   const own = all.filter((name) => pairOf(name) === pairOf(basename(model)));

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { FolderFormat } from '../format.js';
 import { FILES } from './names.js';
 
@@ -7,5 +8,9 @@ export const huggingFaceFolder: FolderFormat = {
     [FILES.weights, FILES.shards, FILES.pickle].some((name) => names.includes(name)) ||
     // Its weights are missing, unless the folder has Marian's.
     (names.includes(FILES.config) && !names.some((name) => /\.(npz|bin)(\.gz)?$/.test(name))),
+  parts: (folder, names) =>
+    names
+      .filter((name) => Object.values(FILES).flat().includes(name) || name.endsWith('.safetensors'))
+      .map((name) => join(folder, name)),
   read: async (folder, names) => (await import('./read.js')).readHuggingFace(folder, names),
 };

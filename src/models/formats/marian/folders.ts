@@ -5,7 +5,7 @@ import { FIREFOX_MODEL, hasFirefoxFiles, namesLike } from '../bergamot/firefox-f
 import { decoderPath } from '../decoder-config.js';
 import type { FolderFormat } from '../format.js';
 import { onlyOne } from './candidates.js';
-import { DECODER_CONFIG, openMarianFile, readFolderConfig } from './open-file.js';
+import { DECODER_CONFIG, filesBeside, openMarianFile, readFolderConfig } from './open-file.js';
 import { hasSegmenters } from './opus-folder.js';
 
 const OWN_CONFIG = decoderPath('');
@@ -21,33 +21,49 @@ function namedModel(folder: string): string {
   );
 }
 
+function choosing(
+  choose: (folder: string, names: string[]) => string,
+): Pick<FolderFormat, 'parts' | 'read'> {
+  return {
+    parts(folder, names) {
+      const model = choose(folder, names);
+      return [model, ...filesBeside(model)];
+    },
+    read: async (folder, names) => openMarianFile(choose(folder, names)),
+  };
+}
+
 export const marianFolder: FolderFormat = {
   description: `an OPUS-MT or Marian model (${DECODER_CONFIG})`,
   recognizes: (names) => names.includes(DECODER_CONFIG),
-  read: async (folder) => openMarianFile(namedModel(folder)),
+  ...choosing(namedModel),
 };
 
 export const trainingFolder: FolderFormat = {
   description: `what training leaves (model.npz and ${decoderPath('model.npz')})`,
-  recognizes: (names) => names.some((name) => name.endsWith(OWN_CONFIG)),
-  async read(folder, names) {
+  recognizes: (names) =>
+    names.some((name) => name.endsWith(OWN_CONFIG)) &&
+    // A Firefox folder stays one when a fine-tuned model is saved in it.
+    !names.some((name) => FIREFOX_MODEL.test(name) && name.includes('.intgemm')),
+  ...choosing((folder, names) => {
     const models = names.filter((name) => names.includes(decoderPath(name)));
-    return openMarianFile(onlyOne(folder, models, 'model', `beside its *${OWN_CONFIG}`));
-  },
+    return onlyOne(folder, models, 'model', `beside its *${OWN_CONFIG}`);
+  }),
 };
 
 export const firefoxFolder: FolderFormat = {
   description: 'a Firefox model (model.*.bin and vocab.*.spm)',
   recognizes: hasFirefoxFiles,
-  read: async (folder, names) =>
-    openMarianFile(onlyOne(folder, namesLike(FIREFOX_MODEL, names), 'model', 'model.*.bin')),
+  ...choosing((folder, names) =>
+    onlyOne(folder, namesLike(FIREFOX_MODEL, names), 'model', 'model.*.bin'),
+  ),
 };
 
 export const opusFolder: FolderFormat = {
   description: `an OPUS-MT model without its ${DECODER_CONFIG} (*.npz, source.spm and target.spm)`,
   recognizes: hasSegmenters,
-  async read(folder, names) {
+  ...choosing((folder, names) => {
     const models = names.filter((name) => name.endsWith('.npz'));
-    return openMarianFile(onlyOne(folder, models, 'model', '*.npz'));
-  },
+    return onlyOne(folder, models, 'model', '*.npz');
+  }),
 };

@@ -2,13 +2,19 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { isSpm } from '../../../data/options.js';
+import { orNothing } from '../../../io/file-uses.js';
 import { sharedFloats } from '../../../io/shared-floats.js';
 import type { ModelFile } from '../../model-file.js';
-import { FIREFOX_MODEL, FIREFOX_SEARCH, firefoxVocabularies } from '../bergamot/firefox-folder.js';
+import {
+  FIREFOX_MODEL,
+  FIREFOX_SEARCH,
+  FIREFOX_VOCABULARY,
+  firefoxVocabularies,
+} from '../bergamot/firefox-folder.js';
 import { type DecoderConfig, decoderPath, readDecoderConfig } from '../decoder-config.js';
 import { conventionOf } from '../marian-arrays.js';
 import { readModelFile } from '../npz.js';
-import { findTables, hasSegmenters, opusVocabularies, PREPROCESS } from './opus-folder.js';
+import { findTables, hasSegmenters, opusVocabularies, PREPROCESS, TABLE } from './opus-folder.js';
 import { readBinFile } from './read-bin.js';
 
 export const DECODER_CONFIG = 'decoder.yml';
@@ -45,6 +51,21 @@ function findCompanions(file: ModelFile): Companions {
   if (isNamed) return { vocabularies: vocabs, search };
   if (!FIREFOX_MODEL.test(basename(path))) return {};
   return { vocabularies: firefoxVocabularies(folder, names, path), search: FIREFOX_SEARCH };
+}
+
+/** The files beside a model that may give its vocabularies. A damaged config is for its reader to complain of. */
+export function filesBeside(path: string): string[] {
+  const folder = dirname(path);
+  const names = orNothing(() => readdirSync(folder)) ?? [];
+  const isPart = (name: string): boolean =>
+    [DECODER_CONFIG, decoderPath(basename(path))].includes(name) ||
+    (hasSegmenters(names) && TABLE.test(name)) ||
+    (FIREFOX_MODEL.test(basename(path)) && FIREFOX_VOCABULARY.test(name));
+  return [
+    ...names.filter(isPart).map((name) => join(folder, name)),
+    ...(orNothing(() => readFolderConfig(folder).vocabs) ?? []),
+    ...(orNothing(() => readDecoderConfig(decoderPath(path)).vocabs) ?? []),
+  ];
 }
 
 export async function openMarianFile(path: string): Promise<ModelFile> {

@@ -12,6 +12,8 @@ import { onlyOne } from './candidates.js';
 export const SEGMENTERS = ['source.spm', 'target.spm'];
 export const PREPROCESS = 'preprocess.sh';
 
+export const TABLE = /(vocab\.yml|(src|trg)\.vocab)$/;
+
 export function hasSegmenters(names: string[]): boolean {
   return names.some((name) => /^(source|target)\.(spm|bpe)$/.test(name));
 }
