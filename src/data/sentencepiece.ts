@@ -5,7 +5,7 @@ import { loadSegmenter, type PieceCoder, type Segmenter } from './subwords/segme
 import { PieceType } from './subwords/read-spm.js';
 import type { StoredVocabulary } from './stored-vocabulary.js';
 import { unigramSampler } from './subwords/unigram-sampler.js';
-import { END, idsOf, type Vocabulary, wordVocabulary } from './vocabulary.js';
+import { END, idsOf, shortHash, type Vocabulary, wordVocabulary } from './vocabulary.js';
 
 export interface PieceOptions {
   /** Input is pieces between spaces already. */
@@ -38,8 +38,12 @@ export async function pieceVocabulary(
     if (!stored.convention && (tokens[end] !== END || pieces[unknown].type !== PieceType.unknown))
       throw new Error(`It is no SentencePiece model with ${END}`);
     const takesPieces = options['no-spm-encode'] ?? false;
+    // Source and target often share a table, and then only their segmenters tell them apart.
+    const fingerprint = (): string =>
+      split.fingerprint() + (stored.convention ? `-${shortHash(stored.segmenter!)}` : '');
     return {
       ...split,
+      fingerprint,
       objectionTo: undefined,
       ...checks,
       size: tokens.length,
@@ -49,7 +53,7 @@ export async function pieceVocabulary(
       decode: (ids) =>
         options['no-spm-decode'] ? split.decode(ids) : join(ids.filter((id) => id !== end)),
       sampler: segmenter.isUnigram ? (alpha) => unigramSampler(pieces, alpha) : undefined,
-      recipe: () => ({ path, fingerprint: split.fingerprint(), takesPieces, isReversed: false }),
+      recipe: () => ({ path, fingerprint: fingerprint(), takesPieces, isReversed: false }),
     };
   } catch (error) {
     throw inContext(`Cannot read the vocabulary ${path}`, error);

@@ -22,7 +22,7 @@ export interface Vocabulary {
   encode(line: string): number[];
   /** End markers are left out. */
   decode(ids: number[]): string;
-  /** A hash of the token of each id, whatever the form of the file. */
+  /** A hash of the token of each id, whatever the form of the file. A segmenter that lies apart adds its own. */
   fingerprint(): string;
   /** Draws other segmentations of encoded text, where the vocabulary has any. */
   sampler?(alpha: number): Sampler;
@@ -57,6 +57,10 @@ export const SPACE = '▁';
 const CONTROL_PIECES = range(32).map(
   (byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`,
 );
+
+export function shortHash(contents: string | Uint8Array): string {
+  return createHash('sha256').update(contents).digest('hex').slice(0, 16);
+}
 
 /** As in Marian, only the plain space separates words. */
 export function splitWords(line: string): string[] {
@@ -126,8 +130,7 @@ export function wordVocabulary(idOf: Map<string, number>): Vocabulary {
         .map((id) => words[id] ?? UNKNOWN)
         .join(' '),
     // Models store it, so the way it is computed must not change.
-    fingerprint: () =>
-      createHash('sha256').update(JSON.stringify(words)).digest('hex').slice(0, 16),
+    fingerprint: () => shortHash(JSON.stringify(words)),
     recipe: () => (table ??= wordTable(idOf, end, unknown)),
   };
 }

@@ -110,8 +110,11 @@ function judge(
   asked: number,
   trained: TrainedVocabulary,
 ): 'fits' | 'wrong' | 'unsure' {
-  if (trained.fingerprint)
-    return file.cutTo(rows).fingerprint() === trained.fingerprint ? 'fits' : 'wrong';
+  if (trained.fingerprint) {
+    // A table alone, for text that is cut already, fits with any segmenter.
+    const [shorter, longer] = [file.cutTo(rows).fingerprint(), trained.fingerprint].toSorted();
+    return longer.startsWith(shorter) ? 'fits' : 'wrong';
+  }
   // A published source.spm may have as many pieces as the model has ids, but in another order.
   const { segmenter, tokens } = file.stored;
   if (segmenter && trained.tokens?.some((token, id) => token !== tokens[id])) return 'wrong';

@@ -19,20 +19,24 @@ const MOST_SENT_BYTES = 2 ** 31 - 2 ** 20;
 function weightBytes(path: string): number {
   const sizeOf = (file: string): number => statSync(file, { throwIfNoEntry: false })?.size ?? 0;
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return sizeOf(path);
-  return Math.max(0, ...readdirSync(path).map((name) => sizeOf(join(path, name))));
+  const sizes = (pattern: RegExp): number[] =>
+    readdirSync(path).flatMap((name) => (pattern.test(name) ? sizeOf(join(path, name)) : []));
+  // Shards add up, but of several other files only one is the model.
+  const others = sizes(/^(?!lex\.).*(?<!\.optimizer)\.(npz|bin)(\.gz)?$/);
+  return sum(sizes(/\.safetensors$/)) || (others.length > 0 ? Math.min(...others) : 0);
 }
 
 /**
  * `devices`, or fewer if `cpuThreads` leaves the number open and memory is short. Throws if the models
- * do not fit. It goes by the sizes of their files, so that none has to be read first.
+ * do not fit. Until `all` their bytes are known, it goes by the sizes of their files.
  */
 export function devicesThatFit(
   paths: string[],
   { backend, gpus }: Pick<Hardware, 'backend' | 'gpus'>,
   { devices, cpuThreads }: { devices: number; cpuThreads: number },
   limit = memoryLimit(),
+  all = sum(paths.map(weightBytes)),
 ): number {
-  const all = sum(paths.map(weightBytes));
   if (backend === 'tensorflow' && all > MOST_SENT_BYTES) {
     const subject = `For the tensorflow backend, ${paths.join(', ')} is`;
     throw pastLimit(subject, MOST_SENT_BYTES, 'bytes. Use the cuda or native backend');

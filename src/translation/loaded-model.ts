@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { chooseHardware, type Hardware } from '../backends/choose.js';
 import { withMemoryAdvice } from '../backends/out-of-memory.js';
+import { sum } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
 import { pickOptions } from '../config/resolve.js';
 import type { Vocabulary } from '../data/vocabulary.js';
@@ -8,6 +9,7 @@ import { hasPrenormHistory } from '../models/transformer/architecture.js';
 import type { Architecture } from '../models/transformer/options.js';
 import { AnsweringPool } from '../replicas/answering-pool.js';
 import { placeThreads, usableCores } from '../system/cores.js';
+import { memoryLimit } from '../system/memory.js';
 import { devicesThatFit } from './host-memory.js';
 import type { Ask } from './inference.js';
 import { type loadingOptions, type prenormOptions, searchOptions } from './options.js';
@@ -66,9 +68,12 @@ export class InferencePool<Options extends LoadingOptions> {
     const { values, logger, hardware, pool } = this;
     const wanted = { devices: pool.devices.length, cpuThreads: values['cpu-threads'] };
     await pool.keep(devicesThatFit(paths, hardware, wanted));
-    const cores = placeThreads(values['cpu-affinity'], pool.devices.length, 0).devices;
     const loaded: ReadModel[] = [];
     for (const each of paths) loaded.push(await loadModel(each, values, given, logger));
+    const tensors = loaded.flatMap(({ weights }) => Object.values(weights));
+    const bytes = sum(tensors.map(({ data }) => data.byteLength));
+    await pool.keep(devicesThatFit(paths, hardware, wanted, memoryLimit(), bytes));
+    const cores = placeThreads(values['cpu-affinity'], pool.devices.length, 0).devices;
     const [{ options: architecture, vocabularies, stored, search }] = loaded;
     for (const name of ['type', 'right-left', 'dim-vocabs'] as const) {
       const odd = loaded.findIndex(

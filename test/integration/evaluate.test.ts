@@ -1,5 +1,6 @@
 import { copyFileSync, existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { parse, stringify } from 'yaml';
 import { expectRefusal, graphgroup } from '../support/cli.js';
 import { linesOf, marianCase } from '../support/files.js';
 import { tmx, unit } from '../support/tmx.js';
@@ -122,4 +123,21 @@ test.for([
   folder.write('empty', '');
   for (const name of ['a.yml', 'b.yml']) folder.write(name, 'models: [broken.npz]\n');
   await expectRefusal(folder, `${EVALUATE} ${flags}`, cause);
+});
+
+test("the best BLEU of Chinese starts afresh in Marian's checkpoint, which measured it otherwise", async () => {
+  const folder = marianCase('sentencepiece');
+  folder.write(
+    'test.zh',
+    linesOf(folder.read('test.en'))
+      .map(() => '一只狗在草地上跑\n')
+      .join(''),
+  );
+  const training = 'train -c config.yml --valid-sets test.en test.zh --valid-metrics bleu -b 1';
+  await graphgroup(folder, `${training} --after 1u`);
+  const { validators, batches } = parse(folder.read('model.npz.progress.yml'));
+  validators.bleu['last-best'] = 30;
+  folder.write('model.npz.progress.yml', stringify({ validators, batches }));
+  const { log } = await graphgroup(folder, `${training} --after 2u`);
+  expect(log).toContain('The best value of bleu starts afresh');
 });

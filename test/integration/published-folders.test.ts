@@ -1,5 +1,5 @@
 // What every command does with the files inside a published model's folder.
-import { cpSync, renameSync, rmSync } from 'node:fs';
+import { appendFileSync, cpSync, renameSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { openModel } from '#dist/models/formats/open.js';
 import { contentsOf } from '../support/checkpoints.js';
@@ -76,4 +76,47 @@ test('the average of a published model and itself translates as it does, without
   await graphgroup(folder, 'average -m opus opus -o mean.npz');
   rmSync(folder.at('opus'), { recursive: true });
   expect(await nBest('mean.npz')).toBe(expected);
+});
+
+test('the two sides of a tuned model cannot be swapped, though they share a table', async () => {
+  const folder = await withOpusFolder();
+  // The same pieces, with a field that readers pass over.
+  appendFileSync(folder.at('opus/target.spm'), Buffer.from([0xc0, 0x0c, 1]));
+  await graphgroup(
+    folder,
+    'train --pretrained-model opus -t test.en test.de -a 1u --cpu-threads 1',
+  );
+  const [source, target] = folder.read('model.npz.decoder.yml').match(/\S+\.subwords/g);
+  expect([source, target]).toEqual([
+    expect.stringMatching(/^source\./),
+    expect.stringMatching(/^target\./),
+  ]);
+  await expectRefusal(folder, `${TRANSLATE} -m model.npz -v ${target} ${source}`, /are swapped/);
+});
+
+test('raw text is refused for the table alone, and a memory for translate', async () => {
+  const folder = await withOpusFolder();
+  const table = `opus/${OPUS_VOCABULARY}`;
+  const training = `train --pretrained-model opus/${OPUS_MODEL} -v ${table} ${table} -t test.en test.de`;
+  await expectRefusal(folder, training, /test.en: .* not cut into pieces/);
+  await expectRefusal(folder, `${TRANSLATE} -c opus/decoder.yml`, /not cut into pieces/);
+  await expectRefusal(
+    folder,
+    'translate -m opus -i memory.tmx',
+    /use evaluate with --translations/,
+  );
+});
+
+test("a folder's config may name a model outside it, and an export keeps its whole search", async () => {
+  const folder = marianCase('sentencepiece');
+  const config =
+    'relative-paths: true\nmodels: [../start.npz]\nvocabs: [../vocab.spm, ../vocab.spm]\n';
+  writeFiles(folder.at('own'), {
+    'decoder.yml': `${config}beam-size: 2\nword-penalty: -1\nallow-unk: true\n`,
+    'start.npz': 'a namesake',
+  });
+  await graphgroup(folder, 'export -m own --to marian -o out');
+  const { stdout } = await graphgroup(folder, `${TRANSLATE} --n-best -c own/decoder.yml`);
+  for (const model of ['own', 'out'])
+    expect((await graphgroup(folder, `${TRANSLATE} --n-best -m ${model}`)).stdout).toBe(stdout);
 });

@@ -90,6 +90,7 @@ test('using models needs room for each, and a copy in each TensorFlow process', 
   const folder = scratch({ 'model.npz': '' });
   const model = folder.at('model.npz');
   truncateSync(model, COPY);
+  folder.write('model.npz.optimizer.npz', '');
   const fit = (copies, paths, backend, cpuThreads) =>
     translation.devicesThatFit(
       paths,

@@ -1,4 +1,5 @@
 // The config that Marian and graphgroup keep beside a model, for translating with it.
+import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { inContext } from '../../common/errors.js';
 import { filterKeys } from '../../common/records.js';
@@ -24,12 +25,19 @@ export interface DecoderConfig {
 
 export const decoderPath = (model: string): string => `${model}.decoder.yml`;
 
-export function readDecoderConfig(file: string): DecoderConfig {
+/** `findMoved` is given each path but those that lead from the config to a file. */
+export function readDecoderConfig(
+  file: string,
+  findMoved = (named: string): string => named,
+): DecoderConfig {
   const raw = readConfigFile(file);
   try {
     const options = checkOptions({ ...configOptions, models: files, vocabs: files }, raw);
-    const locate = (named: string): string =>
-      options['relative-paths'] && !isAbsolute(named) ? join(dirname(file), named) : named;
+    const locate = (named: string): string => {
+      if (!options['relative-paths'] || isAbsolute(named)) return findMoved(named);
+      const anchored = join(dirname(file), named);
+      return existsSync(anchored) ? anchored : findMoved(anchored);
+    };
     return {
       models: options.models?.map(locate) ?? [],
       vocabs: options.vocabs?.map(locate) ?? [],

@@ -1,9 +1,9 @@
 // A model that is fine-tuned from a published one gets its own copy of the vocabularies.
-import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { dirname, extname, join } from 'node:path';
 import { formatSubwords, type StoredVocabulary } from '../../data/stored-vocabulary.js';
 import { formatVocabulary } from '../../data/vocabulary-formats.js';
+import { shortHash } from '../../data/vocabulary.js';
 import { replaceFile, requireFile } from '../../io/files.js';
 
 function fileOf(source: string | StoredVocabulary): { extension: string; bytes: Uint8Array } {
@@ -23,9 +23,11 @@ export async function adoptVocabularies(
   model: string,
 ): Promise<string[]> {
   const paths: string[] = [];
-  for (const { extension, bytes } of sources.map(fileOf)) {
-    const hash = createHash('sha256').update(bytes).digest('hex').slice(0, 12);
-    const path = join(dirname(model), `vocab.${hash}${extension}`);
+  const files = sources.map(fileOf);
+  const hashes = files.map(({ bytes }) => shortHash(bytes));
+  for (const [side, { extension, bytes }] of files.entries()) {
+    const role = hashes[0] === hashes.at(-1) ? 'vocab' : ['source', 'target'][side];
+    const path = join(dirname(model), `${role}.${hashes[side]}${extension}`);
     if (!paths.includes(path)) await replaceFile(path, [bytes]);
     paths.push(path);
   }

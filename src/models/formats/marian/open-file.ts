@@ -23,13 +23,11 @@ type Companions = Pick<ModelFile, 'vocabularies' | 'search'>;
 
 /** A published config may name its files by where they lay on the machine that trained the model. */
 export function readFolderConfig(folder: string): DecoderConfig {
-  const config = readDecoderConfig(join(folder, DECODER_CONFIG));
-  const locate = (path: string): string => {
+  return readDecoderConfig(join(folder, DECODER_CONFIG), (path) => {
     const isInside = resolve(path).startsWith(resolve(folder) + sep) && existsSync(path);
     const namesake = join(folder, basename(path));
     return !isInside && existsSync(namesake) ? namesake : path;
-  };
-  return { ...config, models: config.models.map(locate), vocabs: config.vocabs.map(locate) };
+  });
 }
 
 function findCompanions(file: ModelFile): Companions {
