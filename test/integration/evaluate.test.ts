@@ -135,9 +135,9 @@ test("the best BLEU of Chinese starts afresh in Marian's checkpoint, which measu
   );
   const training = 'train -c config.yml --valid-sets test.en test.zh --valid-metrics bleu -b 1';
   await graphgroup(folder, `${training} --after 1u`);
-  const { validators, batches } = parse(folder.read('model.npz.progress.yml'));
-  validators.bleu['last-best'] = 30;
-  folder.write('model.npz.progress.yml', stringify({ validators, batches }));
+  const { 'validation-basis': _, ...progress } = parse(folder.read('model.npz.progress.yml'));
+  progress.validators.bleu['last-best'] = 30;
+  folder.write('model.npz.progress.yml', stringify(progress));
   const { log } = await graphgroup(folder, `${training} --after 2u`);
   expect(log).toContain('The best value of bleu starts afresh');
 });

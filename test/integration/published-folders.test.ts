@@ -100,6 +100,7 @@ test('raw text is refused for the table alone, and a memory for translate', asyn
   const training = `train --pretrained-model opus/${OPUS_MODEL} -v ${table} ${table} -t test.en test.de`;
   await expectRefusal(folder, training, /test.en: .* not cut into pieces/);
   await expectRefusal(folder, `${TRANSLATE} -c opus/decoder.yml`, /not cut into pieces/);
+  folder.write('memory.tmx', '');
   await expectRefusal(
     folder,
     'translate -m opus -i memory.tmx',

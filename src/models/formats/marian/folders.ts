@@ -27,9 +27,9 @@ function choosing(
   return {
     parts(folder, names) {
       const model = choose(folder, names);
-      return [model, ...filesBeside(model)];
+      return [model, ...filesBeside(model, folder)];
     },
-    read: async (folder, names) => openMarianFile(choose(folder, names)),
+    read: async (folder, names) => openMarianFile(choose(folder, names), folder),
   };
 }
 

@@ -30,9 +30,8 @@ export function readFolderConfig(folder: string): DecoderConfig {
   });
 }
 
-function findCompanions(file: ModelFile): Companions {
+function findCompanions(file: ModelFile, folder: string): Companions {
   const { path } = file;
-  const folder = dirname(path);
   const names = readdirSync(folder).toSorted();
   const config = names.includes(DECODER_CONFIG) ? readFolderConfig(folder) : undefined;
   const isNamed = config?.models.some((model) => resolve(model) === resolve(path)) ?? false;
@@ -52,8 +51,7 @@ function findCompanions(file: ModelFile): Companions {
 }
 
 /** The files beside a model that may give its vocabularies. A damaged config is for its reader to complain of. */
-export function filesBeside(path: string): string[] {
-  const folder = dirname(path);
+export function filesBeside(path: string, folder = dirname(path)): string[] {
   const names = orNothing(() => readdirSync(folder)) ?? [];
   const isPart = (name: string): boolean =>
     [DECODER_CONFIG, decoderPath(basename(path))].includes(name) ||
@@ -66,11 +64,11 @@ export function filesBeside(path: string): string[] {
   ];
 }
 
-export async function openMarianFile(path: string): Promise<ModelFile> {
+export async function openMarianFile(path: string, folder = dirname(path)): Promise<ModelFile> {
   const isBinary = /\.bin(\.gz|\.zst)?$/.test(path);
   const file = await (isBinary ? readBinFile(path) : readModelFile(path, sharedFloats));
   try {
-    return { ...file, ...findCompanions(file) };
+    return { ...file, ...findCompanions(file, folder) };
   } catch (error) {
     return existsSync(decoderPath(path)) ? file : { ...file, vocabularyError: error as Error };
   }
