@@ -88,11 +88,11 @@ function rowsFor(
   // As in Marian, a SentencePiece model has the last word on its size.
   if (stored.segmenter) {
     if (!rows || rows === size) return size;
-    throw new Error(
-      `The vocabulary ${path} has ${size} entries, but the model ${trained.model} has ${rows}. ` +
-        'A SentencePiece vocabulary cannot be cut or padded' +
-        (trained.tokens ? `. ${USE_OWN}` : ': give the vocabulary that the model was trained with'),
-    );
+    const finding = `The vocabulary ${path} has ${size} entries, but the model ${trained.model} has ${rows}`;
+    if (stored.tokens === trained.tokens)
+      throw new Error(`${finding}. The two must come from one model, so download them again`);
+    const remedy = trained.tokens ? USE_OWN : 'Give the vocabulary that the model was trained with';
+    throw new Error(`${finding}. A SentencePiece vocabulary cannot be cut or padded. ${remedy}`);
   }
   if (rows && asked && asked !== rows && asked !== size) {
     throw new Error(

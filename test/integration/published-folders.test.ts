@@ -55,6 +55,13 @@ test("a folder's own .spm files are not taken for its ids", async () => {
   await expectRefusal(folder, command, /Leave out the option "vocabs"/);
 });
 
+test('a table of another size is blamed on the download, not on an option', async () => {
+  const folder = await withOpusFolder();
+  const table = `opus/${OPUS_VOCABULARY}`;
+  folder.write(table, `${folder.read(table).trimEnd()}\nstranger: 5000\n`);
+  await expectRefusal(folder, `${TRANSLATE} -m opus`, /entries, but the model .*download them again/);
+});
+
 test('an archive has to be unpacked', async () => {
   const folder = marianCase('sentencepiece');
   renameSync(folder.at('start.npz'), folder.at('opus.zip'));
