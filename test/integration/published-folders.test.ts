@@ -59,7 +59,11 @@ test('a table of another size is blamed on the download, not on an option', asyn
   const folder = await withOpusFolder();
   const table = `opus/${OPUS_VOCABULARY}`;
   folder.write(table, `${folder.read(table).trimEnd()}\nstranger: 5000\n`);
-  await expectRefusal(folder, `${TRANSLATE} -m opus`, /entries, but the model .*download them again/);
+  await expectRefusal(
+    folder,
+    `${TRANSLATE} -m opus`,
+    /entries, but the model .*download them again/,
+  );
 });
 
 test('an archive has to be unpacked', async () => {
