@@ -2,7 +2,11 @@
 const BAND = 16;
 
 /** Fills `result` with the transpose of `matrix`, which has so many rows. */
-export function transpose(matrix: Float32Array, rows: number, result: Float32Array): Float32Array {
+export function transpose<T extends Record<number, number>>(
+  matrix: ArrayLike<number>,
+  rows: number,
+  result: T,
+): T {
   const columns = matrix.length / rows;
   for (let first = 0; first < rows; first += BAND) {
     const last = Math.min(rows, first + BAND);

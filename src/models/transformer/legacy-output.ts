@@ -1,16 +1,13 @@
 // Older Marian models hold an untied output matrix as [width, words], under another name.
+import { transpose } from '../../common/transpose.js';
 import type { NamedArrays, NpyArray } from '../../io/npz.js';
 import type { Layout } from '../layout.js';
 import { OUTPUT_MATRIX } from './names.js';
 
 const LEGACY_MATRIX = 'decoder_ff_logit_out_W';
 
-function transposeInPlace(data: NpyArray['data'], rows: number, columns: number): void {
-  const before = data.slice();
-  for (let row = 0; row < rows; row++) {
-    for (let column = 0; column < columns; column++)
-      data[column * rows + row] = before[row * columns + column];
-  }
+function transposeInPlace(data: NpyArray['data'], rows: number): void {
+  transpose(data.slice(), rows, data);
 }
 
 /** Gives such a matrix the usual name and shape. Returns whether there was one. */
@@ -18,7 +15,7 @@ export function upgradeOutputMatrix(tensors: NamedArrays): boolean {
   const matrix = tensors.get(LEGACY_MATRIX);
   if (matrix?.shape.length !== 2) return false;
   const [width, words] = matrix.shape;
-  transposeInPlace(matrix.data, width, words);
+  transposeInPlace(matrix.data, width);
   tensors.delete(LEGACY_MATRIX);
   tensors.set(OUTPUT_MATRIX, { shape: [words, width], data: matrix.data });
   return true;
@@ -28,9 +25,8 @@ export function upgradeOutputMatrix(tensors: NamedArrays): boolean {
 export function upgradeOptimizerArrays(arrays: NamedArrays, layout: Layout): void {
   const slot = layout.slots.find(({ name }) => name === OUTPUT_MATRIX);
   if (!slot) return;
-  const [words, width] = slot.shape;
+  const [, width] = slot.shape;
   for (const { data } of arrays.values()) {
-    if (data instanceof Float32Array)
-      transposeInPlace(data.subarray(slot.begin, slot.end), width, words);
+    if (data instanceof Float32Array) transposeInPlace(data.subarray(slot.begin, slot.end), width);
   }
 }
