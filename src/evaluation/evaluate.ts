@@ -7,7 +7,7 @@ import { idleNotes } from '../config/idle.js';
 import type { Values } from '../config/option.js';
 import type { Resolved } from '../config/resolve.js';
 import { sideCount } from '../models/transformer/architecture.js';
-import type { InputLine } from '../translation/input-lines.js';
+import { isDirectionGuessed, requireDirection } from '../translation/direction.js';
 import { encodeInput, UnusableLines } from '../translation/line-by-line.js';
 import { InferencePool } from '../translation/loaded-model.js';
 import { findTranslations } from '../translation/translate-lines.js';
@@ -15,7 +15,7 @@ import { weightsOf } from '../translation/translate.js';
 import { type Tokenization, tokenizationFor } from '../validation/tokenize.js';
 import { type evaluationOptions, ownEvaluationOptions } from './options.js';
 import { type Evaluation, scoreTranslations, type Translated } from './results.js';
-import { readTestSet } from './test-set.js';
+import { readTestSet, type TestSet } from './test-set.js';
 
 type Options = Values<typeof evaluationOptions>;
 
@@ -42,7 +42,7 @@ function systemsOf({ values, configs }: Resolved<typeof evaluationOptions>): str
 
 async function translateWith(
   models: string[],
-  sources: InputLine[],
+  { files, sources }: TestSet,
   { values, given }: Resolved<typeof evaluationOptions>,
   logger: Logger,
 ): Promise<Translated & { isRaw: boolean }> {
@@ -54,6 +54,7 @@ async function translateWith(
     if (sideCount(model.architecture) === 1)
       throw new Error(`${name} is a language model: use graphgroup score`);
     const { options, architecture, vocabularies } = model;
+    if (isDirectionGuessed(files, values)) await requireDirection(files, model);
     const run = { ...options, models, architecture, vocabularies };
     for (const note of idleNotes(ownEvaluationOptions, values, run)) logger.info(note);
     logger.info(
@@ -111,10 +112,11 @@ export async function evaluate(
 ): Promise<Evaluation> {
   const { values } = options;
   const systems = systemsOf(options);
-  const { sources, references } = await readTestSet(values, logger);
+  const testSet = await readTestSet(values, logger);
+  const { references } = testSet;
   const translated: Awaited<ReturnType<typeof translateWith>>[] = [];
   for (const [i, models] of systems.entries()) {
-    translated.push(await translateWith(models, sources, options, logger));
+    translated.push(await translateWith(models, testSet, options, logger));
     if (values.translations[i]) await keep(values.translations[i], translated[i].lines);
   }
   const isRaw = translated.some((system) => system.isRaw);

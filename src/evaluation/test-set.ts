@@ -1,11 +1,12 @@
 import type { Logger } from 'pino';
 import type { Values } from '../config/option.js';
-import { corpusFiles, locationOf, readRows } from '../data/rows.js';
+import { type CorpusFiles, corpusFiles, locationOf, readRows } from '../data/rows.js';
 import { withLanguages } from '../data/tmx-languages.js';
 import type { InputLine } from '../translation/input-lines.js';
 import type { evaluationOptions } from './options.js';
 
-interface TestSet {
+export interface TestSet {
+  files: CorpusFiles;
   sources: InputLine[];
   /** For each source, all its references, as they are in the files. */
   references: string[][];
@@ -20,7 +21,7 @@ export async function readTestSet(
   if (paths.length === 0) throw new Error('Option "test-sets" is needed: give -t SOURCE REFERENCE');
   const named = corpusFiles('test-sets', paths, Math.max(2, paths.length), options);
   const files = await withLanguages(named, options.languages, logger);
-  const testSet: TestSet = { sources: [], references: [] };
+  const testSet: TestSet = { files, sources: [], references: [] };
   for await (const rows of readRows(files)) {
     for (const { line, texts } of rows) {
       const locations = [locationOf(files, line, 0)];

@@ -70,6 +70,7 @@ export class TrainingRun {
     const { scheduler } = this;
     const { task, progress, group, setup, logger, signal } = this.context;
     this.fit = await task.fit?.(group, setup);
+    await task.checkStart?.((queries) => group.evaluate(queries));
     await this.checkPosition();
     if (progress.samples === 0) progress.position = task.data.startPosition();
     await this.validations.forgetOutdatedBests();

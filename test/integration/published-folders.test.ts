@@ -4,13 +4,14 @@ import { expect, test } from 'vitest';
 import { openModel } from '#dist/models/formats/open.js';
 import { contentsOf } from '../support/checkpoints.js';
 import { expectRefusal, graphgroup } from '../support/cli.js';
-import { marianCase } from '../support/files.js';
+import { linesOf, marianCase } from '../support/files.js';
 import {
   OPUS_MODEL,
   OPUS_VOCABULARY,
   writeFiles,
   writeOpusFolder,
 } from '../support/marian-formats.js';
+import { tmx, unit } from '../support/tmx.js';
 
 const TRANSLATE = 'translate --cpu-threads 1 -i test.en';
 
@@ -131,4 +132,22 @@ test("a folder's config may name a model outside it, and an export keeps its who
   const { stdout } = await graphgroup(folder, `${TRANSLATE} --n-best -c own/decoder.yml`);
   for (const model of ['own', 'out'])
     expect((await graphgroup(folder, `${TRANSLATE} --n-best -m ${model}`)).stdout).toBe(stdout);
+});
+
+test('a memory that goes the other way is refused until its languages are given', async () => {
+  const folder = await withOpusFolder();
+  const [english, german] = ['en', 'de'].map((side) => linesOf(folder.read(`test.${side}`)));
+  folder.write(
+    'back.tmx',
+    tmx(
+      english.map((en, i) => unit({ en, de: german[i] })),
+      { source: 'de' },
+    ),
+  );
+  for (const command of ['evaluate -m opus', 'train --pretrained-model opus -a 1u']) {
+    const run = `${command} -t back.tmx --cpu-threads 1`;
+    await expectRefusal(folder, run, /back.tmx is from de to en, .* Add --languages en de/);
+    await graphgroup(folder, `${run} --languages en de`);
+  }
+  await graphgroup(folder, 'evaluate -m opus -t back.tmx --languages de en');
 });

@@ -40,6 +40,10 @@ export async function openModel(path: string): Promise<ModelFile> {
   const status = statSync(path, { throwIfNoEntry: false });
   if (status?.isFile() && /\.(zip|tar|tar\.gz|tgz)$/.test(path))
     throw new Error(`${path} is an archive. Unpack it into a folder, and give that folder`);
+  if (!status && /^[\w-]+\/opus-mt-[\w-]+$/.test(path))
+    throw new Error(
+      `The model ${path} does not exist. graphgroup downloads nothing: download the model, and give its folder`,
+    );
   if (!status?.isDirectory()) return openMarianFile(path);
   const names = readdirSync(path).toSorted();
   const format = FOLDERS.find((each) => each.recognizes(names));

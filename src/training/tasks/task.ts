@@ -44,6 +44,8 @@ export interface Task {
   data: BatchSource;
   /** The built-in metrics. */
   validators?: Validators;
+  /** Fails if the starting weights show that the data is not for them. */
+  checkStart?(ask: AskModel): Promise<void>;
   hookTools(ask: AskModel): Pick<HookContext, 'translate' | 'predict'>;
   writeModel: ModelWriter;
   /** Sizes the batches by the devices' memory, if the options ask for that. */

@@ -19,6 +19,7 @@ import { storedArchitecture } from '../../models/model-file.js';
 import { checkArchitecture, sideCount } from '../../models/transformer/architecture.js';
 import { statedArchitecture } from '../../models/transformer/options.js';
 import { companionsOf } from '../../translation/companions.js';
+import { isDirectionGuessed, requireDirection } from '../../translation/direction.js';
 import { textModelSource } from '../../translation/inference.js';
 import { searchOptions } from '../../translation/options.js';
 import { translateLines } from '../../translation/translate-lines.js';
@@ -146,6 +147,10 @@ export async function textTask(
     model: textModelSource(options),
     data: await Corpus.open(files, vocabularies, options, logger, { ...opening, general }),
     validators,
+    ...(origin.pretrained &&
+      isDirectionGuessed(files, options) && {
+        checkStart: (ask) => requireDirection(files, { vocabularies, ask }),
+      }),
     hookTools: (ask) => ({
       translate: (lines) =>
         translateLines(lines, { architecture: options, vocabularies, ask }, forHooks, {
