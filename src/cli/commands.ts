@@ -4,6 +4,7 @@ import { filesNamedBy, STANDARD_INPUT, STANDARD_OUTPUT } from '../config/named-f
 import type { Declarations } from '../config/option.js';
 import type { Raw, Resolved } from '../config/resolve.js';
 import type { UnsupportedOptions } from '../config/unsupported.js';
+import { evaluationOptions, ownEvaluationOptions } from '../evaluation/options.js';
 import { exportOptions, ownExportOptions } from '../export/options.js';
 import type { FileUse } from '../io/file-uses.js';
 import { requireWritable } from '../io/files.js';
@@ -17,6 +18,7 @@ import {
   scoringOptions,
   translationOptions,
 } from '../translation/options.js';
+import type { EvaluateDeclarations } from './evaluate.js';
 import {
   dumpOptions,
   loggingOptions,
@@ -73,6 +75,10 @@ function filesWithOutput(
   );
 }
 
+async function partsOf(models: string[]): Promise<FileUse[]> {
+  return (await import('../models/formats/open.js')).partsOfModels(models);
+}
+
 /** The sections of a command that uses a model, whose architecture options are seldom needed. */
 function usingSections(own: Declarations): Command['sections'] {
   return {
@@ -87,7 +93,10 @@ const translate: Command<typeof translationOptions & typeof outputOptions> = {
   usage: '-c model.npz.decoder.yml [options] < input',
   sections: usingSections(ownTranslationOptions),
   unsupported: marian.unsupportedInTranslation,
-  files: (options) => filesWithOutput(translationOptions, options, 'text'),
+  files: async (options) => [
+    ...filesWithOutput(translationOptions, options, 'text'),
+    ...(await partsOf(options.values.models)),
+  ],
   async run(options, logger) {
     const translation = await import('../translation/translate.js');
     await writeLines(translation.translate(options, logger), options.values.output);
@@ -99,8 +108,9 @@ const score: Command<typeof scoringOptions & typeof outputOptions> = {
   usage: '-m model.npz -v VOCAB VOCAB -t SOURCE TARGET [options]',
   sections: usingSections(ownScoringOptions),
   unsupported: marian.unsupportedInScoring,
-  files: (options) => [
+  files: async (options) => [
     ...filesWithOutput(scoringOptions, options, 'text'),
+    ...(await partsOf([options.values.model])),
     ...(options.values['train-sets'].length === 0 ? [STANDARD_INPUT] : []),
   ],
   async run(options, logger) {
@@ -109,13 +119,32 @@ const score: Command<typeof scoringOptions & typeof outputOptions> = {
   },
 };
 
+const evaluate: Command<EvaluateDeclarations> = {
+  summary: "Print a model's BLEU and chrF on a test set, or compare models",
+  usage: '-m MODEL [MODEL...] -t SOURCE REFERENCE [REFERENCE...] [options]',
+  sections: usingSections(ownEvaluationOptions),
+  unsupported: marian.unsupportedInTranslation,
+  async files({ values, configs }) {
+    const written = { access: 'write', contents: 'text' } as const;
+    const named = filesNamedBy(
+      { ...outputOptions, ...evaluationOptions },
+      { ...values, config: configs },
+      { output: written, translations: written },
+    );
+    return [...named, ...(await partsOf(values.models))];
+  },
+  run: async (options, logger) => (await import('./evaluate.js')).runEvaluation(options, logger),
+};
+
 const exportCommand: Command<typeof exportOptions> = {
   summary: 'Write a model for transformers, transformers.js, Firefox or Marian',
   usage: '-m MODEL --to FORMAT -o FOLDER',
   sections: usingSections(ownExportOptions),
   unsupported: marian.unsupportedInTranslation,
-  files: ({ values, configs }) =>
-    filesNamedBy(exportOptions, { ...values, config: configs }, { output: 'none' }),
+  files: async ({ values, configs }) => [
+    ...filesNamedBy(exportOptions, { ...values, config: configs }, { output: 'none' }),
+    ...(await partsOf(values.models)),
+  ],
   run: async (options, logger) =>
     (await import('../export/export.js')).exportModel(options, logger),
 };
@@ -138,8 +167,11 @@ const average: Command<typeof averagingOptions> = {
   summary: 'Average the weights of several checkpoints of a model',
   usage: '-m MODEL... -o average.npz',
   sections: { Options: averagingOptions },
-  files: (options) => filesWithOutput(averagingOptions, options, 'model'),
-  run: async ({ values }) => (await import('../models/average.js')).averageModels(values),
+  files: async (options) => [
+    ...filesWithOutput(averagingOptions, options, 'model'),
+    ...(await partsOf(options.values.model)),
+  ],
+  run: async ({ values }) => (await import('../export/average.js')).averageModels(values),
 };
 
 const report: Command<typeof reportOptions> = {
@@ -169,6 +201,7 @@ export const commands = new Map<string, Command>(
     train,
     translate,
     score,
+    evaluate,
     export: exportCommand,
     vocab,
     average,

@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
 import type { LineLogger } from '../common/logger.js';
 import { withCommas } from '../common/numbers.js';
-import { isReadOnce, textFile, type TextSource } from '../io/lines.js';
+import { isReadOnce, type TextSource } from '../io/lines.js';
 import { TemporaryFile } from '../io/temporary-file.js';
 import { type DropCounts, Drops } from './drops.js';
 import { encodePairs } from './encode-pairs.js';
@@ -14,6 +14,7 @@ import type { CorpusOptions } from './options.js';
 import { gather, longestSides, type PackedExamples } from './packed-examples.js';
 import { joined, type PairText, partOf, textOf } from './pair-text.js';
 import type { CorpusPosition } from './position.js';
+import { sourcesOf } from './rows.js';
 import { type CorpusStats, Scan } from './scan.js';
 import { UnknownWords } from './unknown-words.js';
 
@@ -25,7 +26,13 @@ const CHUNK_BYTES = 2 ** 18;
 const SAMPLE_PAIRS = 1000;
 const SAMPLED_AT_ONCE = 128;
 
+/** Some places of an order. Only a shuffled order can have an `end` before the corpus's. */
+type Places = Pick<CorpusPosition, 'key' | 'offset'> & { end?: number };
+
 export interface ReadingOrder extends Pick<CorpusPosition, 'key' | 'offset'> {
+  /** These two choose the sample of general data. */
+  seed: number;
+  epoch: number;
   /** The pairs of a maxi-batch. As in Marian, a pair that is too long still takes its place in one. */
   size: number;
   /** Those of the first, which a run with other options may have begun. */
@@ -34,6 +41,8 @@ export interface ReadingOrder extends Pick<CorpusPosition, 'key' | 'offset'> {
 
 export interface MaxiBatchPairs {
   pairs: PairText | PackedExamples;
+  /** The pairs of general data that follow them. */
+  general?: PairText;
   /** The place of its first pair in the epoch's order. */
   offset: number;
   /** The last may be empty. */
@@ -75,7 +84,7 @@ export class CorpusReader {
     standardInput: Readable,
     heldBytes = HELD_BYTES,
   ) {
-    this.sources = encoding.files.paths.map((path) => textFile(path, CHUNK_BYTES, standardInput));
+    this.sources = sourcesOf(encoding.files, CHUNK_BYTES, standardInput);
     this.heldBytes = options['shuffle-in-ram'] ? Infinity : heldBytes;
   }
 
@@ -126,7 +135,7 @@ export class CorpusReader {
     if (this.areDropsReported || !this.pass) return;
     const { drops, scan } = this.pass;
     drops.counts = counts;
-    drops.report(scan.stats.lines, this.logger);
+    drops.report(scan.stats.lines - scan.heldOut, this.logger);
     this.areDropsReported = true;
   }
 
@@ -170,24 +179,28 @@ export class CorpusReader {
     this.held = held && new HeldCorpus(held);
     this.areStatsConfirmed = true;
     this.areDropsReported = held !== undefined || isAnnotated || pairs === 0;
-    if (this.areDropsReported) tally.drops.report(lines, this.logger);
+    if (scan.heldOut > 0)
+      this.logger.info(
+        `[data] Left out ${withCommas(scan.heldOut)} pairs whose source is held out`,
+      );
+    if (this.areDropsReported) tally.drops.report(lines - scan.heldOut, this.logger);
     else
-      this.logger.info(`[data] Checked ${withCommas(lines)} lines, which are read anew each epoch`);
+      this.logger.info(`[data] Checked ${withCommas(lines)} lines, which are not held in memory`);
     this.areWordsReported = false;
     if (tally.words.sentences >= Math.min(pairs, SAMPLE_PAIRS)) this.reportWords(tally);
   }
 
   /** The first pairs are encoded here too, for the log. */
-  private async *texts(order: ReadingOrder, signal: AbortSignal): AsyncGenerator<PairText> {
+  async *texts(order: Places, signal: AbortSignal): AsyncGenerator<PairText> {
     const { files } = this.encoding;
-    const { key, offset } = order;
+    const { key, offset, end } = order;
     const scan = new Scan(files, this.sources, signal);
     if (key === undefined && this.stats && !this.areStatsConfirmed)
       await this.confirmStats(new Scan(files, this.sources, signal));
     const pass = { ...this.newTally(), scan };
     this.pass = pass;
     const texts =
-      key === undefined ? this.unshuffled(scan, offset) : this.shuffled(scan, key, offset);
+      key === undefined ? this.unshuffled(scan, offset) : this.shuffled(scan, { key, offset, end });
     for await (const text of texts) {
       const count = text.lines.length;
       let first = 0;
@@ -209,8 +222,8 @@ export class CorpusReader {
     }
   }
 
-  private async *shuffled(scan: Scan, key: number, offset: number): AsyncGenerator<PairText> {
-    const shuffle = new FileShuffle(this.stats!, { key, offset }, this.options.tempdir);
+  private async *shuffled(scan: Scan, order: Places & { key: number }): AsyncGenerator<PairText> {
+    const shuffle = new FileShuffle(this.stats!, order, this.options.tempdir);
     try {
       await this.confirmStats(scan, shuffle);
       yield* shuffle.pairs();

@@ -1,8 +1,8 @@
 // In OPUS-MT's and Hugging Face's models, SentencePiece only cuts the text. Ids come from a table.
 import { excerpt, someOf } from '../common/errors.js';
-import { preprocessAsOpus } from './opus-preprocessing.js';
-import type { PieceCoder, Segmenter } from './segmenter.js';
-import { PieceType } from './sentencepiece-model.js';
+import { preprocessAsOpus } from './subwords/opus-preprocessing.js';
+import type { PieceCoder, Segmenter } from './subwords/segmenter.js';
+import { PieceType } from './subwords/read-spm.js';
 import type { StoredVocabulary } from './stored-vocabulary.js';
 import { idsOf, SPACE, UNKNOWN } from './vocabulary.js';
 
@@ -11,6 +11,10 @@ const BYTE_PIECES = /(?:<0x[\dA-F]{2}>)+/g;
 const PAD = '<pad>';
 /** A segmenter lists its most frequent pieces first. Its own table has nearly all of so many. */
 const FREQUENT_PIECES = 300;
+
+export function isLanguageTag(token: string): boolean {
+  return LANGUAGE_TAG.exec(token)?.[0] === token;
+}
 
 function requireSameText({ pieces }: Segmenter, ids: Map<string, number>): void {
   const frequent = pieces.filter(({ type }) => type === PieceType.normal).slice(0, FREQUENT_PIECES);
@@ -35,7 +39,7 @@ export function tableCoder(
   const ids = idsOf(tokens);
   requireSameText(segmenter, ids);
   const prepare = convention === 'opus-mt' ? preprocessAsOpus : (line: string): string => line;
-  const languageTags = tokens.filter((token) => LANGUAGE_TAG.exec(token)?.[0] === token);
+  const languageTags = tokens.filter(isLanguageTag);
   const pieceOf = new Map(segmenter.pieces.map((piece) => [piece.text, piece]));
   return {
     pieces: Array.from(

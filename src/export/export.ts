@@ -5,8 +5,9 @@ import { requireNewFolder, writeFolder } from '../io/folders.js';
 import { exporters } from '../models/formats/exporters.js';
 import type { WholeModel } from '../models/formats/format.js';
 import { architectureOptions } from '../models/transformer/options.js';
+import { searchOptions } from '../translation/options.js';
 import { readTrainedModel } from '../translation/trained-model.js';
-import { exportedSearchOptions, type exportOptions } from './options.js';
+import type { exportOptions } from './options.js';
 
 function fitted(stored: StoredVocabulary, rows: number): StoredVocabulary {
   const tokens = stored.tokens.slice();
@@ -19,7 +20,7 @@ async function readWholeModel(
   logger: Logger,
 ): Promise<WholeModel> {
   const [path] = values.models;
-  const { options, weights, vocabularies, stored, search } = await readTrainedModel(
+  const { options, weights, vocabularies, stored, search, isFromMarian } = await readTrainedModel(
     path,
     values,
     given,
@@ -38,6 +39,12 @@ async function readWholeModel(
         );
     }
   }
+  const tag =
+    (values['language-tag'] || search['language-tag']) && vocabularies[0].languageTags![0];
+  if (tag)
+    logger.warn(
+      `No format stores "language-tag": begin each line for the exported model with ${tag}`,
+    );
   const rows = options['dim-vocabs'];
   const source = fitted(stored[0], rows[0]);
   const isShared = stored[0] === stored[1] && rows[0] === rows[1];
@@ -47,7 +54,8 @@ async function readWholeModel(
     tensors,
     vocabularies: [source, isShared ? source : fitted(stored[1], rows[1])],
     fingerprints: vocabularies.map((vocabulary) => vocabulary.fingerprint()),
-    search: pickOptions(exportedSearchOptions, { ...values, ...search, ...given }),
+    isFromMarian,
+    search: pickOptions(searchOptions, { ...values, ...search, ...given }),
   };
 }
 
@@ -63,7 +71,11 @@ export async function exportModel(
   if (!output) throw new Error('Option "output" is needed: give the folder to write with -o');
   requireNewFolder(output);
   const exporter = await exporters[to]();
-  const files = await exporter(await readWholeModel(options, logger), logger);
+  const model = await readWholeModel(options, logger);
+  const files = await exporter(model, logger);
+  const lost = (['word-penalty', 'allow-unk'] as const).filter((name) => model.search[name]);
+  if (to !== 'marian' && lost.length > 0)
+    logger.warn(`The format ${to} has no ${lost.join(' or ')}, so some translations will differ`);
   await writeFolder(output, files);
   logger.info(`Wrote ${output}: ${[...files.keys()].join(', ')}`);
 }

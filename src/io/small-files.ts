@@ -6,7 +6,7 @@ import { inContext } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
 import { shellWord } from '../common/scripts.js';
 import { requireFile } from './files.js';
-import { isGzip, requirePlain } from './signatures.js';
+import { isGzip, requireNoPointer, requirePlain } from './signatures.js';
 
 /** The first bytes of a file, or all if it has fewer. */
 export function readStart(path: string, length: number): Buffer {
@@ -27,6 +27,7 @@ export function readStart(path: string, length: number): Buffer {
 function readBytes(path: string, mostBytes: number): Buffer {
   const bytes = readStart(path, mostBytes + 1);
   if (bytes.length > mostBytes) throw pastLimit('it has', mostBytes, 'bytes');
+  requireNoPointer(bytes);
   return bytes;
 }
 
@@ -59,10 +60,16 @@ function firstLineNotUtf8(bytes: Buffer): number {
   }
 }
 
+/** The bytes of a file that may be gzipped. */
+export function readUnpacked(path: string, mostBytes: number): Buffer {
+  const bytes = readBytes(path, mostBytes);
+  if (isGzip(bytes)) return gunzipAtMost(bytes, mostBytes);
+  requirePlain(bytes, adviceFor(path));
+  return bytes;
+}
+
 function readText(path: string, mostBytes: number): string {
-  let bytes = readBytes(path, mostBytes);
-  if (isGzip(bytes)) bytes = gunzipAtMost(bytes, mostBytes);
-  else requirePlain(bytes, adviceFor(path));
+  const bytes = readUnpacked(path, mostBytes);
   if (!isUtf8(bytes)) {
     const line = firstLineNotUtf8(bytes);
     throw new Error(`line ${line} is not UTF-8. Convert the file, for example with iconv`);

@@ -36,10 +36,10 @@ function openBytes(path: string, chunkBytes?: number, input?: Readable): Readabl
  * `all` is the whole stream, its head included.
  */
 export async function readHead(
-  stream: Readable,
+  stream: AsyncIterable<Buffer>,
   bytes: number,
 ): Promise<{ head: Buffer; all: AsyncIterable<Buffer> }> {
-  const rest: AsyncIterableIterator<Buffer> = stream[Symbol.asyncIterator]();
+  const rest = stream[Symbol.asyncIterator]();
   let head = Buffer.alloc(0);
   while (head.length < bytes && !head.includes('\n')) {
     const { done, value } = await rest.next();
@@ -48,21 +48,30 @@ export async function readHead(
   }
   async function* all(): AsyncGenerator<Buffer> {
     yield head;
-    yield* rest;
+    yield* { [Symbol.asyncIterator]: () => rest };
   }
   return { head, all: all() };
 }
 
-async function* textOf(file: Readable, path: string, chunkBytes?: number): AsyncGenerator<Buffer> {
+/** The bytes of a file that may be gzipped. `checkPlain` is given the head of one that is not. */
+export async function* unzipped(
+  file: Readable,
+  chunkBytes?: number,
+  checkPlain?: (head: Buffer) => void,
+): AsyncGenerator<Buffer> {
   const { head, all } = await readHead(file, SIGNATURE_BYTES);
   // A failure of either stream reaches the reader as a failure of the last.
   if (isGzip(head)) return yield* pipeline(all, createGunzip({ chunkSize: chunkBytes }), () => {});
-  requirePlain(head, (command) =>
+  checkPlain?.(head);
+  yield* all;
+}
+
+function textOf(file: Readable, path: string, chunkBytes?: number): AsyncGenerator<Buffer> {
+  const advise = (command: string): string =>
     isReadOnce(path)
       ? `Pipe in what "${command} FILE" prints`
-      : `In its place give <(${command} ${shellWord(path)}), or a file of what that command prints`,
-  );
-  yield* all;
+      : `In its place give <(${command} ${shellWord(path)}), or a file of what that command prints`;
+  return unzipped(file, chunkBytes, (head) => requirePlain(head, advise));
 }
 
 /** A UTF-8 file, which may be gzipped whatever its name. `input` stands in for standard input. */

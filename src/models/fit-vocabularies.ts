@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Values } from '../config/option.js';
+import { withLanguageTag } from '../data/language-tag.js';
 import type { PieceOptions } from '../data/sentencepiece.js';
 import type { StoredVocabulary } from '../data/stored-vocabulary.js';
 import { readVocabulary, type VocabularyFile } from '../data/vocabulary-files.js';
@@ -10,7 +11,9 @@ import { sharesEmbeddings, sideCount } from './transformer/architecture.js';
 import type { Architecture } from './transformer/options.js';
 
 type Source = string | StoredVocabulary;
-type Options = Architecture & PieceOptions & Values<typeof fittingOptions> & { vocabs: Source[] };
+type Options = Architecture &
+  PieceOptions &
+  Values<typeof fittingOptions> & { vocabs: Source[]; 'language-tag'?: string };
 
 /** What a model file tells of one vocabulary that it was trained with. */
 export interface TrainedVocabulary {
@@ -21,6 +24,8 @@ export interface TrainedVocabulary {
   /** Of its file. */
   entries?: number;
   fingerprint?: string;
+  /** Of the vocabulary that came with it. */
+  tokens?: string[];
 }
 
 interface FittedVocabularies {
@@ -35,6 +40,7 @@ interface FittedVocabularies {
 
 /** Marian pads a vocabulary to any size, but one that fills less of a table than this is a mistake. */
 const LEAST_FILLED = 0.1;
+const USE_OWN = 'Leave out the option "vocabs", since the model comes with its own';
 
 /** One for each side of the model. `stored` is empty if its architecture is not to be used. */
 export function trainedVocabularies(
@@ -44,12 +50,14 @@ export function trainedVocabularies(
 ): TrainedVocabulary[] {
   // A fingerprint is of the rows that the file stores.
   const { 'dim-vocabs': rows } = file.fingerprints ? declaredArchitecture(file) : stored;
+  const own = file.vocabularies?.map((each) => (typeof each === 'string' ? undefined : each));
   return Array.from({ length: sides }, (_, side) => ({
     model: file.path,
     isFromMarian: file.isFromMarian,
     rows: rows?.[side] || undefined,
     entries: file.vocabularySizes?.[side],
     fingerprint: file.fingerprints?.[side],
+    tokens: own?.[side]?.tokens,
   }));
 }
 
@@ -80,10 +88,11 @@ function rowsFor(
   // As in Marian, a SentencePiece model has the last word on its size.
   if (stored.segmenter) {
     if (!rows || rows === size) return size;
-    throw new Error(
-      `The vocabulary ${path} has ${size} entries, but the model ${trained.model} has ${rows}. ` +
-        'A SentencePiece vocabulary cannot be cut or padded: give the vocabulary that the model was trained with',
-    );
+    const finding = `The vocabulary ${path} has ${size} entries, but the model ${trained.model} has ${rows}`;
+    if (stored.tokens === trained.tokens)
+      throw new Error(`${finding}. The two must come from one model, so download them again`);
+    const remedy = trained.tokens ? USE_OWN : 'Give the vocabulary that the model was trained with';
+    throw new Error(`${finding}. A SentencePiece vocabulary cannot be cut or padded. ${remedy}`);
   }
   if (rows && asked && asked !== rows && asked !== size) {
     throw new Error(
@@ -101,8 +110,14 @@ function judge(
   asked: number,
   trained: TrainedVocabulary,
 ): 'fits' | 'wrong' | 'unsure' {
-  if (trained.fingerprint)
-    return file.cutTo(rows).fingerprint() === trained.fingerprint ? 'fits' : 'wrong';
+  if (trained.fingerprint) {
+    // A table alone, for text that is cut already, fits with any segmenter.
+    const [shorter, longer] = [file.cutTo(rows).fingerprint(), trained.fingerprint].toSorted();
+    return longer.startsWith(shorter) ? 'fits' : 'wrong';
+  }
+  // A published source.spm may have as many pieces as the model has ids, but in another order.
+  const { segmenter, tokens } = file.stored;
+  if (segmenter && trained.tokens?.some((token, id) => token !== tokens[id])) return 'wrong';
   if (file.size === rows || file.size === trained.entries) return 'fits';
   // Only Marian does not record that it has cut or padded a vocabulary.
   const mayBeFitted = trained.isFromMarian && file.size >= rows * LEAST_FILLED;
@@ -142,7 +157,9 @@ function checkAgainstModel(
       return `${finding}. ${fitted}, which is right only if the model was trained with this file and dim-vocabs`;
     const remedy = areSwapped
       ? `Source and target are swapped: give ${files[1].stored.path} first`
-      : 'Give the file that it was trained with';
+      : trained[side]!.tokens
+        ? USE_OWN
+        : 'Give the file that it was trained with';
     throw new Error(`${finding}. ${remedy}. If the change is meant, add --ignore-model-vocabs`);
   });
   return [...new Set(warnings)];
@@ -167,6 +184,8 @@ export async function fitVocabularies(
     );
   }
   const vocabularies = files.map((file, side) => file.cutTo(rows[side]));
+  const tag = options['language-tag'];
+  if (tag) vocabularies[0] = withLanguageTag(vocabularies[0], tag);
   return {
     vocabularies: options['right-left'] ? vocabularies.map(rightToLeft) : vocabularies,
     stored: files.map(({ stored }) => stored),

@@ -2,11 +2,14 @@
 import { parse } from 'node:path';
 import { type Accesses, filesNamedBy, STANDARD_INPUT } from '../config/named-files.js';
 import { type FileUse, isSameFile } from '../io/file-uses.js';
+import { partsOfModels } from '../models/formats/open.js';
+import { holdsOut } from '../validation/options.js';
+import { decoderPath } from '../models/formats/decoder-config.js';
 import {
   bestPath,
   checkpointPaths,
   configPath,
-  decoderPath,
+  heldOutPaths,
   iterationPath,
   scriptModelPath,
 } from './checkpoint/paths.js';
@@ -37,6 +40,7 @@ function modelFiles(options: TrainingOptions, hookNames: string[]): FileUse[] {
   return [
     ...checkpointPaths(model).map((path) => ({ ...use, path })),
     ...[`${model}.lock`, ...alone, ...alone.map(decoderPath)].map((path) => ({ ...use, path })),
+    ...(holdsOut(options) ? heldOutPaths(model) : []).map((path) => ({ ...use, path })),
     ...iterations.map((path) => ({ ...use, path, isTemplate: true })),
   ];
 }
@@ -65,6 +69,7 @@ export function filesOfRun(
     ...filesNamedBy(trainingOptions, { vocabs: found }, {}),
     ...filesNamedBy(trainingOptions, { config: configs.filter((file) => !isOwn(file)) }, {}),
     ...(options['train-sets'].length === 0 && options.tsv ? [STANDARD_INPUT] : []),
+    ...partsOfModels([options['pretrained-model']]),
     ...modelFiles(options, hookNames),
   ];
 }

@@ -1,13 +1,15 @@
 import type { Logger } from 'pino';
 import { chooseHardware, type Hardware } from '../backends/choose.js';
 import { withMemoryAdvice } from '../backends/out-of-memory.js';
+import { sum } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
 import { pickOptions } from '../config/resolve.js';
 import type { Vocabulary } from '../data/vocabulary.js';
-import { isRecurrent } from '../models/transformer/architecture.js';
+import { hasPrenormHistory } from '../models/transformer/architecture.js';
 import type { Architecture } from '../models/transformer/options.js';
 import { AnsweringPool } from '../replicas/answering-pool.js';
 import { placeThreads, usableCores } from '../system/cores.js';
+import { memoryLimit } from '../system/memory.js';
 import { devicesThatFit } from './host-memory.js';
 import type { Ask } from './inference.js';
 import { type loadingOptions, type prenormOptions, searchOptions } from './options.js';
@@ -28,7 +30,7 @@ async function loadModel(
   const model = await readTrainedModel(path, values, given, logger);
   const { options, isFromMarian } = model;
   const mode = values['prenorm-search'];
-  const canDiffer = /[nr]/.test(options['transformer-preprocess']) && !isRecurrent(options);
+  const canDiffer = hasPrenormHistory(options);
   const searchesRawHistory = canDiffer && (mode === 'marian' || (mode === 'auto' && isFromMarian));
   if (searchesRawHistory && mode === 'auto')
     logger.info(`Searching ${path} as Marian does. --prenorm-search exact matches its training`);
@@ -66,9 +68,12 @@ export class InferencePool<Options extends LoadingOptions> {
     const { values, logger, hardware, pool } = this;
     const wanted = { devices: pool.devices.length, cpuThreads: values['cpu-threads'] };
     await pool.keep(devicesThatFit(paths, hardware, wanted));
-    const cores = placeThreads(values['cpu-affinity'], pool.devices.length, 0).devices;
     const loaded: ReadModel[] = [];
     for (const each of paths) loaded.push(await loadModel(each, values, given, logger));
+    const tensors = loaded.flatMap(({ weights }) => Object.values(weights));
+    const bytes = sum(tensors.map(({ data }) => data.byteLength));
+    await pool.keep(devicesThatFit(paths, hardware, wanted, memoryLimit(), bytes));
+    const cores = placeThreads(values['cpu-affinity'], pool.devices.length, 0).devices;
     const [{ options: architecture, vocabularies, stored, search }] = loaded;
     for (const name of ['type', 'right-left', 'dim-vocabs'] as const) {
       const odd = loaded.findIndex(
@@ -96,7 +101,7 @@ export class InferencePool<Options extends LoadingOptions> {
       withMemoryAdvice('running the model', 'Lower mini-batch', () => pool.ask(queries));
     const vocabs = stored.map(({ path }) => path);
     // Score has options of the same names, for other things.
-    const own = 'beam-size' in values ? { ...search, ...pickOptions(searchOptions, given) } : {};
+    const own = 'beam-size' in values ? pickOptions(searchOptions, { ...search, ...given }) : {};
     return { architecture, vocabularies, ask, options: { ...values, ...own, vocabs } };
   }
 

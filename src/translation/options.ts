@@ -2,10 +2,11 @@ import { deviceOptions } from '../backends/options.js';
 import { type IdleRule, idleWhen } from '../config/idle.js';
 import { choice, count, flag, list, path, real, text, type Values } from '../config/option.js';
 import { configOptions } from '../config/resolve.js';
-import { batchingOptions, formatOptions } from '../data/options.js';
+import { batchingOptions, formatOptions, languageOptions, tagOptions } from '../data/options.js';
 import type { Vocabulary } from '../data/vocabulary.js';
 import { COST_TYPES } from '../models/cost.js';
 import { fittingOptions } from '../models/options.js';
+import { hasPrenormHistory } from '../models/transformer/architecture.js';
 import { type Architecture, architectureOptions } from '../models/transformer/options.js';
 import { fromDecoderConfig } from './decoder-config.js';
 
@@ -29,8 +30,7 @@ const noSpecial: Rule = ({ vocabularies }) =>
   vocabularies[1]?.special.length === 0 && 'the target vocabulary has no control characters';
 const noPrenorm: Rule = ({ models, architecture }) =>
   models.length === 1 &&
-  (!/[nr]/.test(architecture['transformer-preprocess']) ||
-    architecture['transformer-decoder-autoreg'] === 'rnn') &&
+  !hasPrenormHistory(architecture) &&
   'the decoder has no pre-norm self-attention';
 const summarizes: IdleRule<Scoring> = (run) => run.summary && 'summary prints no sentences';
 const noSpm: IdleRule<Scoring> = ({ vocabularies }) =>
@@ -62,6 +62,9 @@ export const searchOptions = {
 
 export type SearchOptions = Values<typeof searchOptions>;
 
+/** Those that a model brings with it, and that training saves beside it. */
+export const companionOptions = { ...searchOptions, ...tagOptions };
+
 export const lineOptions = {
   ...formatOptions,
   'max-length': count(1000, 'A line with more tokens, counting </s>, gets no result', { min: 2 }),
@@ -90,6 +93,7 @@ export const readingOptions = {
   ),
   'ignore-model-config': flag(false, 'Take the architecture from options, not the model file'),
   ...fittingOptions,
+  ...tagOptions,
 };
 
 export const loadingOptions = { ...readingOptions, ...deviceOptions };
@@ -136,7 +140,10 @@ export const ownScoringOptions = {
     alias: 'm',
     adapt: (config, flags) => fromDecoderConfig(config, flags, Object.keys(searchOptions)),
   }),
-  'train-sets': list(path('', 'The text to score: a source and a target file', { alias: 't' })),
+  'train-sets': list(
+    path('', 'The text to score: a source and a target file, or a .tmx', { alias: 't' }),
+  ),
+  ...languageOptions,
   normalize: flag(false, 'Divide each score by the number of its target tokens', {
     alias: 'n',
     idle: [summarizes],

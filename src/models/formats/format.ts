@@ -12,6 +12,8 @@ export interface FolderFormat {
   description: string;
   /** Whether a folder with files of these names is of this kind, even if some are missing. */
   recognizes(names: string[]): boolean;
+  /** The paths of the files that `read` uses. */
+  parts(folder: string, names: string[]): string[];
   read(folder: string, names: string[]): Promise<ModelFile>;
 }
 
@@ -24,7 +26,14 @@ export interface WholeModel {
   /** Source and target, with as many tokens as their tables have rows. One object if they are the same. */
   vocabularies: StoredVocabulary[];
   fingerprints: string[];
-  search: { 'beam-size': number; normalize: number; 'max-length-factor': number };
+  isFromMarian: boolean;
+  search: {
+    'beam-size': number;
+    normalize: number;
+    'word-penalty': number;
+    'max-length-factor': number;
+    'allow-unk': boolean;
+  };
 }
 
 /** The files of a folder, by their paths within it. */

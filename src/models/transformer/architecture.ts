@@ -14,6 +14,11 @@ export function isRecurrent(options: Architecture): boolean {
   return options['transformer-decoder-autoreg'] === 'rnn';
 }
 
+/** What embeddings are multiplied by before their positions are added. */
+export function embeddingScale(options: Architecture): number {
+  return options['transformer-unscaled-embeddings'] ? 1 : Math.sqrt(options['dim-emb']);
+}
+
 /** Counted from 0. */
 export function alignmentLayer(options: Architecture): number {
   const layer = options['transformer-guided-alignment-layer'];
@@ -40,4 +45,9 @@ export function checkArchitecture(options: Architecture): void {
   if (alignmentLayer(options) >= depth) {
     throw new Error(`Option "transformer-guided-alignment-layer" is past the last layer, ${depth}`);
   }
+}
+
+/** Whether the decoder normalises before its self-attention, where Marian's search differs from its training. */
+export function hasPrenormHistory(options: Architecture): boolean {
+  return /[nr]/.test(options['transformer-preprocess']) && !isRecurrent(options);
 }

@@ -2,27 +2,35 @@
 import { existsSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
 import type { Logger } from 'pino';
+import { someOf } from '../../common/errors.js';
+import { filterKeys } from '../../common/records.js';
+import { formatConfig } from '../../config/config-file.js';
 import { pickOptions, type Resolved } from '../../config/resolve.js';
 import { Corpus, type Opening } from '../../data/corpus.js';
 import { createMissingVocabularies } from '../../data/create-vocabulary.js';
-import { trainingFiles } from '../../data/rows.js';
+import { requireFittingText } from '../../data/fitting-text.js';
+import { isTmx, tagOptions } from '../../data/options.js';
+import type { Vocabulary } from '../../data/vocabulary.js';
 import { replaceFile } from '../../io/files.js';
 import { formatYaml } from '../../io/yaml.js';
 import { fitVocabularies, trainedVocabularies } from '../../models/fit-vocabularies.js';
 import { writeModelFile } from '../../models/formats/npz.js';
 import { storedArchitecture } from '../../models/model-file.js';
 import { checkArchitecture, sideCount } from '../../models/transformer/architecture.js';
-import { architectureOptions } from '../../models/transformer/options.js';
+import { statedArchitecture } from '../../models/transformer/options.js';
+import { companionsOf } from '../../translation/companions.js';
+import { isDirectionGuessed, requireDirection } from '../../translation/direction.js';
 import { textModelSource } from '../../translation/inference.js';
 import { searchOptions } from '../../translation/options.js';
 import { translateLines } from '../../translation/translate-lines.js';
-import { validationFiles, Validators } from '../../validation/validators.js';
-import { decoderPath } from '../checkpoint/paths.js';
+import { Validators } from '../../validation/validators.js';
+import { decoderPath } from '../../models/formats/decoder-config.js';
 import type { ModelWriter } from '../checkpoint/write.js';
 import { logHeader } from '../logging/header.js';
 import type { TrainingOptions, trainingOptions } from '../options/all.js';
 import { idleVocabularyOptions } from '../options/idle.js';
 import { adoptVocabularies } from './adopt-vocabularies.js';
+import { findCorpora } from './find-corpora.js';
 import { findVocabularies } from './find-vocabularies.js';
 import { batchOption, fitToDevices } from './mini-batch-fit.js';
 import { type Inheritance, inheritFrom } from './pretrained.js';
@@ -38,7 +46,9 @@ export function transformerWriter(options: TrainingOptions, fingerprints: string
       vocabs: options.vocabs.map(fromModel),
       ...pickOptions(searchOptions, options),
     };
-    await replaceFile(stage(decoderPath(file)), formatYaml(decoder));
+    const tag =
+      options['language-tag'] && formatConfig(tagOptions, pickOptions(tagOptions, options));
+    await replaceFile(stage(decoderPath(file)), formatYaml(decoder) + tag);
     return writeModelFile(stage(file), tensors, options, fingerprints);
   };
 }
@@ -68,6 +78,14 @@ function requireVocabularies(paths: string[], { trained }: Inheritance): void {
   }
 }
 
+/** A translation memory has no tags, and without one the model would learn to write any language as this one. */
+function requireLanguage({ languageTags = [] }: Vocabulary, options: TrainingOptions): void {
+  if (languageTags.length < 2 || !options['train-sets'].some(isTmx)) return;
+  throw new Error(
+    `The model has several target languages. Choose that of the memory with --language-tag: ${someOf(languageTags)}`,
+  );
+}
+
 export async function textTask(
   resolved: Resolved<typeof trainingOptions>,
   origin: Origin,
@@ -80,10 +98,16 @@ export async function textTask(
   checkArchitecture(options);
 
   const sides = sideCount(options);
-  const files = trainingFiles(options, sides);
-  const validFiles = validationFiles(options, sides, files.paths.length < files.columns.length);
+  const { files, general, validFiles } = await findCorpora(options, sides, logger, opening.signal);
+  const model = origin.checkpoint?.model ?? origin.pretrained;
+  // A tuned model searches as the one before it did, so that their scores can be compared.
+  const inherits = model && options['pretrained-model'] && options.vocabs.length === 0;
+  const inherited = filterKeys(
+    (inherits && companionsOf(model)?.options) || {},
+    (name) => !(name in given),
+  );
+  Object.assign(options, inherited);
   if (options.vocabs.length === 0) {
-    const model = origin.checkpoint?.model ?? origin.pretrained;
     const published = origin.pretrained?.vocabularies?.slice(-sides);
     options.vocabs = published
       ? await adoptVocabularies(published, options.model)
@@ -100,6 +124,8 @@ export async function textTask(
     inheritance.trained,
   );
   options['dim-vocabs'] = rows;
+  requireLanguage(vocabularies[0], options);
+  if (!origin.checkpoint) await requireFittingText(files, vocabularies, opening.signal);
 
   // The header is long, so what a user should see comes after it.
   logHeader(options, logger);
@@ -117,10 +143,14 @@ export async function textTask(
   };
   return {
     options,
-    settled: { vocabs: options.vocabs, ...pickOptions(architectureOptions, options) },
+    settled: { ...inherited, vocabs: options.vocabs, ...statedArchitecture(options) },
     model: textModelSource(options),
-    data: await Corpus.open(files, vocabularies, options, logger, opening),
+    data: await Corpus.open(files, vocabularies, options, logger, { ...opening, general }),
     validators,
+    ...(origin.pretrained &&
+      isDirectionGuessed(files, options) && {
+        checkStart: (ask) => requireDirection(files, { vocabularies, ask }),
+      }),
     hookTools: (ask) => ({
       translate: (lines) =>
         translateLines(lines, { architecture: options, vocabularies, ask }, forHooks, {
