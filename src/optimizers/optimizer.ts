@@ -120,6 +120,11 @@ export class Optimizer {
     return unfused && `${unfused.slot.name} has the optimizer ${unfused.rule.name}`;
   }
 
+  /** How many of the trained tensors have this rule. */
+  countOf(name: RuleName): number {
+    return this.tensors.filter(({ isTrained, rule }) => isTrained && rule.name === name).length;
+  }
+
   /** The next step, in ranges that cover the layout. The caller must apply it. */
   nextStep(facts: UpdateFacts, lookahead: number): RangeStep[] {
     const { options } = this;

@@ -113,6 +113,9 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
     : asyncSettings(options, topology);
   const count = sum(setup.layout.slots.map(({ begin, end }) => end - begin));
   logger.info(`Parameters: ${withCommas(count)}. Devices: ${devices}, ${settings.description}`);
+  const [byMuon, byAdam] = [setup.optimizer.countOf('muon'), setup.optimizer.countOf('adam')];
+  if (byMuon > 0 || options.optimizer === 'muon')
+    logger.info(`Muon trains ${byMuon} hidden matrices, and Adam ${byAdam} other tensors`);
   const runtime = await withLoadingAdvice(setup, async () => {
     const made = leader ? new ClusterRuntime(leader, setup, counts) : new LocalRuntime(setup);
     closers.push(made);

@@ -47,14 +47,14 @@ describe.for([
 ])('killed %i times', ([kills, tags]) => {
   const timeout = 120_000 + 10_000 * kills;
 
-  test(
-    'a synchronous run ends bit-identical to an undisturbed one',
+  test.for(['adam', 'muon --lr-cooldown 0.7 --lr-warmup 2'])(
+    'a synchronous run with %s ends bit-identical to an undisturbed one',
     { timeout, tags },
-    async () => {
+    async (optimizer) => {
       const validation =
         '--valid-sets test.en test.de --valid-freq 6u --keep-best --early-stopping 0';
       const decay = '--lr-decay 0.9 --lr-decay-strategy stalled --lr-decay-start 2';
-      const command = `${TRAIN} --sync-sgd --cpu-threads 2 --optimizer-delay 2 --after ${2 * kills}e ${validation} ${decay}`;
+      const command = `${TRAIN} --sync-sgd --cpu-threads 2 --optimizer-delay 2 --after ${2 * kills}e ${validation} ${decay} --optimizer ${optimizer}`;
       const [killed, undisturbed] = [smallRun(), smallRun()];
       await trainWithKills(killed, kills, () => command);
       await graphgroup(undisturbed, command);

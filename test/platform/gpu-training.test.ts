@@ -7,6 +7,7 @@ import { expectSameLines, expectSameWeights } from '../support/compare.js';
 import { linesOf, marianCase, scratch } from '../support/files.js';
 import { trainLedger } from '../support/ledger.js';
 import { ROWS } from '../fixtures/ledger-model.js';
+import { expectMuon } from '../support/muon.js';
 import { smallRun } from '../support/small-run.js';
 
 const TRAIN = 'train -c small.yml --cpu-threads 0 --mini-batch 8';
@@ -80,6 +81,9 @@ describe.for(HOMES)('with the shards %s', ([, home]) => {
 
 test("on a GPU, groups give PyTorch's AdamW to 1e-6 over 100 steps, across a resume", () =>
   expectAdamW({ 'cpu-threads': 0, backend: 'cuda' }));
+
+test("on a GPU, Muon gives PyTorch's weights to 1e-4 over 20 updates, across a resume", () =>
+  expectMuon({ 'cpu-threads': 0, backend: 'cuda', shards: 3 }));
 
 test.for([1, 2])(
   'with sync-sgd on %i GPUs, offloaded shards, device shards and the CPU give the same weights',

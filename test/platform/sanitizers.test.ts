@@ -19,7 +19,7 @@ import { cachedBuild, findProgram } from '../support/tools.js';
 // Without optimisation it compiles faster, and no access is optimised away.
 const SANITIZE = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-O0'];
 const MODULE = new URL('../fixtures/sanitized-process.js', import.meta.url);
-const RULES = ['sgd', 'adagrad', 'adam', 'packedAdam'];
+const RULES = ['sgd', 'adagrad', 'adam', 'packedAdam', 'muon'];
 const KERNELS = ['kernels.h', 'layer-kernels.h'].flatMap((name) =>
   projectFile(`native/${name}`).match(/(?<=\bDO\()\w+/g),
 );

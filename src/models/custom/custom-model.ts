@@ -5,6 +5,7 @@ import { deriveSeed, Random } from '../../common/random.js';
 import { importFile } from '../../io/modules.js';
 import type { Model, ParameterSpec } from '../model.js';
 import { recordingCompiles } from './compile-arguments.js';
+import { isMatrix } from './hidden-matrices.js';
 import { describeLayers, type LayersDescription } from './layers-description.js';
 import { rowsOf, tensorsOf, type Tree, treeOf } from './tensor-trees.js';
 import { asVariablesModel, isLayersModel } from './user-model.js';
@@ -64,6 +65,7 @@ export async function describeModel(options: ModuleOptions): Promise<{
       shape: variable.shape,
       start: { fill: 0 },
       isState: !variable.trainable,
+      isHiddenMatrix: isMatrix(variable.shape) && !layers?.notHidden.includes(name),
       constraint: layers?.constraints.get(name),
     },
     data: variable.dataSync<'float32'>(),

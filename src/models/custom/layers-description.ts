@@ -4,6 +4,7 @@ import type { LayersModel, LayerVariable } from '@tensorflow/tfjs-layers';
 import { tf } from '../../backends/tf.js';
 import type { Constraint } from '../model.js';
 import { compileArguments, compiledPart } from './compile-arguments.js';
+import { notHidden } from './hidden-matrices.js';
 import type { Signature } from './layers-batch.js';
 import { layersIn, namedWeights, signatureOf } from './layers-model.js';
 
@@ -22,6 +23,8 @@ export interface LayersDescription {
   signature: Signature;
   optimizer: CompiledOptimizer;
   metrics: string[];
+  /** The weights that are no hidden matrices, whatever their shape. */
+  notHidden: string[];
   /** Of the trainable weights, by name. */
   constraints: Map<string, Constraint>;
 }
@@ -114,5 +117,5 @@ export function describeLayers(model: LayersModel): LayersDescription {
   // The total loss comes first, and then each output's if there are several.
   const { length } = signature.outputs;
   const metrics = model.metricsNames.slice(length > 1 ? 1 + length : 1);
-  return { signature, optimizer: describeOptimizer(model.optimizer), metrics, constraints };
+  return { signature, optimizer: describeOptimizer(model.optimizer), metrics, notHidden: notHidden(model), constraints };
 }

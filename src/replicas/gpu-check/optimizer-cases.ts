@@ -12,7 +12,11 @@ import { exactFloats } from './inputs.js';
 /** More than a block of any of these kernels takes. */
 const LENGTH = 4096 + 48;
 
+/** For a rule that takes a matrix, which the arrays have room for. */
+const MATRIX = { name: 'matrix', shape: [28, 148], start: { fill: 0 }, begin: 0, end: LENGTH };
+
 const STEP = {
+  tensor: MATRIX,
   gradientScale: 0.7,
   rate: 0.1,
   smoothing: 0.3,
@@ -49,11 +53,11 @@ function onGpu(pass: Pass, given: StateArrays): Outcome {
   }
 }
 
-function comparePass(kernel: string, given: StateArrays, pass: Pass): Comparison[] {
+function comparePass(kernel: string, given: StateArrays, pass: Pass, tolerance = STEP_TOLERANCE): Comparison[] {
   const actual = onGpu(pass, given);
   const expected = onCpu(pass, given);
   return [
-    ...compare(kernel, actual.arrays, expected.arrays, STEP_TOLERANCE),
+    ...compare(kernel, actual.arrays, expected.arrays, tolerance),
     ...compare(kernel, { sum: actual.sum }, { sum: expected.sum }, STEP_TOLERANCE),
   ];
 }
@@ -71,7 +75,7 @@ function stateOf(rule: RuleName): StateArrays {
 }
 
 function stepOf(rule: RuleName): Pass {
-  const { hyperparameters } = RULES[rule].configure({ 'weight-decay': 0.1 });
+  const { hyperparameters } = RULES[rule].configure({ 'weight-decay': 0.1, 'muon-momentum': 0.5 });
   return (kernels, arrays) =>
     kernels.applyStep(arrays as ShardArrays<Floats>, { ...STEP, ...hyperparameters, rule });
 }
@@ -90,6 +94,9 @@ function comparePackedAdam(common: StateArrays): Comparison[] {
   ];
 }
 
+/** Muon's products round their inputs to TF32, as those of the ops do. */
+const toleranceOf = (rule: RuleName): number => (rule === 'muon' ? OP_TOLERANCE.float32 : STEP_TOLERANCE);
+
 /** On this thread's current stream. */
 export function compareOptimizer(): Comparison[] {
   const pair = randomArrays(['target', 'source']);
@@ -103,7 +110,7 @@ export function compareOptimizer(): Comparison[] {
     ),
     ...comparePass('sumOfSquares', pair, (kernels, { source }) => kernels.sumOfSquares(source)),
     ...rules.flatMap((rule) =>
-      comparePass(`${rule}Step`, { ...common, ...stateOf(rule) }, stepOf(rule)),
+      comparePass(`${rule}Step`, { ...common, ...stateOf(rule) }, stepOf(rule), toleranceOf(rule)),
     ),
     ...comparePackedAdam(common),
   ];

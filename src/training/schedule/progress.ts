@@ -49,6 +49,8 @@ export const progressSchema = z.object({
   seed: number(),
   /** Also its own. Which sentences of this epoch are trained, in the corpus's words. */
   position: text(),
+  /** The examples of the last whole epoch. */
+  'epoch-size': number(),
   /** Whether these weights are still to be validated. */
   'validation-due': z.stringbool().default(false),
   /** The update whose weights were validated last. */

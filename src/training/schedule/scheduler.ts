@@ -7,6 +7,7 @@ import type { Values } from '../../config/option.js';
 import type { Batch } from '../../data/batch.js';
 import type { Emit, TrainingResult } from '../events.js';
 import type { schedulerOptions } from '../options/schedule.js';
+import { type Cooldown, cooldownOf } from './cooldown.js';
 import { CostLog, type UpdateCounts, type UpdateResult } from './cost-log.js';
 import { type Bookmark, Coverage } from './coverage.js';
 import { rateSchedule, type RateSchedule } from './learning-rate.js';
@@ -60,6 +61,7 @@ export class Scheduler {
   private readonly warming: Period;
   private readonly costLog: CostLog;
   private readonly schedule: RateSchedule;
+  private readonly cooldown: Cooldown;
   private readonly limits: (Duration & { option: string })[];
   /** Updates that are not yet in the weights, each with what is to be logged after it. */
   private readonly pending: {
@@ -83,7 +85,7 @@ export class Scheduler {
     private readonly emit: Emit = () => {},
     readonly coverage = new Coverage(),
     /** The examples in the data, if they were counted before training. */
-    private readonly dataSize?: number,
+    dataSize?: number,
   ) {
     this.epochSize = dataSize;
     this.saving = new Period(options['save-freq'], progress);
@@ -97,8 +99,12 @@ export class Scheduler {
       { amount: options['after-epochs'], unit: 'e', option: 'after-epochs' },
       { amount: options['after-batches'], unit: 'u', option: 'after-batches' },
     ];
+    this.cooldown = cooldownOf(options['lr-cooldown'], this.limits, dataSize);
     checkRateDecay(options);
-    const reloads = options['lr-warmup-at-reload'] && progress.batches > 0;
+    const isExtended = this.isExtended();
+    if (isExtended)
+      logger.info('The rate had cooled down for an earlier end, so it warms up again for the new one');
+    const reloads = (options['lr-warmup-at-reload'] || isExtended) && progress.batches > 0;
     if (reloads) this.restartWarmup();
     // A warm-up that restarted just before the save is not in the saved rate yet, and must not be in this one.
     const { amount, unit } = durationOf(progress['warmup-start']);
@@ -269,7 +275,7 @@ export class Scheduler {
     const { progress } = this;
     const seen = `Seen ${withCommas(progress.samples)} samples`;
     const ended = { epoch: progress.epochs++, examples: progress.samples };
-    this.epochSize = progress.samples;
+    this.epochSize = progress['epoch-size'] = progress.samples;
     progress.samples = progress['batches-epoch'] = 0;
     progress.position = position;
     this.positionOf = undefined;
@@ -319,21 +325,20 @@ export class Scheduler {
     this.progress['warmup-start'] = `${clockOf(this.progress)[unit]}${unit}`;
   }
 
-  private updateRate(): void {
-    const { progress } = this;
-    const warmupStart = durationOf(progress['warmup-start']).amount;
-    progress.eta = this.schedule(clockOf(progress), warmupStart) * progress['eta-factor'] * this.cooling();
+  /** Whether a later end would more than double the rate that a cooldown has left. */
+  private isExtended(): boolean {
+    const { progress, options } = this;
+    return options['lr-cooldown'] > 0 && progress.batches > 0 && this.rate() > 2 * progress.eta;
   }
 
-  /** What the cooldown leaves of the rate. */
-  private cooling(): number {
-    const { progress, dataSize = Infinity } = this;
-    const share = this.options['lr-cooldown'];
-    if (share === 0) return 1;
-    const done = completed(progress);
-    done.e += Math.min(1, progress.samples / dataSize);
-    const shares = this.limits.filter(({ amount }) => amount > 0).map(({ amount, unit }) => done[unit] / amount);
-    return Math.max(0, Math.min(1, (1 - Math.max(...shares)) / share));
+  private updateRate(): void {
+    this.progress.eta = this.rate();
+  }
+
+  private rate(): number {
+    const { progress } = this;
+    const warmupStart = durationOf(progress['warmup-start']).amount;
+    return this.schedule(clockOf(progress), warmupStart) * progress['eta-factor'] * this.cooldown(progress);
   }
 
   private logCost(): void {
