@@ -4,9 +4,13 @@ import type { Vocabulary } from './vocabulary.js';
 
 /** A pattern that means the same in JavaScript and in a tokenizer.json. */
 export const LANGUAGE_TAG = String.raw`>>[^\s<>]+<<`;
-const LEADING_TAG = new RegExp(String.raw`^\s*(${LANGUAGE_TAG})`);
+export const LEADING_TAG = new RegExp(String.raw`^\s*(${LANGUAGE_TAG})`);
 
 export const isTagged = (line: string): boolean => LEADING_TAG.test(line);
+
+export function isLanguageTag(token: string): boolean {
+  return LEADING_TAG.exec(token)?.[1] === token;
+}
 
 /** The same source vocabulary, which puts the tag of `language` before each line that has none. */
 export function withLanguageTag(vocabulary: Vocabulary, language: string): Vocabulary {

@@ -1,20 +1,15 @@
 // In OPUS-MT's and Hugging Face's models, SentencePiece only cuts the text. Ids come from a table.
 import { excerpt, someOf } from '../common/errors.js';
+import { isLanguageTag, LEADING_TAG } from './language-tag.js';
 import { preprocessAsOpus } from './subwords/opus-preprocessing.js';
 import type { PieceCoder, Segmenter } from './subwords/segmenter.js';
 import { PieceType } from './subwords/read-spm.js';
-import type { StoredVocabulary } from './stored-vocabulary.js';
+import { PAD, type StoredVocabulary } from './stored-vocabulary.js';
 import { idsOf, SPACE, UNKNOWN } from './vocabulary.js';
 
-const LANGUAGE_TAG = /^\s*(>>[^\s<>]+<<)/;
 const BYTE_PIECES = /(?:<0x[\dA-F]{2}>)+/g;
-const PAD = '<pad>';
 /** A segmenter lists its most frequent pieces first. Its own table has nearly all of so many. */
 const FREQUENT_PIECES = 300;
-
-export function isLanguageTag(token: string): boolean {
-  return LANGUAGE_TAG.exec(token)?.[0] === token;
-}
 
 function requireSameText({ pieces }: Segmenter, ids: Map<string, number>): void {
   const frequent = pieces.filter(({ type }) => type === PieceType.normal).slice(0, FREQUENT_PIECES);
@@ -49,12 +44,12 @@ export function tableCoder(
     special: convention === 'huggingface' && ids.has(PAD) ? [ids.get(PAD)!] : [],
     languageTags,
     objectionTo(line) {
-      const tag = LANGUAGE_TAG.exec(line)?.[1];
+      const tag = LEADING_TAG.exec(line)?.[1];
       if (!tag || ids.has(tag) || languageTags.length === 0) return undefined;
       return `the model has no language ${excerpt(tag)}. It has ${someOf(languageTags)}`;
     },
     cut(line) {
-      const [start = '', ...tag] = LANGUAGE_TAG.exec(line) ?? [];
+      const [start = '', ...tag] = LEADING_TAG.exec(line) ?? [];
       // A character that the segmenter lacks comes as itself, and the table may well have it.
       const pieces = segmenter.processor.encodePieces(prepare(line.slice(start.length)));
       return [...tag, ...pieces].map((piece) => ids.get(piece) ?? unknown);

@@ -8,18 +8,13 @@ import { BIN } from '../support/cli.js';
 import { projectFile, scratch } from '../support/files.js';
 import { blocksOf } from '../support/markdown.js';
 import { memoryOf } from '../support/tmx.js';
-import { stopTransformers, transformers } from '../support/transformers.js';
+import { SMALL_MODEL, stopTransformers, transformers } from '../support/transformers.js';
 import { translateInPage } from '../support/web-page.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const MODEL = {
-  d_model: 32,
-  encoder_layers: 1,
+  ...SMALL_MODEL,
   decoder_layers: 1,
-  encoder_attention_heads: 4,
-  decoder_attention_heads: 4,
-  encoder_ffn_dim: 48,
-  decoder_ffn_dim: 48,
   dropout: 0.1,
   init_std: 0.08,
   scale_embedding: true,

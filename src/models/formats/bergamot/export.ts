@@ -1,7 +1,7 @@
 // `export --to bergamot`: an 8-bit model and its .spm files, for the engine in Firefox and on npm.
 import type { Logger } from 'pino';
 import { someOf } from '../../../common/errors.js';
-import { isLanguageTag } from '../../../data/piece-table.js';
+import { isLanguageTag } from '../../../data/language-tag.js';
 import { fromSegmenter, PAD, type StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { idsOf, UNKNOWN, wordVocabulary } from '../../../data/vocabulary.js';
 import type { NamedArrays, NpyArray } from '../../../io/npz.js';

@@ -1,7 +1,7 @@
 // Bergamot takes ids from the .spm alone, and wants a multiple of eight of them.
 import { inContext } from '../../../common/errors.js';
 import { range, roundUp } from '../../../common/numbers.js';
-import { isLanguageTag } from '../../../data/piece-table.js';
+import { isLanguageTag } from '../../../data/language-tag.js';
 import { withReplacements } from '../../../data/subwords/charsmap.js';
 import { opusReplacements } from '../../../data/subwords/opus-preprocessing.js';
 import {

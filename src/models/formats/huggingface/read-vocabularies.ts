@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { excerpt } from '../../../common/errors.js';
 import { LIMITS } from '../../../common/limits.js';
 import type { Raw } from '../../../config/resolve.js';
-import { isLanguageTag } from '../../../data/piece-table.js';
+import { isLanguageTag } from '../../../data/language-tag.js';
 import {
   PAD,
   readSegmenters,

@@ -1,8 +1,7 @@
 // tokenizer.json. transformers.js reads the source and writes the translation with one table of tokens.
 // That is the target's, followed by the source's other tokens, and the encoder turns its ids into the source's.
 import { range } from '../../../common/numbers.js';
-import { LANGUAGE_TAG } from '../../../data/language-tag.js';
-import { isLanguageTag } from '../../../data/piece-table.js';
+import { isLanguageTag, LANGUAGE_TAG } from '../../../data/language-tag.js';
 import {
   type Normalization,
   type Piece,
