@@ -281,7 +281,9 @@ Packed pack(Index k, Index n, const Operand& b, Scratch& home) {
 }
 
 void multiply(Index m, Index n, Index k, const Operand& a, const Operand& b, const Result& c) {
-  const bool inPlace = !b.transposed && m <= kFewRows && n % kPanel == 0;
+  // A large B comes from memory, which packing reads in order, at twice the speed of a panel's stride.
+  const Index fewRows = n * k <= kBlockFloats ? kFewRows : 1;
+  const bool inPlace = !b.transposed && m <= fewRows && n % kPanel == 0;
   auto panelsOf = [&](const Block& block) -> Panels {
     const Operand part{b.at(block.p, block.j), b.stride, b.transposed};
     if (inPlace) return {part.data, kPanel, b.stride};
