@@ -14,8 +14,8 @@ export interface Circumstances {
   /** The names of the validation hooks, from modules and from the API. */
   hooks: string[];
   gpus: number;
-  /** Those of all ranks. */
-  devices: number;
+  /** Whether a gradient can miss an update. */
+  canBeLate: boolean;
 }
 
 export type IdleOption = { name: string; reason: string };

@@ -13,14 +13,21 @@ type Rule = IdleRule<Run>;
 const notAdam: Rule = ({ optimizer }) => optimizer !== 'adam' && `the optimizer is ${optimizer}`;
 const extraParams: Rule = ({ optimizer, paramCount, 'optimizer-params': params }) =>
   params.length > paramCount && `${optimizer} reads only the first ${paramCount}`;
-const noTensorHas = (name: string): Rule => (run) =>
-  ![run, ...run['parameter-groups']].some(({ optimizer }) => optimizer === name) &&
-  `no tensor has ${name}`;
+const noTensorHas =
+  (name: string): Rule =>
+  (run) =>
+    ![run, ...run['parameter-groups']].some(({ optimizer }) => optimizer === name) &&
+    `no tensor has ${name}`;
 export const noWarmup: Rule = (run) =>
   durationOf(run['lr-warmup']).amount === 0 && 'lr-warmup is 0';
 
 export const optimizerOptions = {
-  optimizer: choice(RULE_NAMES, 'adam', 'The update rule. muon trains the hidden matrices by Muon and the rest by Adam, and needs fewer updates', { alias: 'o' }),
+  optimizer: choice(
+    RULE_NAMES,
+    'adam',
+    'The update rule. muon trains the hidden matrices by Muon and the rest by Adam, and needs fewer updates',
+    { alias: 'o' },
+  ),
   'optimizer-params': list(
     real(
       0,

@@ -14,7 +14,13 @@ import { readCheckpoint } from './checkpoint/read.js';
 import { RunFiles, stateOf } from './checkpoint/write.js';
 import type { Emit, TrainingResult } from './events.js';
 import { AsyncGraphGroup } from './graph-group/async-graph-group.js';
-import { asyncSettings, isAsync, needsDataThread, syncSettings } from './graph-group/settings.js';
+import {
+  asyncSettings,
+  isAsync,
+  needsDataThread,
+  syncSettings,
+  type Topology,
+} from './graph-group/settings.js';
 import { SyncGraphGroup } from './graph-group/sync-graph-group.js';
 import { logHeader } from './logging/header.js';
 import { JobReports } from './logging/job-reports.js';
@@ -76,7 +82,13 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
 
   const origin = await readOrigin(values);
   const progress = startingProgress(origin, values, logger);
-  const task = await openTask(request, origin, progress, local).catch((error: unknown) => {
+  // The devices of other ranks are counted once they have the model.
+  const alone = {
+    devices: local.pool.devices.length,
+    hasGpus: local.hardware.gpus.length > 0,
+    hasRanks: !!leader,
+  };
+  const task = await openTask(request, origin, progress, local, alone).catch((error: unknown) => {
     if (!signal.aborted) throw error;
   });
   if (!task) {
@@ -90,7 +102,11 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   const setup = await local.allocate(options, { ...task.model, parameters }, leader?.world);
   const followers = leader?.followers ?? [];
   const counts = await allEnded(followers.map((each) => each.allocate(options, parameters)));
-  const devices = local.pool.devices.length + sum(counts);
+  const devices = alone.devices + sum(counts);
+  const topology = { ...alone, devices };
+  const settings = options['sync-sgd']
+    ? syncSettings(options, topology)
+    : asyncSettings(options, topology);
   const isAllPretrained = parameters.every(({ name }) => origin.pretrained?.tensors.has(name));
   const idle = idleOptions(options, given, {
     resumes: origin.checkpoint !== undefined,
@@ -98,7 +114,7 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
     metrics: task.validators?.metrics ?? [],
     hooks: hooks.map(({ name }) => name),
     gpus: local.hardware.gpus.length,
-    devices,
+    canBeLate: isAsync(settings) && settings.canBeLate,
   });
   for (const note of idle) logger.info(note);
   loadState(setup, task, progress, origin, logger);
@@ -107,10 +123,6 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
       `With its fresh tensors, the starting model may be far worse than ${origin.pretrained.path}`,
     );
 
-  const topology = { devices, hasGpus: local.hardware.gpus.length > 0, hasRanks: !!leader };
-  const settings = options['sync-sgd']
-    ? syncSettings(options, topology)
-    : asyncSettings(options, topology);
   const count = sum(setup.layout.slots.map(({ begin, end }) => end - begin));
   logger.info(`Parameters: ${withCommas(count)}. Devices: ${devices}, ${settings.description}`);
   const [byMuon, byAdam] = [setup.optimizer.countOf('muon'), setup.optimizer.countOf('adam')];
@@ -124,7 +136,14 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   });
 
   const trainedAhead = origin.checkpoint?.optimizer.get(TRAINED_AHEAD);
-  const scheduler = new Scheduler(options, progress, logger, emit, new Coverage(trainedAhead), task.data.size);
+  const scheduler = new Scheduler(
+    options,
+    progress,
+    logger,
+    emit,
+    new Coverage(trainedAhead),
+    task.data.size,
+  );
   const parts = { ...setup, runtime, scheduler, reports: new JobReports(logger, setup.stopwatch) };
   const group = isAsync(settings)
     ? new AsyncGraphGroup(parts, settings)
@@ -161,17 +180,13 @@ function startingProgress(
 }
 
 async function openTask(
-  { options, data, logger, signal, leader }: RunRequest,
+  { options, data, logger, signal }: RunRequest,
   origin: Origin,
   { seed, position }: Progress,
-  { pool, hardware }: LocalDevices,
+  { pool }: LocalDevices,
+  topology: Topology,
 ): Promise<Task> {
   if (!options.values['model-module']) {
-    const topology = {
-      devices: pool.devices.length,
-      hasGpus: hardware.gpus.length > 0,
-      hasRanks: !!leader,
-    };
     const isLocal = !needsDataThread(options.values, topology);
     return textTask(options, origin, { position, signal, isLocal }, logger);
   }

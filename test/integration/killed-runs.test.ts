@@ -47,7 +47,8 @@ describe.for([
 ])('killed %i times', ([kills, tags]) => {
   const timeout = 120_000 + 10_000 * kills;
 
-  test.for(['adam', 'muon --lr-cooldown 0.7 --lr-warmup 2'])(
+  // Muon leaves some tensors to Adam, so the short test of it serves both.
+  test.for(['muon --lr-cooldown 0.7 --lr-warmup 2', ...(tags.length > 0 ? ['adam'] : [])])(
     'a synchronous run with %s ends bit-identical to an undisturbed one',
     { timeout, tags },
     async (optimizer) => {

@@ -24,7 +24,11 @@ describe.for(nativeKernels().addon.instructionSets)('the kernel for %s', (name) 
     [50, 400],
   ])('equals the plain definition on %i × %i', (shape) => {
     const [actual, expected] = [vectorKernels(loadAddon(name)), plainKernels].map((kernels) => {
-      const { arrays, settings } = stepCase('muon', Math.ceil((shape[0] * shape[1]) / 64) * 64, shape);
+      const { arrays, settings } = stepCase(
+        'muon',
+        Math.ceil((shape[0] * shape[1]) / 64) * 64,
+        shape,
+      );
       kernels.applyStep(arrays, settings);
       return arrays;
     });
@@ -51,7 +55,7 @@ test("a LayersModel's embeddings and output layers are not hidden, however they 
   });
   const shared = [
     layers.layers.embedding({ name: 'words', inputDim: 9, outputDim: 3 }),
-    layers.layers.lstm({ name: 'memory', units: 3 }),
+    layers.layers.lstm({ name: 'memory', units: 3, recurrentInitializer: 'zeros' }),
   ].reduce((x, layer) => layer.apply(x), input);
   const first = layers.layers.softmax().apply(dense('first').apply(shared));
   const model = layers.model({ inputs: input, outputs: [first, head.apply(shared)] });

@@ -72,6 +72,14 @@ describe('under mpirun', () => {
     await expectSameWeights(shared.at('model.npz'), alone.at('model.npz'), 1e-4);
   });
 
+  test('so do they under Muon, whose matrices each stay on one rank', async () => {
+    const train = 'train -c small.yml --sync-sgd --optimizer muon --lr-cooldown 0.5';
+    const [alone, shared] = [smallRun(), smallRun()];
+    await graphgroup(alone, `${train} --cpu-threads 2`);
+    await onRanks(2, shared, train);
+    await expectSameWeights(shared.at('model.npz'), alone.at('model.npz'), 1e-4);
+  });
+
   test.for(['', '--optimizer-offload'])('so do ranks on GPUs %s', async (home, context) => {
     needGpus(context, 1);
     const train = `train -c small.yml --sync-sgd --mini-batch 8 --after 3u --valid-sets test.en test.de`;

@@ -13,7 +13,11 @@ const MUON = {
 
 /** Trains for 20 updates with these options, across a resume, and compares with the weights from PyTorch. */
 export async function expectMuon(options) {
-  const { trainer, folder, model } = customTrainer('muon/model.js', { ...MUON, ...options, after: '8u' });
+  const { trainer, folder, model } = customTrainer('muon/model.js', {
+    ...MUON,
+    ...options,
+    after: '8u',
+  });
   await trainer.train();
   await graphgroup(folder, 'train --after 1e');
   const actual = await tensorsOf(model);

@@ -15,6 +15,13 @@ export function stepCase(rule, length, shape = [length / 16, 16]) {
   }
   const constants = { betas: [0.9, 0.98], epsilon: 1e-9, weightDecay: 0.1, correctsBias: true };
   const facts = { gradientScale: 0.7, rate: 0.1, corrections: [0.5, 0.2], seed: 5 };
-  const settings = { ...constants, ...facts, beta: 0.8, tensor: { shape }, smoothing: 0.3, lookahead: 0.9 };
+  const settings = {
+    ...constants,
+    ...facts,
+    beta: 0.8,
+    tensor: { shape },
+    smoothing: 0.3,
+    lookahead: 0.9,
+  };
   return { arrays, settings: { ...settings, rule: rule === 'packedAdam' ? 'adam' : rule } };
 }

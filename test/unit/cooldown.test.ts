@@ -30,9 +30,12 @@ test.for([
   ['2e'],
   // Some of the pairs are dropped.
   ['2e', 11],
-])('until %s, with %s examples counted, the rate holds and then falls to zero', ([after, dataSize]) => {
-  expect(ratesOf({ after }, { dataSize })).toEqual(EIGHT);
-});
+])(
+  'until %s, with %s examples counted, the rate holds and then falls to zero',
+  ([after, dataSize]) => {
+    expect(ratesOf({ after }, { dataSize })).toEqual(EIGHT);
+  },
+);
 
 test('it follows the warm-up, and is the same wherever the run is resumed', () => {
   const given = { after: '3e', 'lr-warmup': '2', 'lr-cooldown': 0.75 };
@@ -50,7 +53,11 @@ test("given a later end, a finished run warms up again to the longer run's sched
   const { lines, logger } = recordingLogger();
   ratesOf({ after: '8u', 'lr-warmup': '2' }, { progress });
   const longer = { after: '16u', 'lr-warmup': '2' };
-  expect(ratesOf(longer, { progress, logger })).toEqual([0, 0.875 / 2, ...ratesOf(longer).slice(10)]);
+  expect(ratesOf(longer, { progress, logger })).toEqual([
+    0,
+    0.875 / 2,
+    ...ratesOf(longer).slice(10),
+  ]);
   expect(lines.join('\n')).toMatch(/had cooled down.* warms up again/);
 });
 

@@ -68,7 +68,7 @@ describe('unknown words and cuts', () => {
 });
 
 describe('options without effect', () => {
-  const RUN = { resumes: false, metrics: [], hooks: [], gpus: 0, devices: 1 };
+  const RUN = { resumes: false, metrics: [], hooks: [], gpus: 0, canBeLate: false };
   const sets = { 'valid-sets': ['a', 'b'] };
   const cost = { metrics: ['cross-entropy'] };
   const namesIn = (notes) => notes.flatMap((note) => /from (.*?):/.exec(note)[1].split(', '));
@@ -83,7 +83,7 @@ describe('options without effect', () => {
     [{ ...sets, 'beam-size': 2, 'valid-mini-batch': 4 }, cost, ['beam-size']],
     [{ ...sets, 'beam-size': 2 }, { metrics: ['bleu'] }, []],
     [{ 'async-lookahead': 0.5 }, {}, ['async-lookahead']],
-    [{ 'async-lookahead': 0.5 }, { devices: 2 }, []],
+    [{ 'async-lookahead': 0.5 }, { canBeLate: true }, []],
     [{ 'async-lookahead': 0.5, 'sync-sgd': true }, {}, ['async-lookahead']],
     [{ overwrite: true, 'overwrite-checkpoint': false }, {}, ['overwrite-checkpoint']],
     [{ 'train-sets': ['stdin'], shuffle: 'none', 'shuffle-in-ram': true }, {}, ['shuffle-in-ram']],

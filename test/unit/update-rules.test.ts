@@ -83,7 +83,10 @@ describe("today's rules", () => {
 
   test.for([
     [{ 'optimizer-params': [1] }, /"optimizer-params" must be less than 1/],
-    [forB({ optimizer: 'sgd', betas: [0.5] }), /"betas" .* needs the optimizer adam, not sgd/],
+    [
+      forB({ optimizer: 'sgd', betas: [0.5] }),
+      /"betas" .* needs the optimizer adam or muon, not sgd/,
+    ],
     [{ 'adam-moments': 'bfloat16', ...forB({ optimizer: 'adagrad' }) }, /tensors have adagrad/],
   ])('refuse %j', ([given, cause]) => {
     expect(() => optimizerOf(given)).toThrow(cause);

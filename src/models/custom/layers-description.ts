@@ -117,5 +117,11 @@ export function describeLayers(model: LayersModel): LayersDescription {
   // The total loss comes first, and then each output's if there are several.
   const { length } = signature.outputs;
   const metrics = model.metricsNames.slice(length > 1 ? 1 + length : 1);
-  return { signature, optimizer: describeOptimizer(model.optimizer), metrics, notHidden: notHidden(model), constraints };
+  return {
+    signature,
+    optimizer: describeOptimizer(model.optimizer),
+    metrics,
+    notHidden: notHidden(model),
+    constraints,
+  };
 }

@@ -53,7 +53,12 @@ function onGpu(pass: Pass, given: StateArrays): Outcome {
   }
 }
 
-function comparePass(kernel: string, given: StateArrays, pass: Pass, tolerance = STEP_TOLERANCE): Comparison[] {
+function comparePass(
+  kernel: string,
+  given: StateArrays,
+  pass: Pass,
+  tolerance = STEP_TOLERANCE,
+): Comparison[] {
   const actual = onGpu(pass, given);
   const expected = onCpu(pass, given);
   return [
@@ -95,7 +100,8 @@ function comparePackedAdam(common: StateArrays): Comparison[] {
 }
 
 /** Muon's products round their inputs to TF32, as those of the ops do. */
-const toleranceOf = (rule: RuleName): number => (rule === 'muon' ? OP_TOLERANCE.float32 : STEP_TOLERANCE);
+const toleranceOf = (rule: RuleName): number =>
+  rule === 'muon' ? OP_TOLERANCE.float32 : STEP_TOLERANCE;
 
 /** On this thread's current stream. */
 export function compareOptimizer(): Comparison[] {

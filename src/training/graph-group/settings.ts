@@ -132,6 +132,7 @@ export interface AsyncSettings extends GroupSettings {
   mostJobsAhead: number;
   /** Whether the device that has filled an update waits for the new weights. */
   waitsForUpdate: boolean;
+  canBeLate: boolean;
 }
 
 export function isAsync(settings: GroupSettings): settings is AsyncSettings {
@@ -172,6 +173,7 @@ export function asyncSettings(
     maxStaleness,
     mostJobsAhead: Math.max(devices, jobs / 2),
     waitsForUpdate,
+    canBeLate,
     description: `asynchronous, ${jobs} jobs an update, look-ahead ${lookahead}, staleness at most ${maxStaleness}`,
   };
 }

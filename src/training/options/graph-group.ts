@@ -7,12 +7,7 @@ type Rule = IdleRule<Run>;
 const synchronous: Rule = (run) => run['sync-sgd'] && 'training is synchronous';
 const noStaleness: Rule = (run) => run['max-staleness'] === 0 && 'max-staleness is 0';
 const noGpu: Rule = (run) => run.gpus === 0 && 'there is no GPU';
-const neverLate: Rule = (run) => {
-  // A lone GPU with several jobs an update works on while the update is applied.
-  const jobs = run['async-accumulate'] || (run['optimizer-offload'] ? 2 : 1);
-  const canBeLate = run.devices > 1 || (run.gpus > 0 && jobs > 1);
-  return !canBeLate && 'on one device no gradient is late';
-};
+const neverLate: Rule = (run) => !run.canBeLate && 'on one device no gradient is late';
 
 export const graphGroupOptions = {
   'sync-sgd': flag(

@@ -10,7 +10,9 @@ export function cooldownOf(share: number, limits: Duration[], dataSize?: number)
   if (share === 0) return () => 1;
   const ends = limits.filter(({ amount }) => amount > 0);
   if (ends.length === 0)
-    throw new Error('Option "lr-cooldown" needs to know when the run ends: give "after", such as 10e');
+    throw new Error(
+      'Option "lr-cooldown" needs to know when the run ends: give "after", such as 10e',
+    );
   if (!dataSize && ends.some(({ amount, unit }) => unit === 'e' && amount * (1 - share) < 1)) {
     throw new Error(
       'Option "lr-cooldown" would begin within the first epoch, whose length is not known beforehand. ' +

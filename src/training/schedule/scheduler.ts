@@ -103,7 +103,9 @@ export class Scheduler {
     checkRateDecay(options);
     const isExtended = this.isExtended();
     if (isExtended)
-      logger.info('The rate had cooled down for an earlier end, so it warms up again for the new one');
+      logger.info(
+        'The rate had cooled down for an earlier end, so it warms up again for the new one',
+      );
     const reloads = (options['lr-warmup-at-reload'] || isExtended) && progress.batches > 0;
     if (reloads) this.restartWarmup();
     // A warm-up that restarted just before the save is not in the saved rate yet, and must not be in this one.
@@ -338,7 +340,11 @@ export class Scheduler {
   private rate(): number {
     const { progress } = this;
     const warmupStart = durationOf(progress['warmup-start']).amount;
-    return this.schedule(clockOf(progress), warmupStart) * progress['eta-factor'] * this.cooldown(progress);
+    return (
+      this.schedule(clockOf(progress), warmupStart) *
+      progress['eta-factor'] *
+      this.cooldown(progress)
+    );
   }
 
   private logCost(): void {
