@@ -172,7 +172,7 @@ export const regularizationOptions = {
   'weight-init': choice(
     ['small', 'marian'],
     'small',
-    "The range of the random initial weights. small is narrower than Marian's, and learns faster",
+    "How the weights start. small is narrower than Marian's, starts the output bias from the words' frequencies, and learns faster",
     { own: true, idle: [resumed, allPretrained] },
   ),
   'transformer-depth-scaling': flag(false, 'Divide the initial weights of layer n by sqrt(n)', {

@@ -106,7 +106,7 @@ class Parameters {
   }
 
   private table(name: string, words: number): ParameterSpec {
-    const extent = Math.sqrt(this.isSmall ? 6 / (words + this.width) : 3 / this.width);
+    const extent = Math.sqrt(3 / this.width) * (this.isSmall ? 0.4 : 1);
     return this.add({ name, shape: [words, this.width], start: { range: extent } });
   }
 

@@ -35,6 +35,7 @@ import { findVocabularies } from './find-vocabularies.js';
 import { batchOption, fitToDevices } from './mini-batch-fit.js';
 import { type Inheritance, inheritFrom } from './pretrained.js';
 import type { Origin, Task } from './task.js';
+import { frequencyBias } from './word-frequencies.js';
 
 /** Writes a model, and beside it a config for translating with it. */
 export function transformerWriter(options: TrainingOptions, fingerprints: string[]): ModelWriter {
@@ -134,6 +135,11 @@ export async function textTask(
   for (const warning of [...inheritance.warnings, ...warnings]) logger.warn(warning);
 
   const validators = await Validators.open(validFiles, vocabularies, options, logger);
+  const isFresh = !origin.checkpoint && !origin.pretrained;
+  const initialTensors =
+    isFresh && options['weight-init'] === 'small'
+      ? await frequencyBias(files, vocabularies.at(-1)!, rows.at(-1)!, opening.signal)
+      : undefined;
   const forHooks = {
     ...options,
     'mini-batch': options['valid-mini-batch'],
@@ -145,6 +151,7 @@ export async function textTask(
     options,
     settled: { ...inherited, vocabs: options.vocabs, ...statedArchitecture(options) },
     model: textModelSource(options),
+    initialTensors,
     data: await Corpus.open(files, vocabularies, options, logger, { ...opening, general }),
     validators,
     ...(origin.pretrained &&
