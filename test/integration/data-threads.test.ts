@@ -86,12 +86,14 @@ describe('a run', () => {
 
   test('has the same costs from a file on standard input, on three threads', async () => {
     const folder = smallRun();
-    const { log } = await graphgroup(folder, 'train -c small.yml -m files.npz --shuffle batches');
+    // The usual start depends on the words of a corpus that can be read twice.
+    const train = 'train -c small.yml --shuffle batches --weight-init marian';
+    const { log } = await graphgroup(folder, `${train} -m files.npz`);
     const targets = linesOf(folder.read('train.de'));
     const pairs = linesOf(folder.read('train.en')).map((line, i) => `${line}\t${targets[i]}\n`);
     folder.write('all.gz', gzipSync(pairs.join('')));
     const input = openSync(folder.at('all.gz'));
-    const args = 'train -c small.yml -t stdin --shuffle batches --data-threads 3'.split(' ');
+    const args = `${train} -t stdin --data-threads 3`.split(' ');
     const { stderr } = spawnSync(process.execPath, [BIN, ...args], {
       cwd: folder.path,
       stdio: [input],

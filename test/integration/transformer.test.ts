@@ -191,7 +191,7 @@ test('depth scaling divides the range of layer n by the root of n', () => {
 });
 
 test.for([
-  ['small', Math.sqrt(6 / (1000 + 64)), Math.sqrt(6 / (64 + 256)) / 2],
+  ['small', 0.4 * Math.sqrt(3 / 64), Math.sqrt(6 / (64 + 256)) / 2],
   ['marian', Math.sqrt(3 / 64), Math.sqrt(6 / (64 + 256))],
 ])('%s initial weights fill their range', ([init, tableRange, matrixRange]) => {
   const sizes = { 'dim-emb': 64, 'transformer-dim-ffn': 256, 'dim-vocabs': [1000, 1000] };

@@ -25,7 +25,7 @@ function matrixOf({ tensor }: StepSettings): { rows: number; columns: number; sc
 export const muon: UpdateRule<Given, Hyperparameters> = {
   params: adam.params,
   groupSettings: adam.groupSettings,
-  savedNames: { momentum: 'muon_momentum' },
+  savedNames: { momentum: adam.savedNames.momentum },
   needsWholeTensors: true,
   only: { suits: ({ isHiddenMatrix }) => Boolean(isHiddenMatrix), otherwise: 'adam' },
 

@@ -135,10 +135,12 @@ export async function textTask(
   for (const warning of [...inheritance.warnings, ...warnings]) logger.warn(warning);
 
   const validators = await Validators.open(validFiles, vocabularies, options, logger);
+  // This reads and checks the whole corpus, so it is first to name any fault there.
+  const data = await Corpus.open(files, vocabularies, options, logger, { ...opening, general });
   const isFresh = !origin.checkpoint && !origin.pretrained;
   const initialTensors =
     isFresh && options['weight-init'] === 'small'
-      ? await frequencyBias(files, vocabularies.at(-1)!, rows.at(-1)!, opening.signal)
+      ? await frequencyBias(files, vocabularies.at(-1)!, rows.at(-1)!)
       : undefined;
   const forHooks = {
     ...options,
@@ -152,7 +154,7 @@ export async function textTask(
     settled: { ...inherited, vocabs: options.vocabs, ...statedArchitecture(options) },
     model: textModelSource(options),
     initialTensors,
-    data: await Corpus.open(files, vocabularies, options, logger, { ...opening, general }),
+    data,
     validators,
     ...(origin.pretrained &&
       isDirectionGuessed(files, options) && {

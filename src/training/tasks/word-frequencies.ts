@@ -15,12 +15,11 @@ export async function frequencyBias(
   files: CorpusFiles,
   target: Vocabulary,
   words: number,
-  signal?: AbortSignal,
 ): Promise<NamedArrays | undefined> {
   if (files.paths.some(isReadOnce)) return undefined;
   const counts = new Float32Array(words);
   let lines = 0;
-  for await (const rows of readRows(files, signal)) {
+  for await (const rows of readRows(files)) {
     for (const { texts } of rows.slice(0, SAMPLE_LINES - lines))
       for (const id of target.encode(texts.at(-1)!)) counts[id]++;
     if ((lines += rows.length) >= SAMPLE_LINES) break;
