@@ -10,7 +10,10 @@ test.for([
 ])("with weight-init %s, the output bias starts from the target's words", async ([init, bias]) => {
   const folder = scratch({ en: 'a a\na\n', de: 'x x x\nx y x\n', vocab: '</s>\n<unk>\nx\ny\na\n' });
   const model = '--dim-emb 8 --transformer-dim-ffn 8 --cpu-threads 1';
-  await graphgroup(folder, `train -t en de -v vocab vocab ${model} -l 0 -a 1u --weight-init ${init}`);
+  await graphgroup(
+    folder,
+    `train -t en de -v vocab vocab ${model} -l 0 -a 1u --weight-init ${init}`,
+  );
   const { data } = (await tensorsOf(folder.at('model.npz'))).get('decoder_ff_logit_out_b');
   expect([...data]).toEqual(bias.map((value) => expect.closeTo(value, 5)));
 });

@@ -148,7 +148,7 @@ test('later steps take the keys and values of the source from the cache', async 
   expect(logits.tolist()).toEqual((await model(step)).logits.tolist());
 });
 
-test('the page of examples/web translates in Chromium', async (context) => {
+test('the page of examples/web translates in Chromium', { tags: 'long' }, async (context) => {
   const folder = marianCase('sentencepiece');
   cpSync(new URL('../../examples/web', import.meta.url), folder.at('site'), { recursive: true });
   await graphgroup(folder, `export ${RECORDED} --to onnx -o site/model`);

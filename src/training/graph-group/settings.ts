@@ -85,7 +85,9 @@ export function optimizerThreads(
   // For shards on GPUs, a thread only queues work and waits for a norm.
   if (hasShardsOnGpus(options, hardware)) return devices;
   // On a CPU the optimizer has the cores of devices that wait, and most asynchronous ones do not.
-  return coresBesideGpus(hardware) || (options['sync-sgd'] ? devices : Math.ceil(devices / 2));
+  // Muon's step is so long that they do.
+  const allWait = options['sync-sgd'] || options.optimizer === 'muon';
+  return coresBesideGpus(hardware) || (allWait ? devices : Math.ceil(devices / 2));
 }
 
 /** So few CPU devices take batches too slowly for a data thread to be worth its memory. */
