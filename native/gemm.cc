@@ -301,7 +301,8 @@ void transpose(const float* from, Index rows, Index columns, float* to) {
 
 void mirrorLowerHalf(float* x, Index size) {
   for (Index i = 0; i < size; i += kLanes) {
-    for (Index j = 0; j < i; j += kLanes) transposeTile(x + i * size + j, size, size - i, kLanes, x + j * size + i, size);
+    for (Index j = 0; j < i; j += kLanes)
+      transposeTile(x + i * size + j, size, size - i, kLanes, x + j * size + i, size);
     for (Index row = i; row < std::min(size, i + kLanes); row++) {
       for (Index column = i; column < row; column++) x[column * size + row] = x[row * size + column];
     }

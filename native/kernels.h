@@ -97,7 +97,8 @@ void adagradStep(GG_STEP_PARAMETERS, Floats squares, float epsilon);
 void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float beta1, float beta2, float epsilon,
               float weightDecay, float correction1, float correction2, uint32_t seed);
 // The arrays hold one matrix, and then its padding.
-void muonStep(GG_STEP_PARAMETERS, Floats momentum, Index rows, Index columns, float beta, float scale, float weightDecay);
+void muonStep(GG_STEP_PARAMETERS, Floats momentum, Index rows, Index columns, float beta, float scale,
+              float weightDecay);
 
 // clang-format off
 #define GG_EACH_KERNEL(DO) \

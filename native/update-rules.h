@@ -66,7 +66,8 @@ void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float beta1, 
   });
 }
 
-void muonStep(GG_STEP_PARAMETERS, Floats momentum, Index rows, Index columns, float beta, float scale, float weightDecay) {
+void muonStep(GG_STEP_PARAMETERS, Floats momentum, Index rows, Index columns, float beta, float scale,
+              float weightDecay) {
   // The gradient is spent, so its array takes the direction.
   eachVecOf(weights.size, [=] GG_DEVICE(Index i) {
     const Vec fresh = (1 - beta) * gradientScale * load(gradient.data + i);

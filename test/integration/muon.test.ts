@@ -4,7 +4,7 @@ import { nativeKernels } from '#dist/backends/native/addon.js';
 import { notHidden } from '#dist/models/custom/hidden-matrices.js';
 import { plainKernels, vectorKernels } from '#dist/optimizers/kernels.js';
 import { loadAddon } from '#dist/system/addon.js';
-import '@tensorflow/tfjs-backend-cpu';
+import { onBackend } from '../support/backends.js';
 import { expectRefusal, graphgroup } from '../support/cli.js';
 import { expectClose, expectSameWeights } from '../support/compare.js';
 import { expectMuon } from '../support/muon.js';
@@ -47,23 +47,24 @@ test('a Transformer gets the same bits on any shards, and may go on under Adam',
   await expectRefusal(folder, `${train} -o muon --adam-moments bfloat16`, /muon/);
 });
 
-test("a LayersModel's embeddings and output layers are not hidden, however they are wrapped", () => {
-  const dense = (name) => layers.layers.dense({ name, units: 3 });
-  const input = layers.input({ shape: [4] });
-  const head = layers.sequential({
-    layers: [layers.layers.dense({ name: 'inner', units: 3, inputShape: [3] }), dense('second')],
-  });
-  const shared = [
-    layers.layers.embedding({ name: 'words', inputDim: 9, outputDim: 3 }),
-    layers.layers.lstm({ name: 'memory', units: 3, recurrentInitializer: 'zeros' }),
-  ].reduce((x, layer) => layer.apply(x), input);
-  const first = layers.layers.softmax().apply(dense('first').apply(shared));
-  const model = layers.model({ inputs: input, outputs: [first, head.apply(shared)] });
-  expect(notHidden(model).toSorted()).toEqual([
-    'first/bias',
-    'first/kernel',
-    'second/bias',
-    'second/kernel',
-    'words/embeddings',
-  ]);
-});
+test("a LayersModel's embeddings and output layers are not hidden, however they are wrapped", () =>
+  onBackend('cpu', () => {
+    const dense = (name) => layers.layers.dense({ name, units: 3 });
+    const input = layers.input({ shape: [4] });
+    const head = layers.sequential({
+      layers: [layers.layers.dense({ name: 'inner', units: 3, inputShape: [3] }), dense('second')],
+    });
+    const shared = [
+      layers.layers.embedding({ name: 'words', inputDim: 9, outputDim: 3 }),
+      layers.layers.lstm({ name: 'memory', units: 3, recurrentInitializer: 'zeros' }),
+    ].reduce((x, layer) => layer.apply(x), input);
+    const first = layers.layers.softmax().apply(dense('first').apply(shared));
+    const model = layers.model({ inputs: input, outputs: [first, head.apply(shared)] });
+    expect(notHidden(model).toSorted()).toEqual([
+      'first/bias',
+      'first/kernel',
+      'second/bias',
+      'second/kernel',
+      'words/embeddings',
+    ]);
+  }));
