@@ -168,7 +168,9 @@ describe('by the calls that CUDA gets', () => {
     ['--precision float16 float32', 'bfloat16'],
   ])('with "%s", all products are %s, and the costs stay near', async ([flags, type]) => {
     const { count, log } = await traced(`-d 0 ${flags}`, { NVIDIA_TF32_OVERRIDE: undefined });
-    expect([count('gemm') > 0, count(`gemm ${type}`)]).toEqual([true, count('gemm')]);
+    // The check at the start takes one step of Muon, whose 15 products are TF32 at any precision.
+    const others = type === 'tf32' ? 0 : 15;
+    expect([count('gemm') > 15, count(`gemm ${type}`)]).toEqual([true, count('gemm') - others]);
     const lastCost = (text) => Number(/Cost (\S+)/.exec(costLines(text).at(-1))[1]);
     expect(lastCost(log) / lastCost((await train('--cpu-threads 1')).log)).toBeCloseTo(1, 2);
   });
