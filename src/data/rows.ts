@@ -145,6 +145,16 @@ export async function* readRows(files: CorpusFiles, signal?: AbortSignal): Async
     yield sideBySide(blocks).map((lines) => rowOf(files, lines, line++));
 }
 
+/** Up to so many rows from the start. The rest is not read. */
+export async function* readFirstRows(files: CorpusFiles, most: number): AsyncGenerator<Row[]> {
+  let left = most;
+  for await (const rows of readRows(files)) {
+    yield rows.slice(0, left);
+    left -= rows.length;
+    if (left <= 0) return;
+  }
+}
+
 export function trainingFiles(options: CorpusOptions, sides: number): CorpusFiles {
   const { 'guided-alignment': alignment, 'data-weighting': weight } = options;
   const annotations = {

@@ -1,6 +1,6 @@
 // A memory's header says which way it was translated, which need not be the way that a model translates.
 import { sum } from '../common/numbers.js';
-import { type CorpusFiles, readRows } from '../data/rows.js';
+import { type CorpusFiles, readFirstRows } from '../data/rows.js';
 import type { Vocabulary } from '../data/vocabulary.js';
 import { type Ask, scoreExamples } from './inference.js';
 
@@ -21,10 +21,9 @@ export async function requireDirection(
   const encode = (texts: string[]): number[][] =>
     texts.map((text, side) => vocabularies[side].encode(text));
   const pairs: { forward: number[][]; backward: number[][] }[] = [];
-  for await (const rows of readRows(files)) {
-    for (const { texts } of rows.slice(0, SAMPLE_PAIRS - pairs.length))
+  for await (const rows of readFirstRows(files, SAMPLE_PAIRS)) {
+    for (const { texts } of rows)
       pairs.push({ forward: encode(texts), backward: encode(texts.toReversed()) });
-    if (pairs.length === SAMPLE_PAIRS) break;
   }
   const short = pairs.filter(({ forward, backward }) =>
     [...forward, ...backward].every(({ length }) => length <= LONGEST_TOKENS),

@@ -15,7 +15,7 @@ import {
   OPUS_MODEL,
   OPUS_VOCABULARY,
   writeFiles,
-  writeOpusFolder,
+  withOpusFolder,
 } from '../support/marian-formats.js';
 
 const TRANSLATE = 'translate --cpu-threads 1 -i test.en';
@@ -26,16 +26,6 @@ const nBest = (folder, flags) => output(folder, `${TRANSLATE} --n-best ${flags}`
 async function expectMariansLines(folder, flags, file = 'nbest.expected') {
   const lines = linesOf(await output(folder, `${TRANSLATE} ${flags}`));
   expectSameLines(lines, linesOf(folder.read(file)));
-}
-
-async function withOpusFolder() {
-  const folder = marianCase('sentencepiece');
-  const tokens = await writeOpusFolder(
-    folder.at('opus'),
-    folder.at('start.npz'),
-    folder.at('vocab.spm'),
-  );
-  return { ...folder, tokens };
 }
 
 async function withFirefoxFolder(vocabs = ['vocab.deen.spm.gz']) {

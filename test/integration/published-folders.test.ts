@@ -9,17 +9,11 @@ import {
   OPUS_MODEL,
   OPUS_VOCABULARY,
   writeFiles,
-  writeOpusFolder,
+  withOpusFolder,
 } from '../support/marian-formats.js';
 import { tmx, unit } from '../support/tmx.js';
 
 const TRANSLATE = 'translate --cpu-threads 1 -i test.en';
-
-async function withOpusFolder() {
-  const folder = marianCase('sentencepiece');
-  await writeOpusFolder(folder.at('opus'), folder.at('start.npz'), folder.at('vocab.spm'));
-  return folder;
-}
 
 test.for([
   [`${TRANSLATE} -m hf -o hf/vocab.json`, /part of the model hf/],

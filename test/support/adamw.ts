@@ -1,8 +1,4 @@
-import { expect } from 'vitest';
-import { customTrainer } from './api.js';
-import { graphgroup } from './cli.js';
-import { largestDifference, tensorsOf } from './compare.js';
-import { projectFile } from './files.js';
+import { expectRecordedWeights } from './pytorch-weights.js';
 
 const ADAMW = {
   'learn-rate': 0.002,
@@ -16,20 +12,6 @@ const ADAMW = {
   shards: 7,
 };
 
-/** Trains with the options that choose a device, resumes, and compares with the weights from PyTorch. */
-export async function expectAdamW(device) {
-  const { trainer, folder, model } = customTrainer('adamw/model.js', {
-    ...ADAMW,
-    ...device,
-    after: '40u',
-  });
-  await trainer.train();
-  // With the options that it saved.
-  await graphgroup(folder, 'train --after 1e');
-  const [actual, { weights }] = [
-    await tensorsOf(model),
-    JSON.parse(projectFile('test/fixtures/adamw/expected.json')),
-  ];
-  for (const [name, expected] of Object.entries(weights))
-    expect(largestDifference(actual.get(name).data, expected), name).toBeLessThanOrEqual(1e-6);
-}
+/** `device` has the options that choose one. */
+export const expectAdamW = (device) =>
+  expectRecordedWeights('adamw', { ...ADAMW, ...device, after: '40u' }, 1e-6);

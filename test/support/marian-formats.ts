@@ -5,6 +5,7 @@ import { parse, stringify } from 'yaml';
 import { Random } from '#dist/common/random.js';
 import { readPieces } from '#dist/data/subwords/read-spm.js';
 import { readNpz, writeNpz } from '#dist/io/npz.js';
+import { marianCase } from './files.js';
 
 const CONFIG = 'special:model.yml';
 
@@ -125,4 +126,15 @@ export async function writeOpusFolder(folder, model, spm, { added = {}, left = [
   });
   await writeNpz(join(folder, OPUS_MODEL), arrays);
   return tokens;
+}
+
+/** The recorded SentencePiece case, with its starting model laid out in opus/. */
+export async function withOpusFolder() {
+  const folder = marianCase('sentencepiece');
+  const tokens = await writeOpusFolder(
+    folder.at('opus'),
+    folder.at('start.npz'),
+    folder.at('vocab.spm'),
+  );
+  return { ...folder, tokens };
 }

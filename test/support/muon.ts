@@ -1,8 +1,4 @@
-import { expect } from 'vitest';
-import { customTrainer } from './api.js';
-import { graphgroup } from './cli.js';
-import { largestDifference, tensorsOf } from './compare.js';
-import { projectFile } from './files.js';
+import { expectRecordedWeights } from './pytorch-weights.js';
 
 const MUON = {
   optimizer: 'muon',
@@ -11,17 +7,5 @@ const MUON = {
   'parameter-groups': [{ match: 'table', optimizer: 'adam' }],
 };
 
-/** Trains for 20 updates with these options, across a resume, and compares with the weights from PyTorch. */
-export async function expectMuon(options) {
-  const { trainer, folder, model } = customTrainer('muon/model.js', {
-    ...MUON,
-    ...options,
-    after: '8u',
-  });
-  await trainer.train();
-  await graphgroup(folder, 'train --after 1e');
-  const actual = await tensorsOf(model);
-  const { weights } = JSON.parse(projectFile('test/fixtures/muon/expected.json'));
-  for (const [name, expected] of Object.entries(weights))
-    expect(largestDifference(actual.get(name).data, expected), name).toBeLessThanOrEqual(1e-4);
-}
+export const expectMuon = (options) =>
+  expectRecordedWeights('muon', { ...MUON, ...options, after: '8u' }, 1e-4);

@@ -1,6 +1,6 @@
 // A new model's output bias starts as the words' log-frequencies, which its first updates would otherwise be spent on.
 import { sum } from '../../common/numbers.js';
-import { type CorpusFiles, readRows } from '../../data/rows.js';
+import { type CorpusFiles, readFirstRows } from '../../data/rows.js';
 import type { Vocabulary } from '../../data/vocabulary.js';
 import { isReadOnce } from '../../io/lines.js';
 import type { NamedArrays } from '../../io/npz.js';
@@ -18,11 +18,8 @@ export async function frequencyBias(
 ): Promise<NamedArrays | undefined> {
   if (files.paths.some(isReadOnce)) return undefined;
   const counts = new Float32Array(words);
-  let lines = 0;
-  for await (const rows of readRows(files)) {
-    for (const { texts } of rows.slice(0, SAMPLE_LINES - lines))
-      for (const id of target.encode(texts.at(-1)!)) counts[id]++;
-    if ((lines += rows.length) >= SAMPLE_LINES) break;
+  for await (const rows of readFirstRows(files, SAMPLE_LINES)) {
+    for (const { texts } of rows) for (const id of target.encode(texts.at(-1)!)) counts[id]++;
   }
   const total = Math.max(1, sum(counts));
   // A word of average frequency gets 0.
