@@ -1,5 +1,5 @@
 // The report of a check, in Markdown. Its file is written again at every change.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 
 export type State = 'not run' | 'running' | 'passed' | 'skipped' | 'FAILED';
@@ -24,7 +24,9 @@ export class Report {
     private readonly title: string,
   ) {
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, this.format());
+    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
+      throw new Error(`${path} is not a plain file`);
+    this.write();
   }
 
   get hasFailures(): boolean {
@@ -72,9 +74,20 @@ export class Report {
     return `${[`# ${this.title}`, this.formatOverview(), ...details].join('\n\n')}\n`;
   }
 
+  /** Whoever reads the report meanwhile, or after a full disk or a kill, finds a whole one. */
+  private write(): void {
+    const unfinished = `${this.path}.${process.pid}.tmp`;
+    try {
+      writeFileSync(unfinished, this.format());
+      renameSync(unfinished, this.path);
+    } finally {
+      rmSync(unfinished, { force: true });
+    }
+  }
+
   private save(): void {
     try {
-      writeFileSync(this.path, this.format());
+      this.write();
     } catch (error) {
       // A disk that is full now may have room again once a step has removed its files.
       console.error(`The report could not be written: ${(error as Error).message}`);
