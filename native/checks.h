@@ -149,10 +149,11 @@ inline void embed(Values table, Ints ids, HostFloats signal, Ints positions, Val
 }
 
 inline void outputLoss(Values x, Values w, Values bias, Ints labels, HostFloats labelWeights, Floats costs, Values dx,
-                       Floats dw, Floats dBias, Index width, float) {
+                       Floats dw, Floats dBias, Index width, float, float divergence) {
   const Index rows = rowsOf(x, width), words = rowsOf(w, width);
   require(rows > 0 && labels.size == rows, "each row needs a label");
   require(!labelWeights || labelWeights.size == rows, "each label needs a weight");
+  require(!(divergence > 0) || rows % 2 == 0, "each row needs a twin");
   requireWithin(labels, 0, words);
   requireSize(rows, {costs});
   requireSizeIfGiven(words, {bias});

@@ -62,8 +62,10 @@ void embedBackward(Values dy, Ints ids, Floats dTable, Index width, float scale)
 
 // costs[i] is the label-smoothed cross-entropy of softmax(x[i] w' + bias) against labels[i].
 // When dx is given, dx, dw and dBias are overwritten with the gradients of the costs' weighted sum.
+// With a `divergence` above 0, rows 2i and 2i + 1 are twins, and each one's cost has that times KL(own || twin's)
+// added.
 void outputLoss(Values x, Values w, Values bias, Ints labels, HostFloats labelWeights, Floats costs, Values dx,
-                Floats dw, Floats dBias, Index width, float smoothing);
+                Floats dw, Floats dBias, Index width, float smoothing, float divergence);
 
 // The weights default to ones.
 void weightedSum(Floats x, HostFloats weights, Floats total);

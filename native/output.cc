@@ -15,6 +15,9 @@ constexpr Index kMostBlockTokens = 272;
 // Vectors in a cache line.
 constexpr int kLineVecs = 16 / kLanes;
 
+// Twins are neighbouring tokens, and so neighbouring lanes.
+GG_INLINE Vec twinOf(Vec v) { return swapLanes<1>(v, std::make_index_sequence<kLanes>{}); }
+
 struct OutputLayer {
   Floats w, bias;
   Index width, words;
@@ -33,21 +36,24 @@ class RunningSoftmax {
   const Index padded;                 // the tokens, up to a whole cache line
   const Index stride;                 // of a row of logits: an odd number of lines, so that rows share no cache sets
   float *largest, *total, *logitSum;  // `total` is the sum of e^(logit - largest)
+  float* lead;                        // for twins: the same sum, with each term times (logit - twin's logit)
 
   RunningSoftmax(const OutputLayer& layer, const float* x, Index count)
       : tokens(count), padded(roundUp(count, 16)), stride(padded | 16), layer_(layer) {
     thread_local Scratch statesHome, sumsHome;
     states_ = {pack(layer.width, tokens, {x, layer.width, true}, statesHome).panels, layer.width, padded};
-    largest = sumsHome.reserve(3 * padded);
+    largest = sumsHome.reserve(4 * padded);
     total = largest + padded;
     logitSum = total + padded;
+    lead = logitSum + padded;
     std::fill_n(largest, padded, -INFINITY);
-    std::fill_n(total, 2 * padded, 0.f);
+    std::fill_n(total, 3 * padded, 0.f);
   }
 
   // Puts e^(logit - largest) of the chunk from word `first` on into `tile`. Before that, for each
   // line of tokens, it calls inspect(first token, the chunk's largest logits) with the logits there.
-  template <typename Inspect>
+  // For twins it leaves the logits in `tile`.
+  template <bool Twins = false, typename Inspect>
   void add(Index first, float* tile, Inspect inspect) {
     const Index words = layer_.wordsFrom(first);
     Upcoming upcoming;
@@ -75,17 +81,27 @@ class RunningSoftmax {
       for (int v = 0; v < kLineVecs; v++) {
         const Index at = t + v * kLanes;
         const Vec top = max(load(largest + at), tops[v]);
-        Vec terms{};
+        Vec terms{}, leads{};
         for (Index i = 0; i < words; i++) {
-          const Vec term = exp(load(tile + i * step + at) - top);
-          store(tile + i * step + at, term);
+          const Vec logit = load(tile + i * step + at), term = exp(logit - top);
           terms += term;
+          if (Twins) {
+            leads += term * (logit - twinOf(logit));
+          } else {
+            store(tile + i * step + at, term);
+          }
         }
-        store(total + at, load(total + at) * exp(load(largest + at) - top) + terms);
+        const Vec kept = exp(load(largest + at) - top);
+        store(total + at, load(total + at) * kept + terms);
+        if (Twins) store(lead + at, load(lead + at) * kept + leads);
         store(largest + at, top);
         store(logitSum + at, load(logitSum + at) + sums[v]);
       }
     }
+  }
+
+  float divergenceFromTwin(Index t) const {
+    return lead[t] / total[t] - (largest[t] - largest[t ^ 1]) - std::log(total[t] / total[t ^ 1]);
   }
 
  private:
@@ -106,35 +122,50 @@ struct LossBlock {
   const float* x;
   const int32_t* labels;
   const float* labelWeights;
-  float smoothing;
+  float smoothing, divergence;
 
   float weight(Index t) const { return labelWeights ? labelWeights[t] : 1.f; }
 };
 
 // From the terms of the softmax, and the `largest` that each chunk's were taken from, to the gradients.
+// For twins, `terms` has the logits.
+template <bool Twins>
 void addGradients(const OutputLayer& layer, const RunningSoftmax& softmax, const LossBlock& block, float* terms,
                   const float* shifts, float* dx, Result dw, float* dBias) {
   const Index tokens = softmax.tokens, padded = softmax.padded, stride = softmax.stride, width = layer.width;
   thread_local Scratch statesHome, factorsHome;
   const Packed states = pack(tokens, width, {block.x, width}, statesHome);
   // The padding gets no gradient.
-  float *share = factorsHome.reserve(3 * padded), *spread = share + padded, *scale = spread + padded;
+  float *share = factorsHome.reserve(5 * padded), *spread = share + padded, *scale = spread + padded;
+  float *pull = scale + padded, *meanLead = pull + padded;
   for (Index t = 0; t < padded; t++) {
     share[t] = t < tokens ? block.weight(t) / softmax.total[t] : 0.f;
     spread[t] = t < tokens ? block.weight(t) * block.smoothing / layer.words : 0.f;
+    pull[t] = t < tokens ? block.weight(t) * block.divergence : 0.f;
+    meanLead[t] = softmax.lead[t] / softmax.total[t];
+    scale[t] = 1 / softmax.total[t];
   }
+  // With p and q the two distributions, and d = logit - twin's logit, the gradient of KL(p || q) by a token's own
+  // logits is p (d - mean of d under p), and that of its twin's KL(q || p) is p - q.
+  auto gradientAt = [&](const float* row, Index t) __attribute__((always_inline)) {
+    const Vec stored = load(row + t);
+    if (!Twins) return stored * load(scale + t) - load(spread + t);
+    const Vec term = exp(stored - load(softmax.largest + t)), p = term * load(scale + t), own = load(pull + t);
+    return term * load(share + t) - load(spread + t) + own * p * (stored - twinOf(stored) - load(meanLead + t)) +
+           twinOf(own) * (p - twinOf(p));
+  };
 
   for (Index first = 0; first < layer.words; first += kChunkWords, shifts += padded) {
     const Index words = layer.wordsFrom(first), nextWords = layer.wordsFrom(first + words);
     float* tile = terms + first * stride;
-    for (Index t = 0; t < padded; t += kLanes)
+    for (Index t = 0; !Twins && t < padded; t += kLanes)
       store(scale + t, load(share + t) * exp(load(shifts + t) - load(softmax.largest + t)));
     for (Index i = 0; i < words; i++) {
       Vec sums[kLineVecs] = {};
       for (Index line = 0; line < padded; line += 16) {
         for (int v = 0; v < kLineVecs; v++) {
           const Index t = line + v * kLanes;
-          const Vec dLogit = load(tile + i * stride + t) * load(scale + t) - load(spread + t);
+          const Vec dLogit = gradientAt(tile + i * stride, t);
           store(tile + i * stride + t, dLogit);
           sums[v] += dLogit;
         }
@@ -160,15 +191,16 @@ void addGradients(const OutputLayer& layer, const RunningSoftmax& softmax, const
 }  // namespace
 
 void outputLoss(Floats x, Floats w, Floats bias, Ints labels, Floats labelWeights, Floats costs, Floats dx, Floats dw,
-                Floats dBias, Index width, float smoothing) {
+                Floats dBias, Index width, float smoothing, float divergence) {
   const OutputLayer layer(w, bias, width);
   const Index rows = rowsOf(x, width);
+  const bool hasTwins = divergence > 0;
   if (dx) std::fill_n(dBias.data, layer.words, 0.f);
 
   thread_local Scratch termsHome, shiftsHome;
   eachBlock(rows, [&](Index start, Index tokens) {
     const LossBlock block{x.data + start * width, labels.data + start,
-                          labelWeights ? labelWeights.data + start : nullptr, smoothing};
+                          labelWeights ? labelWeights.data + start : nullptr, smoothing, divergence};
     RunningSoftmax softmax(layer, block.x, tokens);
     const Index stride = softmax.stride;
     // Only the gradient needs the terms of more than one chunk.
@@ -178,21 +210,24 @@ void outputLoss(Floats x, Floats w, Floats bias, Ints labels, Floats labelWeight
 
     for (Index first = 0; first < layer.words; first += kChunkWords) {
       float* tile = dx ? terms + first * stride : terms;
-      softmax.add(first, tile, [&](Index line, const float*) {
+      auto readLabels = [&](Index line, const float*) {
         for (Index t = line; t < std::min(line + 16, tokens); t++) {
           const Index i = block.labels[t] - first;
           if (i >= 0 && i < kChunkWords) labelLogits[t] = tile[i * stride + t];
         }
-      });
+      };
+      hasTwins ? softmax.add<true>(first, tile, readLabels) : softmax.add(first, tile, readLabels);
       std::copy_n(softmax.largest, softmax.padded, shifts + first / kChunkWords * softmax.padded);
     }
     for (Index t = 0; t < tokens; t++) {
       const float expected = (1 - smoothing) * labelLogits[t] + smoothing * softmax.logitSum[t] / layer.words;
       costs[start + t] = (softmax.largest[t] - expected) + std::log(softmax.total[t]);
+      if (hasTwins) costs[start + t] += divergence * softmax.divergenceFromTwin(t);
     }
     if (dx)
-      addGradients(layer, softmax, block, terms, shifts, dx.data + start * width, {dw.data, width, start > 0},
-                   dBias.data);
+      (hasTwins ? addGradients<true> : addGradients<false>)(layer, softmax, block, terms, shifts,
+                                                            dx.data + start * width, {dw.data, width, start > 0},
+                                                            dBias.data);
   });
 }
 

@@ -72,6 +72,9 @@ struct Targets {
   const float* weights;
   float smoothing;
   float* costs;
+  float divergence;
+
+  __device__ float weightOf(Index row) const { return weights ? weights[row] : 1.f; }
 
   // Writes the row's cost. No thread returns before the label's logit has been read.
   template <bool Dense>
@@ -89,7 +92,7 @@ struct Targets {
   template <bool Dense, int Packs, typename Seen>
   __device__ void differentiate(const Logits& logits, Index row, Seen seen) const {
     const Softmax softmax = score<Dense>(logits, row);
-    const float weight = weights ? weights[row] : 1.f, spread = smoothing / logits.words;
+    const float weight = weightOf(row), spread = smoothing / logits.words;
     const int label = labels[row];
     eachOwnPack<Packs>(threadIdx.x, blockDim.x, logits.words, [&](int p, int word, int count) {
       const Pack pack = logits.packAt<Dense>(row, word, count);
@@ -100,13 +103,62 @@ struct Targets {
       seen(p, gradient);
     });
   }
+
+  // The costs of the twins `row` and `row + 1`, and if asked their gradients, by the formula in ../output.cc.
+  template <bool Dense>
+  __device__ void scoreTwins(const Logits& logits, Index row, bool differentiates) const {
+    const Softmax softmax[2] = {score<Dense>(logits, row), score<Dense>(logits, row + 1)};
+    // Calls body(word, count, logs) with a pack of each twin's log-probabilities.
+    auto eachPair = [&](auto body) {
+      eachOwnPack<0>(threadIdx.x, blockDim.x, logits.words, [&](int, int word, int count) {
+        const Pack first = logits.packAt<Dense>(row, word, count), second = logits.packAt<Dense>(row + 1, word, count);
+        const Pack logs[2] = {mapPack([&](int i) { return softmax[0].logOf(first[i]); }),
+                              mapPack([&](int i) { return softmax[1].logOf(second[i]); })};
+        body(word, count, logs);
+      });
+    };
+    float apart[2] = {};
+    eachPair([&](int, int count, const Pack(&logs)[2]) {
+      GG_UNROLL
+      for (int t = 0; t < 2; t++) {
+        const Pack terms = mapPack([&](int i) { return fastExp(logs[t][i]) * (logs[t][i] - logs[1 - t][i]); });
+        apart[t] += sumOf(padded(terms, count, 0));
+      }
+    });
+    GG_UNROLL
+    for (int t = 0; t < 2; t++) {
+      apart[t] = overBlock(apart[t]);
+      if (threadIdx.x == 0) costs[row + t] += divergence * apart[t];
+    }
+    if (!differentiates) return;
+    const float spread = smoothing / logits.words;
+    eachPair([&](int word, int count, const Pack(&logs)[2]) {
+      GG_UNROLL
+      for (int t = 0; t < 2; t++) {
+        const float weight = weightOf(row + t), twinWeight = weightOf(row + 1 - t);
+        const int label = labels[row + t];
+        const Pack gradient = mapPack([&](int i) {
+          const float p = fastExp(logs[t][i]), q = fastExp(logs[1 - t][i]);
+          const float wanted = i == label - word ? spread + 1 - smoothing : spread;
+          return weight * (p - wanted + divergence * p * (logs[t][i] - logs[1 - t][i] - apart[t])) +
+                 twinWeight * divergence * (p - q);
+        });
+        storePack<Dense>(logits.values, (row + t) * logits.stride + word, count, gradient);
+      }
+    });
+  }
 };
 
 // Turns logits into their gradient, whose columns a second pass then adds to dBias.
 template <bool Dense>
 void differentiateThenSum(Logits logits, Index tokens, Targets targets, Floats dBias) {
-  eachLongRow(tokens, logits.words,
-              [=] __device__(Index row) { targets.differentiate<Dense, 0>(logits, row, [](int, const Pack&) {}); });
+  if (targets.divergence > 0) {
+    eachLongRow(tokens / 2, logits.words,
+                [=] __device__(Index pair) { targets.scoreTwins<Dense>(logits, 2 * pair, true); });
+  } else {
+    eachLongRow(tokens, logits.words,
+                [=] __device__(Index row) { targets.differentiate<Dense, 0>(logits, row, [](int, const Pack&) {}); });
+  }
   if (!logits.bias) return;
   addColumnSums(tokens, logits.words, dBias.data, [=] __device__(Index row, Index word, int count) {
     return loadPack<Dense>(logits.values, row * logits.stride + word, count);
@@ -221,7 +273,7 @@ class OutputLayer {
 
 // Only training rounds its logits. Scores and searches compare them, and bfloat16 would make many of them equal.
 void outputLoss(Values x, Values w, Values bias, Ints labels, HostFloats labelWeights, Floats costs, Values dx,
-                Floats dw, Floats dBias, Index width, float smoothing) {
+                Floats dw, Floats dBias, Index width, float smoothing, float divergence) {
   Scratch scratch;
   const bool isRounded = dx && Stream::current().bfloat16;
   const OutputLayer layer(scratch, x, w, bias, width, isRounded);
@@ -230,15 +282,22 @@ void outputLoss(Values x, Values w, Values bias, Ints labels, HostFloats labelWe
   const int32_t* wanted = scratch.upload(labels);
   const float* shares = scratch.upload(labelWeights);
   auto differentiate = isRounded ? differentiateThenSum<true> : differentiateThenSum<false>;
-  if (isRounded && bias && words > kShortRow && words <= kMostSummedWords) differentiate = differentiateAndSum;
+  const bool hasTwins = divergence > 0;
+  if (isRounded && bias && !hasTwins && words > kShortRow && words <= kMostSummedWords)
+    differentiate = differentiateAndSum;
   if (dx) clear(dBias);
 
   for (Index first = 0; first < labels.size; first += layer.blockTokens) {
     const Index tokens = std::min(layer.blockTokens, labels.size - first);
     const Operand states = layer.compute(first, tokens);
-    const Targets targets{wanted + first, shares ? shares + first : nullptr, smoothing, costs.data + first};
+    const Targets targets{wanted + first, shares ? shares + first : nullptr, smoothing, costs.data + first, divergence};
     if (!dx) {
-      eachLongRow(tokens, words, [=] __device__(Index row) { targets.score<false>(logits, row); });
+      if (hasTwins) {
+        eachLongRow(tokens / 2, words,
+                    [=] __device__(Index pair) { targets.scoreTwins<false>(logits, 2 * pair, false); });
+      } else {
+        eachLongRow(tokens, words, [=] __device__(Index row) { targets.score<false>(logits, row); });
+      }
       continue;
     }
     differentiate(logits, tokens, targets, dBias);

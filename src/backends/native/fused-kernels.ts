@@ -7,6 +7,7 @@ import { NO_DROPOUT } from '../ops/dropout.js';
 import { embed } from '../ops/embed.js';
 import { extendPast } from '../ops/extend-past.js';
 import { gatedScan } from '../ops/gated-scan.js';
+import { interleaveHalves, interleavedRows } from '../ops/interleave.js';
 import { ACTIVATIONS, linear, rectify } from '../ops/linear.js';
 import { bestWords, logSumExp, outputLoss, tokenCosts } from '../ops/output.js';
 import type { HostBackend } from './host-backend.js';
@@ -161,7 +162,7 @@ implement(tokenCosts, {
   forward(b, { x, w, bias }, { labels, smoothing }) {
     const costs = b.allocate([labels.length]);
     b.addon.outputLoss(b.floats(x), b.operand(w), b.floats(bias), labels, undefined, b.floats(costs),
-      undefined, undefined, undefined, x.shape[1]!, smoothing);
+      undefined, undefined, undefined, x.shape[1]!, smoothing, 0);
     return costs;
   },
 });
@@ -169,14 +170,14 @@ implement(tokenCosts, {
 // The forward kernel computes the gradients while it has the logits. The backward one scales them.
 // prettier-ignore
 implement(outputLoss, {
-  forward(b, { x, w, bias }, { labels, labelWeights, smoothing }, taped) {
+  forward(b, { x, w, bias }, { labels, labelWeights, smoothing, divergence = 0 }, taped) {
     const loss = b.allocate([]);
     const costs = b.allocate([labels.length]);
     const [dx, dw, dBias] = taped
       ? [b.reserve(loss, x.size, b.precisionOf(x)), b.reserve(loss, w.size), b.reserve(loss, w.shape[0])]
       : [];
     b.addon.outputLoss(b.floats(x), b.operand(w), b.floats(bias), labels, labelWeights, b.floats(costs),
-      dx, dw, dBias, x.shape[1]!, smoothing);
+      dx, dw, dBias, x.shape[1]!, smoothing, divergence);
     b.addon.weightedSum(b.floats(costs), labelWeights, b.floats(loss));
     b.disposeIntermediateTensorInfo(costs);
     return loss;
@@ -188,6 +189,21 @@ implement(outputLoss, {
     b.addon.combine(dx, scale, undefined, 0, b.floats(d.x));
     b.addon.combine(dw, scale, b.floats(d.w), 1, b.floats(d.w));
     if (d.bias) b.addon.combine(dBias, scale, b.floats(d.bias), 1, b.floats(d.bias));
+    return d;
+  },
+});
+
+implement(interleaveHalves, {
+  forward(b, { x }) {
+    const [rows, width] = x.shape;
+    const y = b.allocateLike(x);
+    b.addon.copyRows(b.floats(x), interleavedRows(rows, 2), b.floats(y), width, width, 0);
+    return y;
+  },
+  backward(b, { x }, { dy }) {
+    const [rows, width] = x.shape;
+    const d = { x: b.allocateLike(x) };
+    b.addon.copyRows(b.floats(dy), interleavedRows(rows, rows / 2), b.floats(d.x), width, width, 0);
     return d;
   },
 });

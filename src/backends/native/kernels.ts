@@ -54,7 +54,7 @@ export interface Kernels {
   embedBackward(dy: Floats, ids: Ints, dTable: Floats, width: number, scale: number): void;
   outputLoss(x: Floats, w: Floats, bias: Optional, labels: Ints, labelWeights: Float32Array | undefined,
     costs: Floats, dx: Optional, dw: Optional, dBias: Optional, width: number,
-    smoothing: number): void;
+    smoothing: number, divergence: number): void;
   weightedSum(x: Floats, weights: Float32Array | undefined, total: Floats): void;
   bestWords(x: Floats, w: Floats, bias: Optional, logProbabilities: Floats, words: Ints,
     width: number, k: number): void;

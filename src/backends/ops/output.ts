@@ -23,11 +23,26 @@ export const tokenCosts = fusedOp(
   },
 );
 
+/** KL(own ‖ twin's) of each token's distribution, where tokens 2i and 2i + 1 are twins. */
+function divergences(inputs: OutputInputs): tf.Tensor {
+  const own = tf.logSoftmax(linear.plain(inputs, { transposed: true }));
+  const [even, odd] = tf.split(tf.reshape(own, [own.shape[0] / 2, -1]), 2, 1);
+  const twins = tf.reshape(tf.concat([odd, even], 1), own.shape);
+  return tf.sum(tf.mul(tf.exp(own), tf.sub(own, twins)), -1);
+}
+
+interface LossAttrs extends OutputAttrs {
+  labelWeights?: Float32Array;
+  /** How much of its divergence from its twin is added to each token's cost. */
+  divergence?: number;
+}
+
 /** The weighted sum of `tokenCosts`. The kernel never holds the logits of all tokens at once. */
 export const outputLoss = fusedOp(
   'GraphgroupOutputLoss',
-  (inputs: OutputInputs, attrs: OutputAttrs & { labelWeights?: Float32Array }) => {
-    const costs = tokenCosts.plain(inputs, attrs);
+  (inputs: OutputInputs, attrs: LossAttrs) => {
+    let costs = tokenCosts.plain(inputs, attrs);
+    if (attrs.divergence) costs = tf.add(costs, tf.mul(divergences(inputs), attrs.divergence));
     return tf.sum(attrs.labelWeights ? tf.mul(costs, tf.tensor1d(attrs.labelWeights)) : costs);
   },
 );

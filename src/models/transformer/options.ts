@@ -21,6 +21,9 @@ const noDropoutStep: Rule = (run) =>
   (['preprocess', 'postprocess', 'postprocess-emb', 'postprocess-top'] as const).every(
     (place) => !run[`transformer-${place}`].includes('d'),
   ) && 'the model has no d step';
+const noDropout: Rule = (run) =>
+  !Object.entries(run).some(([name, rate]) => name.includes('dropout') && Number(rate) > 0) &&
+  'without dropout, both predictions are the same';
 const noHiddenLayer: Rule = (run) =>
   (run['transformer-decoder-ffn-depth'] || run['transformer-ffn-depth']) === 1 &&
   (noEncoder(run) || run['transformer-ffn-depth'] === 1) &&
@@ -164,6 +167,11 @@ export const regularizationOptions = {
   'dropout-src': share('The share of source tokens whose whole embedding is dropped', noEncoder),
   'dropout-trg': share('The share of target tokens whose whole embedding is dropped'),
   'label-smoothing': share('The share of each label that is spread over all words, often 0.1'),
+  'r-drop': real(
+    0,
+    'Compute each sentence twice, with different dropout, and add this weight of the divergence between the two predictions to the loss. It doubles the work of an update. 0 turns it off',
+    { own: true, idle: [noDropout] },
+  ),
   'guided-alignment-weight': real(0.1, "The alignment loss's weight", { idle: [noAlignments] }),
   'embedding-fix-src': flag(false, 'Do not train the source embeddings, nor what is tied to them', {
     idle: [noEncoder],

@@ -10,6 +10,7 @@ import { Layers } from './layers.js';
 import { layerNames } from './names.js';
 import type { TransformerOptions } from './options.js';
 import { positionsIn } from './positions.js';
+import { rDropLoss, twice } from './r-drop.js';
 import { StepDecoder } from './step-decoder.js';
 
 /** How well a model explains one target sentence. */
@@ -37,9 +38,13 @@ export class Transformer {
     const { options } = this;
     const { target, labelWeights, links } = slice;
     const layers = new Layers(options, this.weights, new Random(seed));
-    const { states, alignment } = decode(layers, slice, links !== undefined);
-    const attrs = { labels: target.ids, labelWeights, smoothing: options['label-smoothing'] };
-    const sum = outputLoss(layers.output(states), attrs);
+    const { 'r-drop': alpha, 'label-smoothing': smoothing } = options;
+    const computed = alpha > 0 ? twice(slice) : slice;
+    const { states, alignment } = decode(layers, computed, links !== undefined);
+    const sum =
+      alpha > 0
+        ? rDropLoss(layers.output(states), slice, { alpha, smoothing })
+        : outputLoss(layers.output(states), { labels: target.ids, labelWeights, smoothing });
     const labels = target.ids.length;
     if (!links) return { sum, labels, count: labels };
 

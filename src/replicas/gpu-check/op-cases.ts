@@ -6,6 +6,7 @@ import type { Dropout } from '../../backends/ops/dropout.js';
 import { embed } from '../../backends/ops/embed.js';
 import { extendPast } from '../../backends/ops/extend-past.js';
 import { gatedScan } from '../../backends/ops/gated-scan.js';
+import { interleaveHalves } from '../../backends/ops/interleave.js';
 import { jointAttention, jointProjection } from '../../backends/ops/joint-attention.js';
 import { linear, rectify } from '../../backends/ops/linear.js';
 import { bestWords, logSumExp, outputLoss, tokenCosts } from '../../backends/ops/output.js';
@@ -172,6 +173,9 @@ function outputCases(): OpCase[] {
     withGradients('outputLoss', layer(18, 200, 32), (each) => outputLoss(each, { ...attrs(18, 200), labelWeights }), []),
     withGradients('outputLoss of a large vocabulary', layer(2, 29_000, 2), (each) => outputLoss(each, attrs(2, 29_000)), []),
     withGradients('outputLoss without a bias', { x, w }, (each) => outputLoss(each, attrs(2, LONG_ROW)), []),
+    withGradients('outputLoss of twins', layer(4, 200, 32), (each) => outputLoss(each, { ...attrs(4, 200), divergence: 1 }), []),
+    withGradients('outputLoss of twins and a long row', layer(2, LONG_ROW, 8), (each) => outputLoss(each, { ...attrs(2, LONG_ROW), divergence: 1 }), []),
+    withGradients('interleaveHalves', { x: [6, 16] }, (each) => interleaveHalves(each, {}), [6, 16]),
     forward('tokenCosts', layer(2, LONG_ROW + 3, 12), (each) => tokenCosts(each, attrs(2, LONG_ROW + 3))),
     forward('bestWords', ranked, (each) => bestWords(each, { k: 3 }), readBest),
     forward('logSumExp', { x: [2, LONG_ROW + 3] }, (each) => logSumExp(each, {})),
