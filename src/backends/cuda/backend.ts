@@ -61,12 +61,6 @@ export class CudaBackend extends NativeBackend<GpuKernels> {
     return this.weightCopies.joined([values], values.length, this.precision) ?? values;
   }
 
-  /** Adding within the product saves a launch and two passes over memory. */
-  override gradientOfInput(input: TensorInfo): { tensor: TensorInfo; isSum: boolean } {
-    const soFar = this.tape?.gradientSoFar(input);
-    return soFar ? { tensor: this.share(soFar), isSum: true } : super.gradientOfInput(input);
-  }
-
   override write(values: backend_util.BackendValues, _shape: number[], dtype: DataType): DataId {
     return this.store(new Storage(values, dtype));
   }

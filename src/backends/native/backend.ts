@@ -149,10 +149,11 @@ export abstract class NativeBackend<K extends Kernels = Kernels> extends cpu.Mat
 
   /**
    * Where a product puts the gradient of its input. If `isSum`, the tensor holds the gradient from the input's other
-   * uses, and the product adds to that.
+   * uses, and the product adds to that, which saves two passes over memory.
    */
   gradientOfInput(input: TensorInfo): { tensor: TensorInfo; isSum: boolean } {
-    return { tensor: this.allocateLike(input), isSum: false };
+    const soFar = this.tape?.gradientSoFar(input);
+    return { tensor: soFar ? this.share(soFar) : this.allocateLike(input), isSum: !!soFar };
   }
 
   /** Another tensor on the same memory. */
