@@ -69,6 +69,8 @@ Napi::Array instructionSets(Napi::Env env) {
 Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exposeKernels(exports);
   GG_EACH_LAYER_KERNEL(GG_EXPOSE_CHECKED)
+  GG_EXPOSE(hasBfloat16Unit)
+  GG_EXPOSE(useBfloat16Unit)
   GG_EXPOSE(getAffinity)
   GG_EXPOSE(setAffinity)
   GG_EXPOSE(preferLargePages)

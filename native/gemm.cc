@@ -2,6 +2,8 @@
 // from the second. Each tile of C is summed in registers.
 #include "gemm.h"
 
+#include "bfloat16-gemm.h"
+
 namespace graphgroup {
 namespace {
 
@@ -327,6 +329,7 @@ void multiply(Index m, Index n, Index k, const Operand& a, const Operand& b, con
 }
 
 void multiply(Index m, const Operand& a, const Packed& b, const Result& c) {
+  if (b.isBfloat16) return bfloat16::multiply(m, a, b, c);
   auto panelsOf = [&](const Block& block) -> Panels {
     return {b.panels + block.j * b.k + block.p * kPanel, b.k * kPanel, kPanel};
   };

@@ -60,6 +60,7 @@ struct Result {
 struct Packed {
   const float* panels;
   Index k, n;
+  bool isBfloat16 = false;
 };
 
 // c[m, n] = a[m, k] b[k, n]

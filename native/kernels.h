@@ -102,6 +102,12 @@ void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float beta1, 
 void muonStep(GG_STEP_PARAMETERS, Floats momentum, Index rows, Index columns, float beta, float scale,
               float weightDecay);
 
+// What multiplies in bfloat16 on a CPU. src/backends/native/bfloat16.ts has the same order.
+enum Bfloat16Unit { kNoUnit, kEmulated, kAvx512Bf16, kAmx };
+bool hasBfloat16Unit(Index unit);
+// For this thread's calls of matMul, linear, linearBackward, outputLoss and bestWords.
+void useBfloat16Unit(Index unit);
+
 // clang-format off
 #define GG_EACH_KERNEL(DO) \
   DO(matMul) DO(linear) DO(linearBackward) \

@@ -1,5 +1,5 @@
+#include "bfloat16-gemm.h"
 #include "dropout.h"
-#include "gemm.h"
 #include "kernels.h"
 
 namespace graphgroup {
@@ -67,7 +67,8 @@ void addColumnSums(const float* x, Index rows, Index width, float* sums) {
 }  // namespace
 
 void matMul(Floats a, Floats b, Floats c, Index m, Index n, Index k, bool transposeA, bool transposeB) {
-  multiply(m, n, k, {a.data, transposeA ? m : k, transposeA}, {b.data, transposeB ? k : n, transposeB}, {c.data, n});
+  multiplyInLayer(m, n, k, {a.data, transposeA ? m : k, transposeA}, {b.data, transposeB ? k : n, transposeB},
+                  {c.data, n});
 }
 
 void keepPositive(Floats x, Floats signs, Floats y) {
@@ -82,8 +83,8 @@ void linear(Floats x, Floats w, Floats bias, Floats y, Floats preActivation, Ind
   const DropoutMask mask(dropout, seed);
 
   float* product = preActivation ? preActivation.data : y.data;
-  multiply(rows, outputs, inputs, {x.data, inputs}, {w.data, transposed ? inputs : outputs, transposed},
-           {product, outputs, false, bias.data});
+  multiplyInLayer(rows, outputs, inputs, {x.data, inputs}, {w.data, transposed ? inputs : outputs, transposed},
+                  {product, outputs, false, bias.data});
   if (activation == kNone && !mask.active() && !preActivation) return;
   eachVec(y.size, [&](Index i, auto lanes) {
     lanes.store(y.data + i, mask.apply(activate(activation, lanes.load(product + i)), i));
@@ -114,11 +115,11 @@ void linearBackward(Floats dy, Floats x, Floats w, Floats y, Floats preActivatio
     upcoming.add(x.data, x.size);
     upcoming.add(dw.data, dw.size);
   }
-  multiply(rows, inputs, outputs, dProduct, weights.t(), {dx.data, inputs, addsToDx, nullptr, &upcoming});
+  multiplyInLayer(rows, inputs, outputs, dProduct, weights.t(), {dx.data, inputs, addsToDx, nullptr, &upcoming});
   if (transposed) {
-    multiply(outputs, inputs, rows, dProduct.t(), input, {dw.data, inputs, true});
+    multiplyInLayer(outputs, inputs, rows, dProduct.t(), input, {dw.data, inputs, true});
   } else {
-    multiply(inputs, outputs, rows, input.t(), dProduct, {dw.data, outputs, true});
+    multiplyInLayer(inputs, outputs, rows, input.t(), dProduct, {dw.data, outputs, true});
   }
 }
 

@@ -3,7 +3,7 @@
 // Logits are made for a block of tokens and a chunk of words at a time, with a row for each word. So
 // the large matrix of weights is read as it lies, each chunk is used while it is in the cache, and a
 // vector holds the same word for several tokens, which needs no sums across lanes.
-#include "gemm.h"
+#include "bfloat16-gemm.h"
 #include "kernels.h"
 #include "top-k.h"
 
@@ -41,7 +41,8 @@ class RunningSoftmax {
   RunningSoftmax(const OutputLayer& layer, const float* x, Index count)
       : tokens(count), padded(roundUp(count, 16)), stride(padded | 16), layer_(layer) {
     thread_local Scratch statesHome, sumsHome;
-    states_ = {pack(layer.width, tokens, {x, layer.width, true}, statesHome).panels, layer.width, padded};
+    states_ = packForLayer(layer.width, tokens, {x, layer.width, true}, statesHome);
+    states_.n = padded;
     largest = sumsHome.reserve(4 * padded);
     total = largest + padded;
     logitSum = total + padded;
@@ -134,7 +135,7 @@ void addGradients(const OutputLayer& layer, const RunningSoftmax& softmax, const
                   const float* shifts, float* dx, Result dw, float* dBias) {
   const Index tokens = softmax.tokens, padded = softmax.padded, stride = softmax.stride, width = layer.width;
   thread_local Scratch statesHome, factorsHome;
-  const Packed states = pack(tokens, width, {block.x, width}, statesHome);
+  const Packed states = packForLayer(tokens, width, {block.x, width}, statesHome);
   // The padding gets no gradient.
   float *share = factorsHome.reserve(5 * padded), *spread = share + padded, *scale = spread + padded;
   float *pull = scale + padded, *meanLead = pull + padded;
@@ -184,7 +185,8 @@ void addGradients(const OutputLayer& layer, const RunningSoftmax& softmax, const
     weights.add(layer.chunkAt(first).data, words * width);
     next.add(tile + words * stride, nextWords * stride);
     multiply(words, {tile, stride}, states, {dw.data + first * width, width, dw.accumulate, nullptr, &weights});
-    multiply(tokens, width, words, {tile, stride, true}, layer.chunkAt(first), {dx, width, first > 0, nullptr, &next});
+    multiplyInLayer(tokens, width, words, {tile, stride, true}, layer.chunkAt(first),
+                    {dx, width, first > 0, nullptr, &next});
   }
 }
 

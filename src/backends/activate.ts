@@ -9,6 +9,7 @@ import { openStream, useStream } from './cuda/streams.js';
 import type { Gpu } from './gpus.js';
 import { nativeKernels } from './native/addon.js';
 import { type NativeBackend, silenceAdvice } from './native/backend.js';
+import { checkUnit, chooseUnit } from './native/bfloat16.js';
 import { HostBackend } from './native/host-backend.js';
 import { registerNativeBackend } from './native/register.js';
 import { timedAddon } from './native/timed-addon.js';
@@ -44,7 +45,9 @@ function createBackend({ backend, gpu, precision }: Compute, stopwatch?: Stopwat
     );
   if (backend === 'native') {
     const addon = nativeKernels().addon!;
-    return new HostBackend(stopwatch ? timedAddon(addon, stopwatch) : addon, onFallback);
+    const host = new HostBackend(stopwatch ? timedAddon(addon, stopwatch) : addon, onFallback);
+    if (precision === 'bfloat16') checkUnit((host.bfloat16Unit = chooseUnit()));
+    return host;
   }
   const stream = openStream(gpu!, precision);
   useStream(stream);

@@ -7,6 +7,7 @@ import { cudaNumberOf } from './cuda/streams.js';
 import { CUDA_REMEDY } from './gpu-errors.js';
 import { findGpus, type Gpu, whyNoMoreGpus } from './gpus.js';
 import { nativeKernels } from './native/addon.js';
+import { chooseUnit } from './native/bfloat16.js';
 import type { BackendName, DeviceOptions, Precision } from './options.js';
 import { findTensorflow } from './tensorflow/installation.js';
 
@@ -90,21 +91,31 @@ function chooseBackend(wanted: DeviceOptions['backend'], gpus: Gpu[], logger: Lo
   throw new Error(complaints.join(' ; '));
 }
 
+type Purpose = 'training' | 'inference';
+
+function whyNoBfloat16(backend: BackendName, purpose: Purpose): string | undefined {
+  if (backend === 'cuda') return undefined;
+  if (backend !== 'native') return `the ${backend} backend computes in float32`;
+  if (purpose === 'inference') return 'on a CPU, only training uses bfloat16';
+  if (chooseUnit() !== 'none') return undefined;
+  return 'on a CPU, bfloat16 needs AMX or AVX512-BF16, and kernels built by g++ 11 or later';
+}
+
 /** Settles `auto`, and says in the log what will run. */
-export function chooseHardware(options: DeviceOptions, logger: Logger): Hardware {
+export function chooseHardware(options: DeviceOptions, purpose: Purpose, logger: Logger): Hardware {
   const gpus = chooseGpus(options, logger);
   const backend = chooseBackend(options.backend, gpus, logger);
   const isReduced = options.fp16 || (options.precision[0] ?? 'float32') !== 'float32';
-  const precision = isReduced && backend === 'cuda' ? 'bfloat16' : 'float32';
+  const obstacle = isReduced && whyNoBfloat16(backend, purpose);
+  const precision = isReduced && !obstacle ? 'bfloat16' : 'float32';
   const where =
     backend === 'native' ? nativeKernels().instructionSet : gpus.map(({ name }) => name).join(', ');
+  const onCpu =
+    precision === 'bfloat16' && backend === 'native' ? `, bfloat16 (${chooseUnit()})` : '';
   logger.info(
-    `Backend: ${backend} (${where || 'CPU'})${backend === 'cuda' ? `, ${precision}` : ''}`,
+    `Backend: ${backend} (${where || 'CPU'})${backend === 'cuda' ? `, ${precision}` : onCpu}`,
   );
-  if (isReduced && backend !== 'cuda') {
-    const name = options.fp16 ? 'fp16' : 'precision';
-    logger.info(`No effect from ${name}: the ${backend} backend computes in float32`);
-  }
+  if (obstacle) logger.info(`No effect from ${options.fp16 ? 'fp16' : 'precision'}: ${obstacle}`);
   const missing = backend === 'cuda' && whatIsMissing('native');
   if (missing) logger.warn(`Work on the host will be slow: ${missing}`);
   return { backend, gpus, precision };

@@ -28,7 +28,7 @@ export const deviceOptions = {
     choice(
       ['float32', 'bfloat16', 'float16'],
       'float32',
-      'The number format of activations and matrix products on the cuda backend. float32 multiplies in TF32, and float16 means bfloat16. Weights stay float32, so a second value is ignored',
+      'The number format of activations and matrix products on the cuda backend, where float32 multiplies in TF32, and of the products of training on a CPU with AMX or AVX512-BF16. float16 means bfloat16. Weights stay float32, so a second value is ignored',
     ),
     ['float32'],
     2,
@@ -39,5 +39,5 @@ export const deviceOptions = {
 export type DeviceOptions = Values<typeof deviceOptions>;
 export type BackendName = Exclude<DeviceOptions['backend'], 'auto'>;
 
-/** How a GPU stores activations and their gradients, and the inputs of its matrix products. */
+/** The format of the inputs of matrix products. A GPU also stores activations and their gradients in it. */
 export type Precision = 'float32' | 'bfloat16';

@@ -4,7 +4,9 @@ import { CudaBackend } from '../backends/cuda/backend.js';
 import type { Stream } from '../backends/cuda/streams.js';
 import { alignedFloats } from '../backends/native/addon.js';
 import { NativeBackend } from '../backends/native/backend.js';
+import { withUnit } from '../backends/native/bfloat16.js';
 import { FusedTape } from '../backends/native/fused-tape.js';
+import { HostBackend } from '../backends/native/host-backend.js';
 import type { Floats } from '../backends/native/kernels.js';
 import { cpu, tf, tidyValues } from '../backends/tf.js';
 import { Layout, type Slot } from '../models/layout.js';
@@ -24,6 +26,12 @@ function flatArray(size: number): Floats {
   return backend instanceof NativeBackend && size > 0
     ? backend.flatArray(size)
     : alignedFloats(size);
+}
+
+function atTrainingPrecision<T>(action: () => T): T {
+  const backend = tf.backend();
+  const unit = backend instanceof HostBackend && backend.bfloat16Unit;
+  return unit ? withUnit(unit, action) : action();
 }
 
 /** Puts a model's own variables in the place of ours, with our values. */
@@ -111,9 +119,8 @@ export class ThreadReplica implements Replica {
     const costs = tidyValues(() => {
       const losses = job.map(({ slice, seed }) => {
         let loss!: Loss;
-        const sum = tf.tidy(() =>
-          this.differentiate(() => (loss = this.model.loss(slice, seed)).sum as tf.Scalar),
-        );
+        const computeLoss = (): tf.Scalar => (loss = this.model.loss(slice, seed)).sum as tf.Scalar;
+        const sum = tf.tidy(() => atTrainingPrecision(() => this.differentiate(computeLoss)));
         if (this.model.variables) this.requireUnassigned();
         this.collectState(loss.labels);
         return { ...loss, sum };

@@ -73,7 +73,7 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   const hooks = await loadHooks(request.hooks, values['valid-hooks']);
   const local = new LocalDevices(
     values,
-    chooseHardware(values, logger),
+    chooseHardware(values, 'training', logger),
     logger,
     leader?.shareOf(0),
   );

@@ -58,7 +58,7 @@ export class InferencePool<Options extends LoadingOptions> {
     private readonly values: Options,
     private readonly logger: Logger,
   ) {
-    this.hardware = chooseHardware(values, logger);
+    this.hardware = chooseHardware(values, 'inference', logger);
     const devices = this.hardware.gpus.length || values['cpu-threads'] || usableCores();
     this.pool = new AnsweringPool(devices, 0, logger);
   }

@@ -7,9 +7,9 @@ import { smallRun } from '../support/small-run.js';
 test('a config with all of its options that Marian saved trains, and each idle one is named once', async () => {
   const folder = smallRun();
   folder.write('all.yml', projectFile('test/fixtures/marian-defaults/train.yml'));
-  const { log } = await graphgroup(folder, 'train -c all.yml small.yml --dropout-rnn 0.1 --fp16');
+  const { log } = await graphgroup(folder, 'train -c all.yml small.yml --dropout-rnn 0.1');
   expect(costLines(log)).toHaveLength(6);
-  for (const option of ['no-nccl', 'workspace', 'devices', 'dropout-rnn', 'fp16']) {
+  for (const option of ['no-nccl', 'workspace', 'devices', 'dropout-rnn']) {
     expect(log.match(new RegExp(`No effect from [^:]*\\b${option}[,:]`, 'g')), option).toHaveLength(
       1,
     );

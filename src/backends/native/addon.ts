@@ -2,7 +2,12 @@ import { type Build, nativeBuild, type SystemAddon } from '../../system/addon.js
 import type { CpuKernels } from './kernels.js';
 import type { LayerKernels } from './layers/kernels.js';
 
-type Addon = SystemAddon & CpuKernels & LayerKernels;
+interface Bfloat16Units {
+  hasBfloat16Unit(unit: number): boolean;
+  useBfloat16Unit(unit: number): void;
+}
+
+type Addon = SystemAddon & CpuKernels & LayerKernels & Bfloat16Units;
 
 /** The addon, with the types of its kernels for the CPU. */
 export function nativeKernels(): Build<Addon> {

@@ -2,11 +2,14 @@ import type { backend_util, DataId, DataType, TensorInfo } from '@tensorflow/tfj
 import { alignedFloats } from './addon.js';
 import { Arena } from './arena.js';
 import { NativeBackend } from './backend.js';
+import type { Bfloat16Unit } from './bfloat16.js';
 import type { CpuKernels } from './kernels.js';
 import type { LayerKernels } from './layers/kernels.js';
 
 /** The native backend on the CPU. */
 export class HostBackend extends NativeBackend<CpuKernels & LayerKernels> {
+  /** What multiplies in training, if not float32. Tensors are float32 either way. */
+  bfloat16Unit?: Bfloat16Unit;
   private readonly arena = new Arena();
 
   flatArray(length: number): Float32Array {

@@ -78,7 +78,12 @@ export class Follower {
 
   equip(share: CoreShare): Equipment {
     const { options, logger } = this;
-    this.local = new LocalDevices(options, chooseHardware(options, logger), logger, share);
+    this.local = new LocalDevices(
+      options,
+      chooseHardware(options, 'training', logger),
+      logger,
+      share,
+    );
     return this.local.equipment;
   }
 
