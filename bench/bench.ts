@@ -7,16 +7,17 @@ import { reportBatches } from './batches.js';
 import {
   BASE,
   corpus,
-  greedyBleu,
   gpuPeerSpeed,
   type LogLine,
   pairSpeed,
   train,
   trainingSpeed,
+  translationBleu,
   translationSpeeds,
   validationCost,
 } from './commands.js';
 import { compare, type Comparison, median, ROUNDS, type Sample } from './comparison.js';
+import { reportConvergence } from './convergence.js';
 import { reportLargeCorpora } from './corpus.js';
 import { reportGpuModel } from './gpu-model/report.js';
 import { reportSamplingError } from './gpu-model/sampling-error.js';
@@ -70,7 +71,9 @@ async function tiny(folder: string): Promise<Table> {
     const brief = await train(scratch, '--cpu-threads 2 --after 5u --disp-first 1 --valid-freq 9u');
     firstUpdates.push(brief.find(({ text }) => text.includes('Up. 1 '))!.seconds);
   }
-  console.log(describeRun(wholeRun, await greedyBleu(trained), firstUpdates));
+  console.log(
+    describeRun(wholeRun, await translationBleu(trained, 'test2016', '-b', '1'), firstUpdates),
+  );
   return Object.fromEntries(Object.entries(samples).map(([name, each]) => [name, compare(each)]));
 }
 
@@ -125,6 +128,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
     'gpu-model': reportGpuModel,
     'gpu-model-error': reportSamplingError,
     batches: reportBatches,
+    convergence: reportConvergence,
     corpus: reportLargeCorpora,
     layers: reportLayers,
     quality: reportQuality,

@@ -138,19 +138,22 @@ export function gpuPeerSpeed(words: number, bfloat16: boolean): number {
   return peerSpeedIn(output);
 }
 
-/** Greedy BLEU on test2016, with the subwords joined and no further tokenisation. */
-export async function greedyBleu(model: string): Promise<number> {
-  const [test, output] = [join(corpus, 'bpe/test2016'), `${model}.out`];
+/** With the subwords joined and no further tokenisation. */
+export async function translationBleu(
+  model: string,
+  set: string,
+  ...flags: string[]
+): Promise<number> {
+  const [test, output] = [join(corpus, 'bpe', set), `${model}.${set}`];
   await graphgroup([
     'translate',
     '-c',
     `${model}.decoder.yml`,
     '-i',
     `${test}.en`,
-    '-b',
-    '1',
     '-o',
     output,
+    ...flags,
   ]);
   const wordsOf = (file: string): string[][] =>
     readFileSync(file, 'utf8')

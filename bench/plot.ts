@@ -27,19 +27,21 @@ function scale(marks: number[], from: number, to: number): (value: number) => st
     (from + ((to - from) * (value - marks[0])) / (marks.at(-1)! - marks[0])).toFixed(1);
 }
 
-/** An SVG of up to three curves of cost against updates. */
-export function plot(curves: Curve[], labels: { x: string; y: string }): string {
+interface Axis {
+  label: string;
+  /** From one mark to the next. */
+  step: number;
+}
+
+/** An SVG of up to three curves. */
+export function plot(curves: Curve[], axes: { x: Axis; y: Axis }): string {
   const all = curves.flatMap(({ points }) => points);
-  const [xTicks, yTicks] = [
+  const [xTicks, yTicks] = (['x', 'y'] as const).map((axis) =>
     ticks(
-      all.map(({ x }) => x),
-      50,
+      all.map((point) => point[axis]),
+      axes[axis].step,
     ),
-    ticks(
-      all.map(({ y }) => y),
-      1,
-    ),
-  ];
+  );
   const [toX, toY] = [scale(xTicks, LEFT, RIGHT), scale(yTicks, BOTTOM, TOP)];
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${HEIGHT}" font-family="sans-serif" font-size="13" text-anchor="middle">`,
@@ -47,10 +49,10 @@ export function plot(curves: Curve[], labels: { x: string; y: string }): string 
     ...xTicks.map((x) => `<text x="${toX(x)}" y="${BOTTOM + 20}">${x}</text>`),
     ...yTicks.map(
       (y) =>
-        `<path d="M${LEFT} ${toY(y)}H${RIGHT}" stroke="#ddd"/><text x="${LEFT - 14}" y="${toY(y)}" dy="4">${y}</text>`,
+        `<path d="M${LEFT} ${toY(y)}H${RIGHT}" stroke="#ddd"/><text x="${LEFT - 18}" y="${toY(y)}" dy="4">${y}</text>`,
     ),
-    `<text x="${(LEFT + RIGHT) / 2}" y="${HEIGHT - 10}">${labels.x}</text>`,
-    `<text transform="translate(20 ${(TOP + BOTTOM) / 2}) rotate(-90)">${labels.y}</text>`,
+    `<text x="${(LEFT + RIGHT) / 2}" y="${HEIGHT - 10}">${axes.x.label}</text>`,
+    `<text transform="translate(20 ${(TOP + BOTTOM) / 2}) rotate(-90)">${axes.y.label}</text>`,
     ...curves.flatMap(({ name, points }, i) => {
       const line = points.map(({ x, y }) => `${toX(x)} ${toY(y)}`).join(' ');
       const keyY = TOP + 14 + 18 * i;

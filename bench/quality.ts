@@ -29,7 +29,13 @@ export async function reportQuality(folder: string): Promise<void> {
     name,
     points: costLines(log).map(({ update, cost }) => ({ x: update, y: cost })),
   }));
-  writeFileSync(PLOT, plot(curves, { x: 'Updates', y: 'Training cost per word, on 8 workers' }));
+  writeFileSync(
+    PLOT,
+    plot(curves, {
+      x: { label: 'Updates', step: 50 },
+      y: { label: 'Training cost per word, on 8 workers', step: 1 },
+    }),
+  );
 
   const runs = {
     ...Object.fromEntries(
