@@ -8,6 +8,7 @@ import { publish, sharedCounter } from '../threadpool/counter.js';
 import { transferred } from '../threadpool/transfer.js';
 import { TextBatch } from './batch.js';
 import type { Fit } from './batching.js';
+import { requireTurnable } from './both-directions.js';
 import { CorpusChanged, type CorpusState, type MaxiBatchPairs } from './corpus-reader.js';
 import { DataThreads } from './data-threads.js';
 import { addDrops, NO_DROPS } from './drops.js';
@@ -95,6 +96,7 @@ export class Corpus {
     this.isStream = files.paths.some(isStandardInput);
     if (vocabularies.some(({ sampler }, side) => options['sentencepiece-alphas'][side] && !sampler))
       throw new Error('Option "sentencepiece-alphas" needs a unigram .spm vocabulary');
+    requireTurnable(files, vocabularies, options);
     this.threads = new DataThreads(
       { files, general, options, heldBytes },
       vocabularies,

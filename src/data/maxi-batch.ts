@@ -2,6 +2,7 @@
 import { deriveSeed, Random } from '../common/random.js';
 import { type Counter, read as readCounter } from '../threadpool/counter.js';
 import { cutByLength, dealOut, type Fit, sortedByLength } from './batching.js';
+import { isTurned, turned } from './both-directions.js';
 import { countDrops, type DropCounts } from './drops.js';
 import { crop, type Example, lengthOf, resample } from './examples.js';
 import type { CorpusOptions } from './options.js';
@@ -58,7 +59,7 @@ interface Usable {
   places: number[];
 }
 
-/** Drops, samples and crops. Only a pair that changes is unpacked. */
+/** Drops, samples, turns and crops. Only a pair that changes is unpacked. */
 function prepare(
   read: PackedExamples,
   longest: Int32Array,
@@ -77,12 +78,14 @@ function prepare(
   for (let place = 0; place < longest.length; place++) {
     const isLong = longest[place] > maxLength;
     if (longest[place] === 0 || (isLong && !crops)) continue;
-    if (samples || isLong) {
+    const turns = isTurned(read.lines[place], epoch, options);
+    if (samples || isLong || turns) {
       throwIfEnded(request);
       let example = unpack(read, place);
       if (samples)
         example = resample(example, samplers, new Random(deriveSeed(sampling, offset + place)));
       if (!crops && lengthOf(example) > maxLength) continue;
+      if (turns) example = turned(example);
       packOf.push(1);
       rows.push(changed.length);
       changed.push(crop(example, maxLength, options['right-left']));

@@ -132,6 +132,11 @@ export const corpusOptions = {
       'For source and target, vary how a .spm cuts words, as with 0.2 0.2. Lower values vary more, but 0 turns it off',
     ),
   ),
+  'both-directions': count(
+    0,
+    'For this many epochs at the start, train half of the pairs from target to source, and the other half in the next epoch. It needs one vocabulary for both languages',
+    { own: true },
+  ),
   'max-length': count(50, 'Drop a pair if a side has more tokens, counting </s>', { min: 2 }),
   'max-length-crop': flag(false, 'Cut a longer side to max-length tokens, and keep the pair'),
   shuffle: choice(
