@@ -1,5 +1,5 @@
 // The report of a check, in Markdown. Its file is written again at every change.
-import { mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 
 export type State = 'not run' | 'running' | 'passed' | 'skipped' | 'FAILED';
@@ -24,7 +24,7 @@ export class Report {
     private readonly title: string,
   ) {
     mkdirSync(dirname(path), { recursive: true });
-    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
+    if (lstatSync(path, { throwIfNoEntry: false })?.isFile() === false)
       throw new Error(`${path} is not a plain file`);
     this.write();
   }

@@ -4,7 +4,7 @@
 #include "simd.h"
 
 // GCC has this header from version 11, and by then knows AVX512-BF16 too.
-#if defined(__AVX512F__) && __has_include(<amxbf16intrin.h>)
+#if defined(__AVX512F__) && __has_include(<amxbf16intrin.h>) && !defined(GG_ASSEMBLER_LACKS_AMX)
 #define GG_HAS_BFLOAT16_UNITS
 #include <cpuid.h>
 #endif

@@ -1,5 +1,6 @@
 // Builds the addons for this machine's architecture into build/. It needs only a C++ compiler.
 // Without one it says so and succeeds, because graphgroup still runs, slowly, on tfjs's CPU backend.
+import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import {
   buildUnlessCurrent,
@@ -15,16 +16,24 @@ if (process.env['_PACOTE_NO_PREPARE_']) process.exit();
 const folder = fileURLToPath(new URL('../build', import.meta.url));
 const compiler = process.env.CXX ?? 'c++';
 const { portable, avx2, avx512, neon } = INSTRUCTION_SETS;
-const builds = {
+
+/** A new compiler may be paired with an older assembler, which would fail the whole build. */
+function amxFlags() {
+  const args = ['-x', 'c++', '-c', '-', '-o', '/dev/null'];
+  const { status } = spawnSync(compiler, args, { input: 'asm("tilerelease");' });
+  return status === 0 ? [] : ['-DGG_ASSEMBLER_LACKS_AMX'];
+}
+
+const builds = () => ({
   portable,
-  ...(process.arch === 'x64' && { avx2, avx512 }),
+  ...(process.arch === 'x64' && { avx2, avx512: [...avx512, ...amxFlags()] }),
   ...(process.arch === 'arm64' && { neon }),
-};
+});
 
 try {
   await buildUnlessCurrent(folder, filesOf(SOURCE_FOLDER), compiler, () => {
     console.error('Compiling the native kernels');
-    return compileAddons(compiler, builds, folder);
+    return compileAddons(compiler, builds(), folder);
   });
 } catch (error) {
   const { code, message } = /** @type {NodeJS.ErrnoException} */ (error);

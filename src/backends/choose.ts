@@ -98,7 +98,7 @@ function whyNoBfloat16(backend: BackendName, purpose: Purpose): string | undefin
   if (backend !== 'native') return `the ${backend} backend computes in float32`;
   if (purpose === 'inference') return 'on a CPU, only training uses bfloat16';
   if (chooseUnit() !== 'none') return undefined;
-  return 'on a CPU, bfloat16 needs AMX or AVX512-BF16, and kernels built by g++ 11 or later';
+  return 'on a CPU, bfloat16 needs AMX or AVX512-BF16, and kernels built by at least g++ 11 and binutils 2.36';
 }
 
 /** Settles `auto`, and says in the log what will run. */

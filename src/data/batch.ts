@@ -23,6 +23,8 @@ export interface Batch<Slice = unknown> {
   without(lines: Set<number>): Batch<Slice> | undefined;
   /** What the source of batches needs to go on after this one. It is asked only for a save. */
   position?(): string;
+  /** How much of its epoch has been read with it, from 0 to 1, if the source of batches can tell. */
+  epochShare?: number;
 }
 
 /** The words of several sentences, one after another with no padding. */
@@ -119,6 +121,7 @@ export class TextBatch implements Batch<TextSlice> {
     private readonly own: BatchRows,
     /** Says that the epoch is trained up to and including this batch. It may be asked at any later time. */
     readonly position: () => string = () => '',
+    readonly epochShare?: number,
   ) {
     const target = packed.sides.at(-1)!;
     this.size = own.rows.length;

@@ -1,4 +1,5 @@
 // In a run's first epochs, half of the pairs may be trained from target to source.
+import { isStandardInput } from '../io/lines.js';
 import type { Example } from './examples.js';
 import type { CorpusOptions } from './options.js';
 import type { CorpusFiles } from './rows.js';
@@ -25,6 +26,7 @@ function whyNotTurnable(
   options: CorpusOptions,
 ): string | undefined {
   if (!source || !target) return 'a language model has no source';
+  if (files.paths.some(isStandardInput)) return 'standard input has only one epoch';
   if (source.fingerprint() !== target.fingerprint())
     return 'it needs one vocabulary for both languages';
   if (source.languageTags?.length) return 'the model would learn to write its language tags';

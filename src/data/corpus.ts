@@ -118,6 +118,8 @@ export class Corpus {
   async *batches(pass: Pass): AsyncGenerator<TextBatch> {
     const { isStream } = this;
     this.threads.growTo(pass.threads ?? 1);
+    if (pass.epoch <= this.options['both-directions'])
+      this.logger.info(`[data] Epoch ${pass.epoch} trains half of the pairs from target to source`);
     if (isStream) this.threads.startInput();
     if (isStream && this.options.shuffle === 'data') await this.confirm(pass.signal);
     const saved = pass.position && !isStream ? parsePosition(pass.position) : undefined;
@@ -187,7 +189,9 @@ export class Corpus {
         skip -= all.length;
         if (rows.length === 0) continue;
         const own = rows.length === all.length ? { rows, sliceStarts: starts } : { rows };
-        yield new TextBatch(examples, own, () => positionAt(endRow));
+        // The maxi-batch's dropped pairs are spread over its batches.
+        const read = offset + (maxiBatch.pairs * endRow) / sorted.length;
+        yield new TextBatch(examples, own, () => positionAt(endRow), stats && read / stats.pairs);
       }
       if (skip > 0) pass.signal?.throwIfAborted();
     }

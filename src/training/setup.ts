@@ -142,7 +142,7 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
     logger,
     emit,
     new Coverage(trainedAhead),
-    task.data.size,
+    task.data,
   );
   const parts = { ...setup, runtime, scheduler, reports: new JobReports(logger, setup.stopwatch) };
   const group = isAsync(settings)

@@ -9,6 +9,7 @@ import type { TrainingResult } from './events.js';
 import { dataThreads } from './graph-group/settings.js';
 import { formatProfile, Phase } from './logging/profile.js';
 import { TRAINED_AHEAD } from './schedule/coverage.js';
+import { epochOfWeights } from './schedule/progress.js';
 import { Divergence, type Ending, type Scheduler } from './schedule/scheduler.js';
 import { type RunContext, ValidationRunner } from './validation/runner.js';
 
@@ -99,6 +100,10 @@ export class TrainingRun {
     if (!(await group.hasFiniteWeights())) throw scheduler.divergence();
     logger.info(ending.message);
     if (!interrupted) logger.info('Training finished');
+    if (!interrupted && epochOfWeights(progress) <= task.options['both-directions'])
+      logger.warn(
+        'The run has ended within "both-directions". The model needs some epochs in its own direction',
+      );
     if (hasMoved) await this.save(await group.currentState(), scheduler.saving.hasElapsed());
     if (validates) await this.validate(false);
     this.validations.logGains();

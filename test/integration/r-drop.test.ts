@@ -52,6 +52,13 @@ test.for(['', '--guided-alignment train.align', '--type lm-transformer -t train.
   },
 );
 
+test('a dropout rate that the model has no step for is no dropout', async () => {
+  const { log } = await train(
+    '--r-drop 5 --transformer-postprocess an --transformer-postprocess-emb n',
+  );
+  expect(log).toMatch(/No effect from r-drop/);
+});
+
 test('with dropout the copies differ, by the same amount for any weight', async () => {
   const runs = [];
   for (const alpha of [1, 2, 4]) runs.push(await train(`--r-drop ${alpha} --after 1u`));

@@ -203,3 +203,13 @@ test(
     expect(stdout).toMatch(/^ +[\d,]+  [a-z ]+ thousand /m);
   },
 );
+
+test('the log names the epochs in both directions, and warns if no other follows', async () => {
+  const folder = smallRun();
+  const train = (after) =>
+    graphgroup(folder, `train -c small.yml --mini-batch 200 --both-directions 1 --after ${after}`);
+  const [first, second] = [await train('1e'), await train('2e')];
+  expect(first.log).toMatch(/Epoch 1 trains half of the pairs from target to source/);
+  expect(first.log).toMatch(/ended within "both-directions"/);
+  expect(second.log).not.toMatch(/from target to source|ended within/);
+});

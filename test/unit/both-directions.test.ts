@@ -59,11 +59,12 @@ const [a, b] = [vocabularyOf('a'), vocabularyOf('b')];
 test.for([
   [/no source/, [a]],
   [/one vocabulary for both languages/, [a, b]],
+  [/only one epoch/, [a, a], [], ['stdin']],
   [/language tags/, [{ ...a, languageTags: ['>>deu<<'] }, a]],
   [/source words have no weights/, [a, a], ['weight']],
-])('it is refused with %s', ([cause, vocabularies, columns = []]) => {
+])('it is refused with %s', ([cause, vocabularies, columns = [], paths = []]) => {
   const check = (epochs) => () =>
-    requireTurnable({ columns }, vocabularies, {
+    requireTurnable({ columns, paths }, vocabularies, {
       'both-directions': epochs,
       'data-weighting-type': 'word',
     });

@@ -22,8 +22,10 @@ const noDropoutStep: Rule = (run) =>
     (place) => !run[`transformer-${place}`].includes('d'),
   ) && 'the model has no d step';
 const noDropout: Rule = (run) =>
-  !Object.entries(run).some(([name, rate]) => name.includes('dropout') && Number(rate) > 0) &&
-  'without dropout, both predictions are the same';
+  Object.entries(dropoutOptions).every(
+    ([name, { idle = [] }]) =>
+      run[name as keyof typeof dropoutOptions] === 0 || idle.some((rule) => rule(run as never)),
+  ) && 'without dropout, both predictions are the same';
 const noHiddenLayer: Rule = (run) =>
   (run['transformer-decoder-ffn-depth'] || run['transformer-ffn-depth']) === 1 &&
   (noEncoder(run) || run['transformer-ffn-depth'] === 1) &&
@@ -158,14 +160,18 @@ export function statedArchitecture(options: Architecture): Partial<Architecture>
 
 const share = (help: string, ...idle: Rule[]) => real(0, help, { below: 1, idle });
 
-/** What matters only in training. */
-export const regularizationOptions = {
+const dropoutOptions = {
   'transformer-dropout': share('The dropout rate between sublayers, often 0.1', noDropoutStep),
   'transformer-dropout-attention': share('The dropout rate of attention weights'),
   'transformer-dropout-ffn': share('The dropout rate inside feed-forward blocks', noHiddenLayer),
   'dropout-rnn': share("The dropout rate of each SSRU's input", noSsru),
   'dropout-src': share('The share of source tokens whose whole embedding is dropped', noEncoder),
   'dropout-trg': share('The share of target tokens whose whole embedding is dropped'),
+};
+
+/** What matters only in training. */
+export const regularizationOptions = {
+  ...dropoutOptions,
   'label-smoothing': share('The share of each label that is spread over all words, often 0.1'),
   'r-drop': real(
     0,

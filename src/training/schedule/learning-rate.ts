@@ -1,11 +1,11 @@
-import { durationOf, type Unit } from '../../config/duration.js';
+import { type Duration, durationOf, type Unit } from '../../config/duration.js';
 import type { LearningRateOptions } from '../../optimizers/options.js';
 
 /** How far training has come, in each unit. */
 export type Clock = Record<Unit, number>;
 
-/** The rate as a function of the clock, and of when the warm-up last began in its own unit. */
-export type RateSchedule = (now: Clock, warmupStart?: number) => number;
+/** The rate as a function of the clock, and of when the warm-up last began. */
+export type RateSchedule = (now: Clock, warmupStart?: Duration) => number;
 
 export function rateSchedule(options: LearningRateOptions): RateSchedule {
   const warmup = durationOf(options['lr-warmup']);
@@ -16,9 +16,11 @@ export function rateSchedule(options: LearningRateOptions): RateSchedule {
   }
   const { 'lr-warmup-start-rate': first, 'learn-rate': peak } = options;
 
-  return (now, warmupStart = 0) => {
+  return (now, warmupStart) => {
+    // A start in another unit is that of an earlier run's warm-up.
+    const start = warmupStart?.unit === warmup.unit ? warmupStart.amount : 0;
     const warmupDone = warmup.amount
-      ? Math.min(1, (now[warmup.unit] - warmupStart) / warmup.amount)
+      ? Math.max(0, Math.min(1, (now[warmup.unit] - start) / warmup.amount))
       : 1;
     const decaying = decay.amount ? now[decay.unit] - decayStart.amount : 0;
     const factor = decaying > 0 ? Math.sqrt(decay.amount / (decay.amount + decaying)) : 1;

@@ -51,6 +51,12 @@ export const progressSchema = z.object({
   position: text(),
   /** The examples of the last whole epoch. */
   'epoch-size': number(),
+  /** How much of this epoch is trained, from 0 to 1. It stays 0 where the epoch's length is not known. */
+  'epoch-share': number(),
+  /** What `lr-cooldown` has left of `eta`. */
+  'eta-cooldown': number(1),
+  /** Whether the run has been given a later end after it had cooled down. */
+  extended: z.stringbool().default(false),
   /** Whether these weights are still to be validated. */
   'validation-due': z.stringbool().default(false),
   /** The update whose weights were validated last. */

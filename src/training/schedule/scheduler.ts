@@ -7,7 +7,7 @@ import type { Values } from '../../config/option.js';
 import type { Batch } from '../../data/batch.js';
 import type { Emit, TrainingResult } from '../events.js';
 import type { schedulerOptions } from '../options/schedule.js';
-import { type Cooldown, cooldownOf } from './cooldown.js';
+import { type Cooldown, cooldownOf, type DataExtent } from './cooldown.js';
 import { CostLog, type UpdateCounts, type UpdateResult } from './cost-log.js';
 import { type Bookmark, Coverage } from './coverage.js';
 import { rateSchedule, type RateSchedule } from './learning-rate.js';
@@ -35,6 +35,7 @@ export interface Ending {
 
 /** What in the progress is counted when an update is reported, rather than when it is planned. */
 const REPORTED = /^(cost|disp|(log-)?gradient-norm)-/;
+const PLACE_IN_DATA = ['epochs', 'samples', 'position', 'batches-epoch', 'epoch-share'];
 const MOST_LOGGED_LINES = 1000;
 
 /** Updates in a row that may be skipped before training stops. */
@@ -53,8 +54,6 @@ function listLines(lines: number[]): string {
  * decisions fall on whole updates and do not depend on timing. The log waits for each result.
  */
 export class Scheduler {
-  /** The examples in an epoch, once that is known. */
-  epochSize?: number;
   readonly saving: Period;
   readonly validating: Period;
   private readonly displaying: Period;
@@ -67,12 +66,14 @@ export class Scheduler {
   private readonly pending: {
     before: Bookmark;
     rate: number;
+    epochShare: number;
     counts: UpdateCounts;
     actions: (() => void)[];
   }[] = [];
   private latest?: UpdateCounts;
   /** The batches counted since the last update was planned. */
   private gathered = { epoch: 0, sentences: 0, batchSentences: 0 };
+  private gatheredShare = 0;
   private beforeGathered?: Bookmark;
   /** Gives the corpus's position after the last batch, if that is later than the progress says. */
   private positionOf?: () => string;
@@ -84,10 +85,8 @@ export class Scheduler {
     private readonly logger: Logger,
     private readonly emit: Emit = () => {},
     readonly coverage = new Coverage(),
-    /** The examples in the data, if they were counted before training. */
-    dataSize?: number,
+    private readonly data: DataExtent = {},
   ) {
-    this.epochSize = dataSize;
     this.saving = new Period(options['save-freq'], progress);
     this.validating = new Period(options['valid-freq'], progress);
     this.displaying = new Period(options['disp-freq'], progress);
@@ -99,15 +98,11 @@ export class Scheduler {
       { amount: options['after-epochs'], unit: 'e', option: 'after-epochs' },
       { amount: options['after-batches'], unit: 'u', option: 'after-batches' },
     ];
-    this.cooldown = cooldownOf(options['lr-cooldown'], this.limits, dataSize);
+    this.cooldown = cooldownOf(options['lr-cooldown'], this.limits, data);
     checkRateDecay(options);
-    const isExtended = this.isExtended();
-    if (isExtended)
-      logger.info(
-        'The rate had cooled down for an earlier end, so it warms up again for the new one',
-      );
-    const reloads = (options['lr-warmup-at-reload'] || isExtended) && progress.batches > 0;
+    const reloads = options['lr-warmup-at-reload'] && progress.batches > 0;
     if (reloads) this.restartWarmup();
+    if (this.cooldown(progress) > 2 * progress['eta-cooldown']) this.extend();
     // A warm-up that restarted just before the save is not in the saved rate yet, and must not be in this one.
     const { amount, unit } = durationOf(progress['warmup-start']);
     if (reloads || amount === 0 || amount !== clockOf(progress)[unit]) this.updateRate();
@@ -126,7 +121,7 @@ export class Scheduler {
   ending(): Ending | undefined {
     const { stalled } = this.progress;
     const patience = this.options['early-stopping'];
-    if (patience > 0 && stalled >= patience) {
+    if (patience > 0 && stalled >= patience && !this.isBoundForLaterEnd) {
       const message =
         `Stopping early: ${stalled} validations in a row had no new best, and early-stopping is ${patience}. ` +
         'To train on, raise that or add --valid-reset-stalled';
@@ -146,18 +141,26 @@ export class Scheduler {
     this.positionOf = batch.position?.bind(batch);
     progress['batches-epoch']++;
     progress.samples += batch.size;
+    progress['epoch-share'] =
+      batch.epochShare ?? Math.min(1, progress.samples / (this.epochSize ?? Infinity));
     const untrained = coverage.untrainedOf(batch, progress.epochs);
     if (!untrained) return undefined;
     coverage.handOut(untrained, progress.epochs, before);
     this.beforeGathered ??= before;
     const batchSentences = this.gathered.batchSentences + untrained.size;
     this.gathered = { epoch: progress.epochs, sentences: progress.samples, batchSentences };
+    this.gatheredShare = progress['epoch-share'];
     return untrained;
   }
 
   /** The data is not what the epoch began with. No batch of this start may have been counted in it. */
   restartEpoch(): void {
-    Object.assign(this.progress, { samples: 0, 'batches-epoch': 0, position: '' });
+    Object.assign(this.progress, {
+      samples: 0,
+      'batches-epoch': 0,
+      'epoch-share': 0,
+      position: '',
+    });
     this.coverage.forget();
   }
 
@@ -189,6 +192,7 @@ export class Scheduler {
     this.pending.push({
       before: this.beforeGathered!,
       rate: plan.rate,
+      epochShare: this.gatheredShare,
       counts: this.latest,
       actions: [],
     });
@@ -201,7 +205,7 @@ export class Scheduler {
 
   /** Takes the result of the oldest planned update, and if it was skipped the corpus lines to blame. */
   report(result: UpdateResult, lines: number[] = []): void {
-    const { counts, rate, actions } = this.pending.shift()!;
+    const { counts, rate, epochShare, actions } = this.pending.shift()!;
     this.skippedInARow = result.skipped ? this.skippedInARow + 1 : 0;
     if (result.skipped)
       this.logger.warn(`Skipped update ${counts.update}: it is not finite${listLines(lines)}`);
@@ -216,7 +220,7 @@ export class Scheduler {
       gradientNorm: gradientNorm / cost.labels,
       staleness: sum(staleness) / staleness.length,
       skipped,
-      done: this.shareDone(counts),
+      done: this.shareDone(counts, epochShare),
     });
     if (this.skippedInARow === MOST_SKIPPED) {
       throw this.divergence();
@@ -233,8 +237,10 @@ export class Scheduler {
 
     // The data may have to go further back than the count of updates.
     const { progress: first, positionOf } = this.coverage.rewind() ?? before;
-    const { epochs, samples, position, 'batches-epoch': batches } = first;
-    Object.assign(this.progress, { epochs, samples, position, 'batches-epoch': batches });
+    Object.assign(
+      this.progress,
+      filterKeys(first, (name) => PLACE_IN_DATA.includes(name)),
+    );
     this.positionOf = positionOf;
     // An epoch that ends again decays the rate again.
     if (this.options['lr-decay-strategy'].startsWith('epoch'))
@@ -277,8 +283,8 @@ export class Scheduler {
     const { progress } = this;
     const seen = `Seen ${withCommas(progress.samples)} samples`;
     const ended = { epoch: progress.epochs++, examples: progress.samples };
-    this.epochSize = progress['epoch-size'] = progress.samples;
-    progress.samples = progress['batches-epoch'] = 0;
+    progress['epoch-size'] = progress.samples;
+    progress.samples = progress['batches-epoch'] = progress['epoch-share'] = 0;
     progress.position = position;
     this.positionOf = undefined;
     if (this.displaying.hasElapsed()) this.logCost();
@@ -291,9 +297,17 @@ export class Scheduler {
     this.advanceRate('epoch');
   }
 
+  /** The examples in an epoch, once that is known. */
+  private get epochSize(): number | undefined {
+    return this.data.size || this.progress['epoch-size'] || undefined;
+  }
+
   /** By the limit that is nearest. */
-  private shareDone({ update, labelsTotal, epoch, sentences }: UpdateCounts): number | undefined {
-    const ofEpoch = Math.min(1, sentences / (this.epochSize ?? Number.NaN));
+  private shareDone(
+    { update, labelsTotal, epoch }: UpdateCounts,
+    epochShare: number,
+  ): number | undefined {
+    const ofEpoch = epochShare || Number.NaN;
     const done = { u: update, t: labelsTotal, e: epoch - 1 + ofEpoch };
     const shares = this.limits
       .map(({ amount, unit }) => done[unit] / amount)
@@ -322,29 +336,34 @@ export class Scheduler {
   }
 
   /** As in Marian, this shows in the rate from the next time that it is set. */
-  private restartWarmup(): void {
+  private restartWarmup(now = clockOf(this.progress)): void {
     const { unit } = durationOf(this.options['lr-warmup']);
-    this.progress['warmup-start'] = `${clockOf(this.progress)[unit]}${unit}`;
+    this.progress['warmup-start'] = `${now[unit]}${unit}`;
   }
 
-  /** Whether a later end would more than double the rate that a cooldown has left. */
-  private isExtended(): boolean {
-    const { progress, options } = this;
-    return options['lr-cooldown'] > 0 && progress.batches > 0 && this.rate() > 2 * progress.eta;
+  /** For a resume that more than doubles what a cooldown had left of the rate. */
+  private extend(): void {
+    this.progress.extended = true;
+    // As at the start of a run, where the epoch in progress counts towards the warm-up.
+    this.restartWarmup(completed(this.progress));
+    this.updateRate();
+    const rises = durationOf(this.options['lr-warmup']).amount > 0 ? 'warms up' : 'jumps up';
+    this.logger.info(`The rate had cooled down for an earlier end, so it ${rises} again`);
+    if (this.isBoundForLaterEnd && this.options['early-stopping'] > 0)
+      this.logger.info(
+        'No effect from early-stopping: the model gets worse until the rate cools again',
+      );
+  }
+
+  private get isBoundForLaterEnd(): boolean {
+    return this.progress.extended && this.options['lr-cooldown'] > 0;
   }
 
   private updateRate(): void {
-    this.progress.eta = this.rate();
-  }
-
-  private rate(): number {
     const { progress } = this;
-    const warmupStart = durationOf(progress['warmup-start']).amount;
-    return (
-      this.schedule(clockOf(progress), warmupStart) *
-      progress['eta-factor'] *
-      this.cooldown(progress)
-    );
+    const scheduled = this.schedule(clockOf(progress), durationOf(progress['warmup-start']));
+    progress['eta-cooldown'] = this.cooldown(progress);
+    progress.eta = scheduled * progress['eta-factor'] * progress['eta-cooldown'];
   }
 
   private logCost(): void {
