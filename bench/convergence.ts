@@ -25,7 +25,7 @@ function trainRecipe(model: string): Promise<LogLine[]> {
     'train', '-c', 'configs/multi30k.yml', '-m', model, ...EACH_EPOCH.split(' '),
     '--train-sets', ...files('train.en', 'train.de'),
     '--valid-sets', ...files('valid.en', 'valid.de'),
-    '--vocabs', ...files('vocab.yml', 'vocab.yml'),
+    '--vocabs', `${model}.vocab.yml`, `${model}.vocab.yml`,
   ]);
 }
 

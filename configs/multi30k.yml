@@ -1,4 +1,5 @@
-# Transformer-Tiny on Multi30k English to German, trained asynchronously, after Wu et al. (ACL 2021).
+# Transformer-Tiny on Multi30k English to German, in a quarter of an hour on two cores. The model is that
+# of Wu et al. (ACL 2021). multi30k-best.yml trains it for longer, to a better result.
 #
 #   graphgroup train -c multi30k.yml
 #   graphgroup translate -c model.npz.decoder.yml -i test2016.en -o test2016.out
@@ -25,21 +26,24 @@ tied-embeddings-all: true
 transformer-dropout: 0.25
 label-smoothing: 0.1
 
-mini-batch-words: 4096
+mini-batch-words: 2048
 maxi-batch: 1000
-learn-rate: 0.005
-lr-warmup: 1000
-lr-decay-inv-sqrt: 1000
-optimizer-params: [0.9, 0.98, 1e-9, 0.05]
+optimizer: muon
+learn-rate: 0.004
+lr-warmup: 100
+optimizer-params: [0.9, 0.98, 1e-9, 0.15]
 clip-norm: 0
-exponential-smoothing: 0.0001 # in place of the paper's average of checkpoints
-after: 60e
+exponential-smoothing: 0.0001
+both-directions: 12
+lr-cooldown: 0.34 # about the last six epochs, which are English to German only
+after: 18e
 seed: 1
 
 cost-type: ce-mean-words
 disp-freq: 100u
-save-freq: 500u
-valid-freq: 500u
+save-freq: 1e
+overwrite: true
+valid-freq: 1e
 valid-metrics: [ce-mean-words]
 beam-size: 5
 normalize: 1.5 # chosen on the validation set

@@ -22,17 +22,19 @@ enc-depth: 4
 dec-depth: 4
 transformer-ffn-activation: relu
 tied-embeddings-all: true
-transformer-dropout: 0.1 # raise it if the validation cost turns upwards
+transformer-dropout: 0.2 # raise it if the validation cost turns upwards
 label-smoothing: 0.1
 
 mini-batch-words: 1024
 maxi-batch: 1000
-learn-rate: 0.002
-lr-warmup: 400
-lr-decay-inv-sqrt: 400
-optimizer-params: [0.9, 0.98, 1e-9]
+optimizer: muon
+learn-rate: 0.004
+lr-warmup: 100
+lr-cooldown: 0.5 # the rate falls to zero over the second half of the run
+optimizer-params: [0.9, 0.98, 1e-9, 0.15]
 clip-norm: 0
 exponential-smoothing: 0.0001
+both-directions: 4 # epochs. Give 0 if source and target are one language
 after: 10e
 
 cost-type: ce-mean-words

@@ -1,4 +1,5 @@
 # Transformer-Tiny: a translation model for some tens of thousands of pairs, on a CPU.
+# It trains with Adam, and has only options that Marian has too. multi30k.yml has a faster schedule.
 #
 #   graphgroup train -c transformer-tiny.yml
 #

@@ -10,6 +10,7 @@ import { memoryOf } from '../support/tmx.js';
 const RECIPES = [
   'fine-tune',
   'language-model',
+  'multi30k-best',
   'multi30k',
   'raw-text',
   'transformer-base',
@@ -54,12 +55,15 @@ test('Transformer-Tiny trains, is fine-tuned on a memory, and translates', async
   expect(linesOf(folder.read('test.out'))).toHaveLength(4);
 });
 
-test('the Multi30k recipe trains asynchronously, and translates', async () => {
-  const folder = folderWith(phrasePairs('train', 'valid', 'test2016'));
-  expect(await trainOneUpdate(folder, 'multi30k')).toMatch(/Devices: 1, asynchronous/);
-  await graphgroup(folder, commandsOf('multi30k').at(-1));
-  expect(linesOf(folder.read('test2016.out'))).toHaveLength(4);
-});
+test.for(['multi30k', 'multi30k-best'])(
+  '%s trains asynchronously, and translates',
+  async (name) => {
+    const folder = folderWith(phrasePairs('train', 'valid', 'test2016'));
+    expect(await trainOneUpdate(folder, name)).toMatch(/Devices: 1, asynchronous/);
+    await graphgroup(folder, commandsOf(name).at(-1));
+    expect(linesOf(folder.read('test2016.out'))).toHaveLength(4);
+  },
+);
 
 test('the raw-text recipe makes its SentencePiece vocabulary without spm_train, trains, and translates', async () => {
   const env = { PATH: scratch().path };

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { BIN } from './cli.js';
 
-const RECIPE = fileURLToPath(new URL('../../configs/raw-text.yml', import.meta.url));
+const RECIPE = fileURLToPath(new URL('../../configs/transformer-tiny.yml', import.meta.url));
 const KINDS = {
   tiny: '',
   ssru: '--dec-depth 2 --transformer-decoder-autoreg rnn --dec-cell ssru',
@@ -26,7 +26,7 @@ export async function multi30kModel(kind) {
   if (existsSync(finished)) return folder;
   mkdirSync(folder, { recursive: true });
   const args = [
-    ['-c', RECIPE],
+    ['-c', RECIPE, '-v', 'vocab.spm', 'vocab.spm'],
     ['--train-sets', multi30kText('train.en.gz'), multi30kText('train.de.gz')],
     ['--valid-sets', multi30kText('valid.en'), multi30kText('valid.de')],
     `--dim-vocabs 8000 8000 --after 4e --valid-freq 4e --quiet ${KINDS[kind]}`.trim().split(' '),
