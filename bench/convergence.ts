@@ -8,6 +8,7 @@ import { type Curve, plot } from './plot.js';
 
 const PLOT = 'docs/convergence.svg';
 const EACH_EPOCH = '--cpu-threads 2 --valid-freq 1e --overwrite';
+const ADAM_EPOCHS = 14;
 /** The first costs are far above the others, and would flatten them. */
 const HIGHEST_COST = 3;
 
@@ -46,7 +47,7 @@ export async function reportConvergence(folder: string): Promise<void> {
   const recipe = validationCosts(await trainRecipe(model));
   for (const set of ['valid', 'test2016'])
     console.log(`The recipe's BLEU on ${set}: ${(await translationBleu(model, set)).toFixed(2)}`);
-  const adam = await train(join(folder, 'adam.npz'), `${EACH_EPOCH} --after ${recipe.length}e`);
+  const adam = await train(join(folder, 'adam.npz'), `${EACH_EPOCH} --after ${ADAM_EPOCHS}e`);
   const curves = [
     { name: 'multi30k.yml', points: recipe },
     { name: 'graphgroup, Adam', points: validationCosts(adam) },

@@ -23,7 +23,7 @@ enc-depth: 4
 dec-depth: 4
 transformer-ffn-activation: relu
 tied-embeddings-all: true
-transformer-dropout: 0.25
+transformer-dropout: 0.22
 label-smoothing: 0.1
 
 mini-batch-words: 2048
