@@ -1,5 +1,6 @@
 // The public API. Programs written against it must keep working, so it stays small.
 
+export { fit, fitDataset, type FitHistory, type FitOptions } from './api/fit/fit.js';
 export { loadWeights } from './api/load-weights.js';
 export { Trainer, type TrainerExtras, type TrainerOptions } from './api/trainer.js';
 export { Translator, type TranslatorOptions } from './api/translator.js';
@@ -8,6 +9,7 @@ export type { CustomModel } from './models/custom/user-model.js';
 export type { Tensors } from './models/custom/variables-model.js';
 export type { ParameterGroup } from './optimizers/parameter-groups.js';
 export type {
+  BestScore,
   CheckpointEvent,
   EpochEvent,
   TrainingResult,

@@ -7,8 +7,10 @@ import type { TrainingData } from '../models/custom/tensor-data.js';
 import { withSavedConfig } from '../training/checkpoint/saved-options.js';
 import type { TrainerEvents, TrainingResult } from '../training/events.js';
 import { type TrainingOptions, trainingOptions } from '../training/options/all.js';
+import { type Fitting, NO_MODULE } from '../training/tasks/fitting.js';
 import { train, type TrainingRequest } from '../training/train.js';
 import type { ValidationHook } from '../validation/hooks.js';
+import { builtInMetrics } from '../validation/options.js';
 import { rawOptions } from './options.js';
 
 /** The options of `graphgroup train`, under the same names. `config` lists YAML files of more. */
@@ -20,6 +22,10 @@ export interface TrainerExtras {
   logger?: Logger;
   /** The batches of the model that `model-module` names. */
   data?: TrainingData;
+  /** Batches of the same form, on which validation measures its loss and its compiled metrics. */
+  validationData?: TrainingData;
+  /** @internal */
+  fitting?: Fitting;
   /** More metrics for validation, by name. */
   hooks?: Record<string, ValidationHook>;
 }
@@ -33,18 +39,23 @@ export class Trainer extends EventEmitter<TrainerEvents> {
   /** `options` may be YAML text. Throws if one is unknown or has an impossible value. */
   constructor(
     options: TrainerOptions | string,
-    { logger = silentLogger(), data, hooks = {} }: TrainerExtras = {},
+    { logger = silentLogger(), data, validationData, fitting, hooks = {} }: TrainerExtras = {},
   ) {
     super();
     const unsupported = { ...unsupportedInTraining, ...unsupportedInApi };
-    const resolved = resolveOptions(
-      trainingOptions,
-      withSavedConfig(rawOptions(options)),
-      unsupported,
-    );
-    if (data !== undefined && !resolved.values['model-module'])
-      throw new Error('"data" is for a custom model: name that with the option "model-module"');
-    this.#setup = { options: resolved, data, hooks, logger };
+    const raw = rawOptions(options);
+    // `fit` has no default model, so it must not take up the config of one.
+    const resumable = fitting && raw.model === undefined ? raw : withSavedConfig(raw);
+    const resolved = resolveOptions(trainingOptions, resumable, unsupported);
+    const { values } = resolved;
+    if (fitting) values['model-module'] ||= NO_MODULE;
+    if (fitting?.batchSize) values['mini-batch'] = fitting.batchSize;
+    if (!values['model-module']) {
+      builtInMetrics(values);
+      const [name] = Object.entries({ data, validationData }).find(([, given]) => given !== undefined) ?? [];
+      if (name) throw new Error(`"${name}" is for a custom model: name that with the option "model-module"`);
+    }
+    this.#setup = { options: resolved, data, validationData, fitting, hooks, logger };
   }
 
   /** Resolves when the model is saved and all threads have stopped. `signal` ends training early. */

@@ -36,6 +36,8 @@ export interface Loss {
   count: number;
   /** What the gradient is normalised by: the labels that were predicted. */
   labels: number;
+  /** The sums of anything else that the model measures. */
+  metrics?: number[];
 }
 
 /** A model on one device, bound to that device's weights. */

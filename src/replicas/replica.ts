@@ -13,11 +13,14 @@ export interface Cost {
   sum: number;
   count: number;
   labels: number;
+  metrics?: number[];
 }
 
 export function totalCost(costs: Cost[]): Cost {
-  const total = (key: keyof Cost): number => sum(costs.map((cost) => cost[key]));
-  return { sum: total('sum'), count: total('count'), labels: total('labels') };
+  const total = (key: 'sum' | 'count' | 'labels'): number => sum(costs.map((cost) => cost[key]));
+  const metrics = costs[0]?.metrics?.map((_, i) => sum(costs.map((cost) => cost.metrics![i])));
+  const cost = { sum: total('sum'), count: total('count'), labels: total('labels') };
+  return metrics ? { ...cost, metrics } : cost;
 }
 
 export interface Answered {

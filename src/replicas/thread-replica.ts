@@ -111,6 +111,9 @@ export class ThreadReplica implements Replica {
 
   answer(query: unknown): unknown {
     const answer = this.model.answer(query);
+    // A user's loss may assign to its state in validation too.
+    for (const [name, variable] of Object.entries(this.model.variables ?? {}))
+      if (variable.dataId !== this.views[name].dataId) variable.assign(this.views[name]);
     this.finishWork();
     return answer;
   }

@@ -15,6 +15,8 @@ export interface UpdateEvent {
   skipped: boolean;
   /** How much of the run is done, from 0 to 1, if `after` and the data tell. */
   done?: number;
+  /** @internal The means of the other metrics of a model that was given to `fit`. */
+  metrics?: number[];
 }
 
 /** An epoch has been handed out to its end. */
@@ -47,6 +49,16 @@ export interface CheckpointEvent {
   update: number;
 }
 
+/** The best value that a metric has had, also before a resume. */
+export interface BestScore {
+  value: number;
+  /** Unknown if the checkpoint that was resumed does not tell. */
+  update?: number;
+  epoch?: number;
+  /** The model of that update, if `keep-best` has saved it. */
+  file?: string;
+}
+
 export interface TrainingResult {
   /** Updates in the model, those before a resume included. */
   updates: number;
@@ -54,10 +66,11 @@ export interface TrainingResult {
   metrics: Record<string, number>;
   /** The same scores, each with the update and the epoch that it belongs to. */
   scores: Record<string, ValidationEvent>;
+  best: Record<string, BestScore>;
   /** Each time that a metric gave no score. */
   failures: ValidationFailure[];
-  /** Why training ended. */
-  reason: 'after' | 'early-stopping' | 'end-of-data' | 'signal';
+  /** Why training ended. Only a callback of `fit` gives `callback`. */
+  reason: 'after' | 'early-stopping' | 'end-of-data' | 'signal' | 'callback';
   /** Whether the signal ended training. The run can be resumed. */
   interrupted: boolean;
 }

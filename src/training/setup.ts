@@ -6,6 +6,7 @@ import { sum, withCommas } from '../common/numbers.js';
 import type { Resolved } from '../config/resolve.js';
 import type { TrainingData } from '../models/custom/tensor-data.js';
 import { openModel } from '../models/formats/open.js';
+import type { ModelFile } from '../models/model-file.js';
 import { withFrozen } from '../optimizers/parameter-groups.js';
 import { allEnded } from '../replicas/recovery.js';
 import { loadHooks, type ValidationHook } from '../validation/hooks.js';
@@ -31,6 +32,7 @@ import type { Leader } from './ranks/leader.js';
 import { Coverage, TRAINED_AHEAD } from './schedule/coverage.js';
 import { freshProgress, type Progress } from './schedule/progress.js';
 import { Scheduler } from './schedule/scheduler.js';
+import type { Fitting } from './tasks/fitting.js';
 import { takeTensors } from './tasks/pretrained.js';
 import type { Origin, Task } from './tasks/task.js';
 import { textTask } from './tasks/text.js';
@@ -41,12 +43,20 @@ import { LocalRuntime, withLoadingAdvice } from './workers/local-runtime.js';
 export interface RunRequest {
   options: Resolved<typeof trainingOptions>;
   data?: TrainingData;
+  validationData?: TrainingData;
+  /** The model that was given to `fit`, with its data. */
+  fitting?: Fitting;
   hooks: Record<string, ValidationHook>;
   logger: Logger;
   emit: Emit;
   signal: AbortSignal;
   /** If this process is the first of several MPI ranks. */
   leader?: Leader;
+}
+
+/** Whether the run neither resumes nor saves a model. */
+export function isInMemory({ fitting, options }: Pick<RunRequest, 'fitting' | 'options'>): boolean {
+  return fitting !== undefined && options.given.model === undefined;
 }
 
 /** What is to be closed, last first, when the run ends or fails to start. */
@@ -80,8 +90,9 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   closers.push(local.pool);
   await leader?.equip(local.equipment);
 
-  const origin = await readOrigin(values);
+  const origin = isInMemory(request) ? { pretrained: await openPretrained(values) } : await readOrigin(values);
   const progress = startingProgress(origin, values, logger);
+  if (request.fitting && !origin.checkpoint?.progress) progress.epochs = request.fitting.firstEpoch;
   // The devices of other ranks are counted once they have the model.
   const alone = {
     devices: local.pool.devices.length,
@@ -92,8 +103,8 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
     if (!signal.aborted) throw error;
   });
   if (!task) {
-    const updates = progress.batches;
-    return { updates, metrics: {}, scores: {}, failures: [], reason: 'signal', interrupted: true };
+    const nothing = { metrics: {}, scores: {}, best: {}, failures: [] };
+    return { updates: progress.batches, ...nothing, reason: 'signal', interrupted: true };
   }
   closers.push(task.data);
 
@@ -149,15 +160,18 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
     ? new AsyncGraphGroup(parts, settings)
     : new SyncGraphGroup(parts, settings);
   const config = formatSavedConfig({ ...given, ...task.settled });
-  const files = new RunFiles(options, setup.layout, task.writeModel, config);
+  const files = isInMemory(request) ? undefined : new RunFiles(options, setup.layout, task.writeModel, config);
   const context = { task, progress, group, setup, files, hooks, logger, emit, signal };
   return new TrainingRun(context, scheduler);
 }
 
 async function readOrigin(options: TrainingOptions): Promise<Origin> {
   const checkpoint = await readCheckpoint(options);
-  const path = options['pretrained-model'];
-  return { checkpoint, pretrained: path && !checkpoint ? await openModel(path) : undefined };
+  return { checkpoint, pretrained: checkpoint ? undefined : await openPretrained(options) };
+}
+
+async function openPretrained({ 'pretrained-model': path }: TrainingOptions): Promise<ModelFile | undefined> {
+  return path ? openModel(path) : undefined;
 }
 
 function startingProgress(
@@ -180,19 +194,20 @@ function startingProgress(
 }
 
 async function openTask(
-  { options, data, logger, signal }: RunRequest,
+  request: RunRequest,
   origin: Origin,
   { seed, position }: Progress,
   { pool }: LocalDevices,
   topology: Topology,
 ): Promise<Task> {
+  const { options, logger, signal } = request;
   if (!options.values['model-module']) {
     const isLocal = !needsDataThread(options.values, topology);
     return textTask(options, origin, { position, signal, isLocal }, logger);
   }
   // Only a custom model needs tfjs on this thread.
   const { customTask } = await import('./tasks/custom.js');
-  const task = await customTask(options, origin.checkpoint, { data, seed }, pool, logger);
+  const task = await customTask(request, origin.checkpoint, seed, pool);
   logHeader(task.options, logger);
   return task;
 }
@@ -220,5 +235,5 @@ function loadState(
   if (initialTensors) layout.copyArrays(initialTensors, weights, 'the model');
   if (pretrained) takeTensors(pretrained, layout, weights, logger);
   shared.weights.set(weights);
-  optimizer.load(new Map(), weights);
+  optimizer.load(task.initialOptimizer?.(layout) ?? new Map(), weights);
 }

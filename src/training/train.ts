@@ -8,7 +8,7 @@ import { filesOfRun } from './file-uses.js';
 import { withTensorBoard } from './logging/tensorboard.js';
 import { Follower } from './ranks/follower.js';
 import { Leader } from './ranks/leader.js';
-import { type RunRequest, setUpAndTrain } from './setup.js';
+import { isInMemory, type RunRequest, setUpAndTrain } from './setup.js';
 
 export interface TrainingRequest extends Omit<RunRequest, 'emit' | 'leader'> {
   events: EventEmitter<TrainerEvents>;
@@ -34,9 +34,9 @@ function claimAndTrain(request: TrainingRequest, leader?: Leader): Promise<Train
   const { options, hooks, logger, events } = request;
   requireSeparateFiles(filesOfRun(options.values, options.configs, Object.keys(hooks)));
   const emit = events.emit.bind(events) as Emit;
-  return withModelClaimed(options.values.model, logger, () =>
+  const run = (): Promise<TrainingResult> =>
     withTensorBoard(options.values.tensorboard, events, logger, () =>
       setUpAndTrain({ ...request, emit, leader }),
-    ),
-  );
+    );
+  return isInMemory(request) ? run() : withModelClaimed(options.values.model, logger, run);
 }

@@ -11,9 +11,11 @@ import { formatProfile, Phase } from './logging/profile.js';
 import { TRAINED_AHEAD } from './schedule/coverage.js';
 import { epochOfWeights } from './schedule/progress.js';
 import { Divergence, type Ending, type Scheduler } from './schedule/scheduler.js';
+import type { RunControls } from './tasks/supervisor.js';
 import { type RunContext, ValidationRunner } from './validation/runner.js';
 
 const SIGNAL: Ending = { reason: 'signal', message: 'Training interrupted (via signal).' };
+const CALLBACK: Ending = { reason: 'callback', message: 'Stopping: a callback has asked for that' };
 const END_OF_DATA: Ending = {
   reason: 'end-of-data',
   message: 'Stopping: the data has ended, and cannot be read again',
@@ -35,7 +37,7 @@ export class TrainingRun {
     private readonly context: RunContext,
     private readonly scheduler: Scheduler,
   ) {
-    this.validations = new ValidationRunner(context);
+    this.validations = new ValidationRunner(context, scheduler);
     this.savedAt = context.progress.batches;
   }
 
@@ -61,6 +63,7 @@ export class TrainingRun {
       updates: progress.batches,
       metrics: Object.fromEntries(Object.values(scores).map((each) => [each.metric, each.value])),
       scores,
+      best: this.validations.bestScores(),
       failures,
       reason,
       interrupted: reason === 'signal' || progress['validation-due'],
@@ -79,11 +82,15 @@ export class TrainingRun {
     progress['validation-due'] &&= this.validations.isWanted;
     // Never in the background: no checkpoint of later weights may lack the score of the start.
     if (progress['validation-due']) await this.validate(false);
+    const { supervisor } = task;
+    await supervisor?.start(this.controls());
     scheduler.started();
     const began = performance.now();
     const before = { ...progress };
     while (this.keepGoing()) {
+      await supervisor?.beginEpoch();
       await this.trainEpoch();
+      await supervisor?.endEpoch();
       if (task.data.isStream) break;
     }
     await group.flush();
@@ -92,7 +99,7 @@ export class TrainingRun {
       this.logProfile(performance.now() - began, progress.batches - before.batches);
     await this.finishValidation();
 
-    const ending = scheduler.ending() ?? (signal.aborted ? SIGNAL : END_OF_DATA);
+    const ending = scheduler.ending() ?? (supervisor?.hasStopped ? CALLBACK : signal.aborted ? SIGNAL : END_OF_DATA);
     const interrupted = ending === SIGNAL;
     // Running a finished job again changes nothing.
     const hasMoved = progress.batches > before.batches || progress.epochs > before.epochs;
@@ -108,6 +115,28 @@ export class TrainingRun {
     if (validates) await this.validate(false);
     this.validations.logGains();
     return ending;
+  }
+
+  private controls(): RunControls {
+    const { scheduler } = this;
+    const { progress, group, setup } = this.context;
+    return {
+      layout: setup.layout,
+      progress,
+      get rate() {
+        return scheduler.rate;
+      },
+      set rate(rate) {
+        scheduler.rate = rate;
+      },
+      async settle() {
+        await group.flush();
+        return group.currentState();
+      },
+      validate: async () => {
+        if (await this.oweValidation()) await this.validate(false);
+      },
+    };
   }
 
   /** Without a position, an epoch goes on by skipping examples. That is right only for the same data. */
@@ -133,7 +162,8 @@ export class TrainingRun {
 
   /** A signal waits for the update to be whole, so that a resumed run makes the same updates. */
   private keepGoing(): boolean {
-    const { signal, group } = this.context;
+    const { task, signal, group } = this.context;
+    if (task.supervisor?.hasStopped) return false;
     return this.scheduler.keepGoing() && !(signal.aborted && group.isBetweenUpdates);
   }
 
@@ -149,7 +179,9 @@ export class TrainingRun {
       let asked = performance.now();
       for await (const batch of task.data.batches(pass)) {
         setup.stopwatch.add(Phase.data, (performance.now() - asked) / 1000);
+        await task.supervisor?.beginBatch(batch);
         await group.update(batch);
+        await task.supervisor?.endBatch();
         await this.doWhatIsDue();
         if (!this.keepGoing()) return;
         asked = performance.now();
@@ -210,7 +242,7 @@ export class TrainingRun {
     progress['validation-due'] = false;
     // Before the first update there is no checkpoint to amend.
     if (progress.batches > 0 && this.savedAt === progress.batches)
-      await files.writeProgress(task.options.model, progress);
+      await files?.writeProgress(task.options.model, progress);
   }
 
   private logProfile(milliseconds: number, updates: number): void {
@@ -227,6 +259,7 @@ export class TrainingRun {
     const progress = this.scheduler.progressToSave();
     if (!Number.isFinite(flatKernels().sumOfSquares(state.weights)))
       throw this.scheduler.divergence();
+    if (!files) return;
     const ahead = this.scheduler.coverage.savedIn(progress.epochs);
     if (ahead) state.optimizer.set(TRAINED_AHEAD, ahead);
     logger.info(`Saving model to ${model}`);
@@ -244,6 +277,7 @@ export class TrainingRun {
     if (progress.batches === this.savedAt) return;
     try {
       const state = await group.salvage();
+      await this.context.task.supervisor?.salvage(state);
       if (progress.batches > this.savedAt) await this.save(state, false);
     } catch (error) {
       logger.warn(`Could not save: ${messageOf(error)}`);

@@ -13,7 +13,7 @@ export class Bests {
     private readonly values: BestValues,
     private readonly metrics: string[],
     private readonly options: ValidationOptions,
-    private readonly lowerIsBetter: (metric: string) => boolean = isCost,
+    private readonly lowerIsBetter: (metric: string) => boolean | undefined = isCost,
   ) {
     for (const metric of metrics) {
       if (options['valid-reset-all'] || !this.hasBest(metric)) this.reset(metric);

@@ -8,6 +8,10 @@ export interface HookContext {
   /** The smoothed weights, by name. They are the hook's own copies. */
   weights: Record<string, { shape: number[]; data: Float32Array }>;
   progress: { epoch: number; updates: number; labels: number };
+  /** `learn-rate` after any decay or change. The warm-up and the other schedules scale it. */
+  rate: number;
+  /** Changes that from the end of this validation on. A resumed run keeps the new rate. */
+  setRate(rate: number): void;
   /** For a translation model, with the search options of the run. */
   translate(lines: string[]): Promise<string[]>;
   /** For a custom model. The caller disposes of the result. */

@@ -1,6 +1,7 @@
 import { durationOf } from '../config/duration.js';
 import { type Circumstances, type IdleRule, idleWhen } from '../config/idle.js';
-import { choice, count, flag, list, path, real, type Values } from '../config/option.js';
+import { choice, count, flag, list, path, real, text, type Values } from '../config/option.js';
+import { checkOptions } from '../config/resolve.js';
 import { COST_TYPES } from '../models/cost.js';
 import { notResumed } from '../models/options.js';
 
@@ -24,6 +25,12 @@ interface Run extends ValidationOptions, Circumstances {
 }
 type Rule = IdleRule<Run>;
 
+/** `valid-metrics` of a Transformer. A custom model's are known only once it is made. */
+export function builtInMetrics(options: Pick<ValidationOptions, 'valid-metrics'>): Metric[] {
+  const known = { 'valid-metrics': list(choice(METRICS, 'bleu', '')) };
+  return checkOptions(known, options)['valid-metrics']!;
+}
+
 const isOff = (run: Pick<Run, 'valid-freq'>): boolean => durationOf(run['valid-freq']).amount === 0;
 const metricCount = (run: Run): number => run.metrics.length + run.hooks.length;
 const readsSets = (metric: string): boolean => metric !== 'valid-script';
@@ -36,17 +43,24 @@ export function holdsOut(run: ValidationOptions & Pick<Run, 'valid-freq'>): bool
 }
 
 export const noMetrics: Rule = (run) =>
-  !isOff(run) && metricCount(run) === 0 && 'there are no valid-sets and no hooks';
+  !isOff(run) &&
+  metricCount(run) === 0 &&
+  (run['model-module']
+    ? 'there is no validationData and no hook'
+    : 'there are no valid-sets and no hooks');
 const noValidation: Rule = (run) => (isOff(run) ? 'valid-freq is 0' : noMetrics(run));
 export const noStalls: Rule = (run) => run['lr-decay-strategy'] === 'stalled' && noValidation(run);
 const noSets: Rule = (run) =>
-  ((run['valid-sets'].length === 0 && !holdsOut(run)) || run['model-module'] !== '') &&
-  run['valid-metrics'].some(readsSets) &&
-  'there are no valid-sets';
+  run['model-module']
+    ? run.metrics.length === 0 && 'there is no validationData'
+    : run['valid-sets'].length === 0 &&
+      !holdsOut(run) &&
+      run['valid-metrics'].some(readsSets) &&
+      'there are no valid-sets';
 const setsGiven: Rule = (run) => run['valid-sets'].length > 0 && 'valid-sets are given';
 const setsUnread: Rule = (run) => !run.metrics.some(readsSets) && 'no metric reads them';
 const noSentences: Rule = (run) =>
-  setsUnread(run) && !hooksTranslate(run) && 'no metric reads valid-sets';
+  (setsUnread(run) || run['model-module'] !== '') && !hooksTranslate(run) && 'no metric reads valid-sets';
 const noTranslations: Rule = (run) =>
   !TEXT_METRICS.some((metric) => run.metrics.includes(metric)) && 'no metric translates';
 export const noSearch: Rule = (run) =>
@@ -70,11 +84,10 @@ const measuringOptions = {
     'Without valid-sets, validate on this many pairs of train-sets, but at most a tenth of them. Their sources are never trained on',
     { own: true, max: 100_000, idle: [setsGiven] },
   ),
-  'valid-metrics': list<Metric>(
-    choice(
-      METRICS,
+  'valid-metrics': list(
+    text(
       'bleu',
-      'What validation measures: a cost, as in cost-type; BLEU or chrF of the translated valid-sets; or what valid-script-path prints, for those translations (translation) or for the model saved as model.npz.dev.npz (valid-script)',
+      'What validation measures: a cost, as in cost-type; BLEU or chrF of the translated valid-sets; or what valid-script-path prints, for those translations (translation) or for the model saved as model.npz.dev.npz (valid-script). For a custom model: loss and its compiled metrics, by default all',
       { idle: [noSets] },
     ),
     ['cross-entropy'],

@@ -19,7 +19,7 @@ import { type SearchOptions, searchOptions } from '../translation/options.js';
 import { findTranslations, type Translation } from '../translation/translate-lines.js';
 import { bleu } from './bleu.js';
 import type { Measurement } from './measurement.js';
-import { type Metric, TEXT_METRICS, type ValidationOptions } from './options.js';
+import { builtInMetrics, type Metric, TEXT_METRICS, type ValidationOptions } from './options.js';
 import { bleuMetric, chrfMetric, corpusScore } from './text-metrics.js';
 import { splitOnWhitespace, type Tokenization, tokenizationFor } from './tokenize.js';
 
@@ -39,6 +39,8 @@ type Translated = Pick<Translation, 'words' | 'text'>;
 /** The model under validation. */
 export interface Candidate {
   ask: Ask;
+  /** Cuts the validation short. */
+  signal: AbortSignal;
   /** What {E}, {U}, {B} and {T} stand for in the name of the file of translations. */
   counts: Record<string, number>;
   /** Writes the model where a `valid-script` expects it. */
@@ -61,7 +63,8 @@ export function validationFiles(
   sides: number,
   isTsv: boolean,
 ): CorpusFiles | undefined {
-  const { 'valid-metrics': metrics, 'valid-sets': paths, 'valid-script-path': script } = options;
+  const { 'valid-sets': paths, 'valid-script-path': script } = options;
+  const metrics = builtInMetrics(options);
   if (metrics.includes('valid-script') && !script)
     throw new Error('The metric valid-script needs "valid-script-path"');
   if (paths.length === 0) return undefined;
@@ -104,8 +107,21 @@ async function readExamples(
   return examples;
 }
 
+/** The metrics that a kind of model has built in. */
+export interface BuiltInMetrics {
+  /** Those that are measured. */
+  readonly metrics: string[];
+  /** Nothing, if a metric has no known direction, and so no best value. */
+  lowerIsBetter(metric: string): boolean | undefined;
+  /** A checksum of all but the model that decides the metric's values. */
+  basisOf(metric: string): number;
+  splitsUnspacedText?(metric: string): boolean;
+  measure(candidate: Candidate): AsyncIterable<Measurement>;
+}
+
 /** Measures a model on the validation corpus. */
-export class Validators {
+export class Validators implements BuiltInMetrics {
+  readonly lowerIsBetter = isCost;
   /** The metrics that can be measured: without a corpus, only a script's. */
   readonly metrics: Metric[];
   private readonly batchSize: BatchSize;
@@ -126,13 +142,12 @@ export class Validators {
     private readonly options: Options,
   ) {
     const isWanted = durationOf(options['valid-freq']).amount > 0;
-    this.metrics = [...new Set(options['valid-metrics'])].filter(
+    this.metrics = [...new Set(builtInMetrics(options))].filter(
       (metric) => isWanted && (examples.length > 0 || metric === 'valid-script'),
     );
     this.batchSize = { 'mini-batch': options['valid-mini-batch'], 'mini-batch-words': 0 };
   }
 
-  /** A checksum of all but the model that decides the metric's values. */
   basisOf(metric: string): number {
     const { options, examples } = this;
     const runsScript = metric === 'valid-script' || metric === 'translation';

@@ -1,15 +1,12 @@
 // What was given to `compile()`. tfjs drops what it does not implement, such as lossWeights, without a trace.
-import { createRequire } from 'node:module';
 import type * as Layers from '@tensorflow/tfjs-layers';
+import { tfLayers } from '../../backends/tf.js';
 
 const recorded = new WeakMap<Layers.LayersModel, Record<string, unknown>>();
 
 /** Notes the arguments of every `compile()` that is called while `make` runs. */
 export async function recordingCompiles<T>(make: () => Promise<T>): Promise<T> {
-  // Required here, so that the threads of a Transformer do not load it.
-  const { LayersModel } = createRequire(import.meta.url)(
-    '@tensorflow/tfjs-layers',
-  ) as typeof Layers;
+  const { LayersModel } = tfLayers();
   const { compile } = LayersModel.prototype;
   LayersModel.prototype.compile = function (args): void {
     recorded.set(this, { ...args });

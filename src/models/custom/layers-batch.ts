@@ -110,7 +110,9 @@ function checkWeight({ shape }: Leaf, target: Leaf, output: Output): void {
   );
 }
 
-export function checkBatch({ form, leaves }: Tree, signature: Signature): void {
+/** Returns the batch. */
+export function checkBatch(batch: Tree, signature: Signature): Tree {
+  const { form, leaves } = batch;
   const { xs, ys, weights } = partsOf<number>(form, signature);
   if ([...xs, ...ys, ...weights].some((index) => index !== null && typeof index !== 'number'))
     throw new Error(
@@ -123,4 +125,5 @@ export function checkBatch({ form, leaves }: Tree, signature: Signature): void {
     checkTarget(leaves[ys[i]], output);
     if (weight !== null) checkWeight(leaves[weight], leaves[ys[i]], output);
   }
+  return batch;
 }

@@ -4,9 +4,11 @@ import type { LayersModel, LayerVariable } from '@tensorflow/tfjs-layers';
 import { tf } from '../../backends/tf.js';
 import type { Constraint } from '../model.js';
 import { compileArguments, compiledPart } from './compile-arguments.js';
+import { metricsOf, type ModelMetric } from './compiled-metrics.js';
 import { notHidden } from './hidden-matrices.js';
 import type { Signature } from './layers-batch.js';
 import { layersIn, namedWeights, signatureOf } from './layers-model.js';
+import { classOf } from './stock-parts.js';
 
 export interface CompiledOptimizer {
   name: string;
@@ -22,7 +24,7 @@ export interface CompiledOptimizer {
 export interface LayersDescription {
   signature: Signature;
   optimizer: CompiledOptimizer;
-  metrics: string[];
+  metrics: ModelMetric[];
   /** The weights that are no hidden matrices, whatever their shape. */
   notHidden: string[];
   /** Of the trainable weights, by name. */
@@ -30,13 +32,6 @@ export interface LayersDescription {
 }
 
 const COMPILE_KEYS = ['optimizer', 'loss', 'metrics', 'lossWeights'];
-
-/** A subclass inherits the name that tfjs gave its parent, but may do anything. */
-function classOf({ constructor }: object): string {
-  return Object.hasOwn(constructor, 'className')
-    ? Reflect.get(constructor, 'className')
-    : `${constructor.name} (a custom class)`;
-}
 
 function describeOptimizer(optimizer: Optimizer): CompiledOptimizer {
   const name = classOf(optimizer);
@@ -114,13 +109,10 @@ export function describeLayers(model: LayersModel): LayersDescription {
     const constraint = trainable.has(weight) && describeConstraint(name, weight);
     if (constraint) constraints.set(name, constraint);
   }
-  // The total loss comes first, and then each output's if there are several.
-  const { length } = signature.outputs;
-  const metrics = model.metricsNames.slice(length > 1 ? 1 + length : 1);
   return {
     signature,
     optimizer: describeOptimizer(model.optimizer),
-    metrics,
+    metrics: metricsOf(model),
     notHidden: notHidden(model),
     constraints,
   };

@@ -111,24 +111,39 @@ export function fromLayers(model: LayersModel): VariablesModel {
   const { inputs, outputs } = signature;
   const factors = lossWeightsOf(model, outputs);
   const overlooked = overlookedLosses(model);
+  const { lossFunctions, metricsTensors } = compiledPart(model);
 
   function run(xs: Tensor[], training: boolean): Tensor | Tensor[] {
     const fed = xs.map((x, i) => shaped(x, inputs[i].shape));
     return model.apply(fed.length === 1 ? fed[0] : fed, { training }) as Tensor | Tensor[];
   }
-  function loss(batch: Tensors): Scalar {
+  function measure(batch: Tensors, training: boolean, wanted = metricsTensors): [Scalar, ...Scalar[]] {
     const { xs, ys, weights } = partsOf<Tensor>(batch, signature);
-    const actual = [run(xs, true)].flat();
-    const terms = outputs.map((output, i) => {
+    const actual = [run(xs, training)].flat();
+    const expected = outputs.map((output, i) => {
       const target = shaped(ys[i], targetShape(output));
       // A function of the user's gets the target's own type, as in model.fit.
-      const expected = output.loss ? tf.cast(target, 'float32') : target;
-      const losses = compiledPart(model).lossFunctions[i](expected, actual[i]);
-      const mean = tf.mean(weights[i] ? weighted(losses, weights[i], output.name) : losses);
-      return factors[i] === 1 ? mean : tf.mul(mean, factors[i]);
+      return output.loss ? tf.cast(target, 'float32') : target;
     });
-    const penalties = [...model.calculateLosses(), ...overlooked.map((penalty) => penalty())];
-    return [...terms, ...penalties].reduce((total, term) => tf.add(total, term)) as Scalar;
+    const means = outputs.map(({ name }, i) => {
+      const losses = lossFunctions[i](expected[i], actual[i]);
+      return tf.mean<Scalar>(weights[i] ? weighted(losses, weights[i], name) : losses);
+    });
+    const terms = means.map((mean, i) => (factors[i] === 1 ? mean : tf.mul(mean, factors[i])));
+    // As in model.fit, the validation loss has no regularizers.
+    if (training) terms.push(...model.calculateLosses(), ...overlooked.map((penalty) => penalty()));
+    // With several outputs, the first metrics are their losses.
+    const metrics = wanted.map(([metric, output], i) =>
+      outputs.length > 1 && i < outputs.length
+        ? means[i]
+        : tf.mean<Scalar>(metric(expected[output], actual[output])),
+    );
+    return [terms.reduce((total, term) => tf.add(total, term)) as Scalar, ...metrics];
   }
-  return { variables, loss, predict: (xs) => run(byPort(xs, inputs, 'The input'), false) };
+  return {
+    variables,
+    loss: (batch, { training }) => measure(batch, training, [])[0],
+    measure,
+    predict: (xs) => run(byPort(xs, inputs, 'The input'), false),
+  };
 }

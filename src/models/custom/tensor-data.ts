@@ -9,7 +9,7 @@ import { batchOf, rowsOf, type Tree, treeOf } from './tensor-trees.js';
 import type { Tensors } from './variables-model.js';
 
 /** What is used of a `tf.data.Dataset`. */
-interface Dataset {
+export interface Dataset {
   iterator(): Promise<{ next(): Promise<IteratorResult<unknown>> }>;
 }
 
@@ -19,7 +19,7 @@ type Epoch = Iterable<Tensors> | AsyncIterable<Tensors> | Dataset;
 export type TrainingData = Epoch | ((epoch: number) => Epoch | Promise<Epoch>);
 
 /** A Dataset's tensors are its reader's to dispose of. Any other may be given again in the next epoch. */
-async function* itemsOf(epoch: Epoch): AsyncGenerator<Tensors> {
+export async function* itemsOf(epoch: Epoch): AsyncGenerator<Tensors> {
   if (!('iterator' in epoch)) return yield* epoch;
   const iterator = await epoch.iterator();
   for (let item; !(item = await iterator.next()).done;) {
@@ -36,20 +36,21 @@ export class TensorData {
   /** A generator can be read only once. */
   readonly isStream: boolean;
 
-  /** `check` throws for a batch that does not fit the model. */
+  /** `prepare` throws for a batch that does not fit the model. `role` names the data in errors. */
   constructor(
     private readonly data: TrainingData,
-    private readonly check?: (batch: Tree) => void,
+    private readonly prepare: (batch: Tree) => Tree = (batch) => batch,
+    private readonly role = 'data',
   ) {
     const kinds = [Symbol.iterator, Symbol.asyncIterator, 'iterator'];
     if (typeof data !== 'function' && !kinds.some((kind) => kind in Object(data)))
       throw new Error(
-        '"data" must be an iterable of batches, a tf.data.Dataset, or a function that gives one',
+        `"${role}" must be an iterable of batches, a tf.data.Dataset, or a function that gives one`,
       );
     this.isStream = 'next' in Object(data);
   }
 
-  async *batches({ epoch, skip, signal }: Pass): AsyncGenerator<Batch> {
+  async *batches({ epoch, skip, signal }: Pass): AsyncGenerator<Batch<Tree>> {
     const { data } = this;
     let count = 0;
     let seen = 0;
@@ -57,8 +58,7 @@ export class TensorData {
     try {
       items = itemsOf(await unlessAborted(typeof data === 'function' ? data(epoch) : data, signal));
       for (let item; !(item = await unlessAborted(items.next(), signal)).done; count++) {
-        const tree = treeOf(item.value);
-        this.check?.(tree);
+        const tree = this.prepare(treeOf(item.value));
         const rows = rowsOf(tree);
         const batch = batchOf(tree, seen + 1, range(rows).slice(Math.max(0, skip - seen)));
         if (batch) yield batch;
@@ -72,7 +72,7 @@ export class TensorData {
       // Not waited for, since it waits in turn for a batch that may never come.
       items?.return(undefined).catch(() => {});
     }
-    if (count === 0) throw new Error(`"data" has no batch for epoch ${epoch}`);
+    if (count === 0) throw new Error(`"${this.role}" has no batch for epoch ${epoch}`);
   }
 
   startPosition(): string {

@@ -25,13 +25,15 @@ function mapLeaves(node: unknown, convert: (leaf: unknown) => unknown): unknown 
   );
 }
 
-export function treeOf(tensors: Tensors): Tree {
+/** Unless it `copies` the values, the tree may be used only while the tensors are alive. */
+export function treeOf(tensors: Tensors, copies = true): Tree {
   const leaves: Leaf[] = [];
   const form = mapLeaves(tensors, (leaf) => {
     const tensor = leaf as Tensor | undefined;
     if (typeof tensor?.dataSync !== 'function' || tensor.dtype === 'string')
       throw new Error('Expected tensors of numbers, alone or in arrays and objects');
-    leaves.push({ values: tensor.dataSync().slice(), shape: tensor.shape, dtype: tensor.dtype });
+    const values = copies ? tensor.dataSync().slice() : tensor.dataSync();
+    leaves.push({ values, shape: tensor.shape, dtype: tensor.dtype });
     return leaves.length - 1;
   });
   return { form, leaves };
@@ -56,13 +58,23 @@ export function rowsOf({ leaves }: Tree): number {
 function pickRows({ form, leaves }: Tree, rows: number[]): Tree {
   const pick = ({ values, shape: [count, ...rest], dtype }: Leaf): Leaf => {
     const width = values.length / count;
-    const picked = values.slice(0, rows.length * width);
+    const picked = new (values.constructor as Float32ArrayConstructor)(rows.length * width);
     rows.forEach((row, i) =>
       picked.set(values.subarray(row * width, (row + 1) * width), i * width),
     );
     return { values: picked, shape: [rows.length, ...rest], dtype };
   };
   return { form, leaves: leaves.map(pick) };
+}
+
+/** These rows of the tensors, without a copy. */
+export function rowRange({ form, leaves }: Tree, begin: number, end: number): Tree {
+  const cut = ({ values, shape: [count, ...rest], dtype }: Leaf): Leaf => {
+    const width = values.length / count;
+    const shape = [end - begin, ...rest];
+    return { values: values.subarray(begin * width, end * width), shape, dtype };
+  };
+  return { form, leaves: leaves.map(cut) };
 }
 
 /** A batch of these rows of the tensors, the first of which is example `firstLine` of its epoch. */
@@ -72,7 +84,7 @@ export function batchOf(tree: Tree, firstLine: number, rows: number[]): Batch<Tr
   function slice(part: number, parts: number): Tree {
     const [begin, end] = [part, part + 1].map((i) => Math.floor((rows.length * i) / parts));
     const some = rows.slice(begin, end);
-    const picked = some.length === rowsOf(tree) ? tree : pickRows(tree, some);
+    const picked = pickRows(tree, some);
     sliced.set(picked, some);
     return picked;
   }

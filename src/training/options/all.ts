@@ -90,7 +90,6 @@ export const textOptions = {
   ...searchOptions,
   'valid-sets': Validation['valid-sets'],
   'valid-hold-out': Validation['valid-hold-out'],
-  'valid-metrics': Validation['valid-metrics'],
 };
 
 export type TrainingOptions = Values<typeof trainingOptions>;

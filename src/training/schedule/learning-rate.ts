@@ -27,3 +27,11 @@ export function rateSchedule(options: LearningRateOptions): RateSchedule {
     return (first + (peak - first) * warmupDone) * factor;
   };
 }
+
+/** For a rate that a user's code sets. It is kept as a multiple of `learn-rate`. */
+export function requireRate(rate: number, learnRate: number): void {
+  if (!Number.isFinite(rate) || rate < 0)
+    throw new Error(`A learning rate must be a number that is not negative, not ${rate}`);
+  if (rate > 0 && learnRate === 0)
+    throw new Error('A run that starts with the rate 0 keeps it. Start with a rate above 0');
+}

@@ -65,6 +65,10 @@ export const progressSchema = z.object({
   'validation-basis': z
     .record(z.string(), z.object({ checksum: z.coerce.number(), since: number() }))
     .default(() => ({})),
+  /** For each metric, where it had its best value, and whether that model was saved. */
+  'validation-best': z
+    .record(z.string(), z.object({ update: number(), epoch: number(), kept: z.stringbool() }))
+    .default(() => ({})),
   /** For each metric, the score of a pretrained model before the first update, on the present basis. */
   'validation-start': z.record(z.string(), z.coerce.number()).default(() => ({})),
 });

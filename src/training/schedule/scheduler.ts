@@ -10,7 +10,7 @@ import type { schedulerOptions } from '../options/schedule.js';
 import { type Cooldown, cooldownOf, type DataExtent } from './cooldown.js';
 import { CostLog, type UpdateCounts, type UpdateResult } from './cost-log.js';
 import { type Bookmark, Coverage } from './coverage.js';
-import { rateSchedule, type RateSchedule } from './learning-rate.js';
+import { rateSchedule, type RateSchedule, requireRate } from './learning-rate.js';
 import { Period } from './period.js';
 import { clockOf, completed, type Progress } from './progress.js';
 import { checkRateDecay, decaysOn, type Occasion } from './rate-decay.js';
@@ -221,6 +221,7 @@ export class Scheduler {
       staleness: sum(staleness) / staleness.length,
       skipped,
       done: this.shareDone(counts, epochShare),
+      ...(cost.metrics?.length && { metrics: cost.metrics.map((total) => total / cost.count) }),
     });
     if (this.skippedInARow === MOST_SKIPPED) {
       throw this.divergence();
@@ -276,6 +277,18 @@ export class Scheduler {
     progress.stalled = stalled;
     progress['stalled-max'] = Math.max(progress['stalled-max'], stalled);
     if (isWorse) this.advanceRate('stalled');
+  }
+
+  /** `learn-rate` after any decay. The warm-up and the other schedules scale it. */
+  get rate(): number {
+    return this.options['learn-rate'] * this.progress['eta-factor'];
+  }
+
+  set rate(rate: number) {
+    requireRate(rate, this.options['learn-rate']);
+    this.progress['eta-factor'] = rate && rate / this.options['learn-rate'];
+    this.updateRate();
+    this.inOrder(() => this.logger.info(`Setting the learning rate to ${significant(rate)}`));
   }
 
   /** `position` is the corpus's before the next epoch. */

@@ -3,15 +3,17 @@ import type { Batch } from '../../data/batch.js';
 import type { Fit } from '../../data/batching.js';
 import type { Pass } from '../../data/corpus.js';
 import type { NamedArrays } from '../../io/npz.js';
+import type { Layout } from '../../models/layout.js';
 import type { ModelFile } from '../../models/model-file.js';
 import type { ModelSource } from '../../models/model.js';
 import type { HookContext } from '../../validation/hooks.js';
-import type { Validators } from '../../validation/validators.js';
+import type { BuiltInMetrics } from '../../validation/validators.js';
 import type { Checkpoint } from '../checkpoint/read.js';
 import type { ModelWriter } from '../checkpoint/write.js';
 import type { GraphGroup } from '../graph-group/graph-group.js';
 import type { TrainingOptions } from '../options/all.js';
 import type { RuntimeSetup } from '../workers/local-devices.js';
+import type { Supervisor } from './supervisor.js';
 
 /** The file that a run's weights come from. There is at most one. */
 export interface Origin {
@@ -41,9 +43,11 @@ export interface Task {
   model: ModelSource;
   /** Values to start from, in place of those that the parameters describe. */
   initialTensors?: NamedArrays;
+  /** The optimizer's state to start from, as a checkpoint would have it. */
+  initialOptimizer?(layout: Layout): NamedArrays;
   data: BatchSource;
-  /** The built-in metrics. */
-  validators?: Validators;
+  validators?: BuiltInMetrics;
+  supervisor?: Supervisor;
   /** Fails if the starting weights show that the data is not for them. */
   checkStart?(ask: AskModel): Promise<void>;
   hookTools(ask: AskModel): Pick<HookContext, 'translate' | 'predict'>;

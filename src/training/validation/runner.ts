@@ -12,13 +12,15 @@ import type { NamedHook } from '../../validation/hooks.js';
 import { type Measurement, measureWith } from '../../validation/measurement.js';
 import { ProcessGroups } from '../../validation/process-groups.js';
 import { runScript } from '../../validation/script.js';
-import { type Candidate, isCost } from '../../validation/validators.js';
+import type { Candidate } from '../../validation/validators.js';
 import { bestPath, scriptModelPath } from '../checkpoint/paths.js';
 import { wasSavedWithOther } from '../checkpoint/saved-inputs.js';
 import type { RunFiles } from '../checkpoint/write.js';
-import type { Emit, ValidationEvent, ValidationFailure } from '../events.js';
+import type { BestScore, Emit, ValidationEvent, ValidationFailure } from '../events.js';
 import type { GraphGroup } from '../graph-group/graph-group.js';
+import { requireRate } from '../schedule/learning-rate.js';
 import { epochOfWeights, type Progress } from '../schedule/progress.js';
+import type { Scheduler } from '../schedule/scheduler.js';
 import type { AskModel, Task } from '../tasks/task.js';
 import type { RuntimeSetup } from '../workers/local-devices.js';
 import { BackgroundModel } from './background-model.js';
@@ -30,7 +32,8 @@ export interface RunContext {
   progress: Progress;
   group: GraphGroup;
   setup: RuntimeSetup;
-  files: RunFiles;
+  /** Unless the run is in memory alone. */
+  files?: RunFiles;
   hooks: NamedHook[];
   logger: Logger;
   emit: Emit;
@@ -43,6 +46,8 @@ interface ModelAtUpdate {
   ask: AskModel;
   /** To be read only, and only until the validation is finished. */
   weights(): Promise<Float32Array>;
+  /** What a hook has set the learning rate to. */
+  newRate?: number;
 }
 
 /** A validation that is being measured, or waits to be recorded. */
@@ -60,19 +65,30 @@ export class ValidationRunner {
   readonly bests: Bests;
   readonly metrics: string[];
   readonly hooks: NamedHook[];
+  /** The metrics that have a direction, and so a best value. */
+  private readonly ranked: string[];
   private readonly cutoff: ValidationCutoff;
   private readonly signal: AbortSignal;
   private readonly scripts = new ProcessGroups();
   private background?: BackgroundModel;
   private open?: OpenValidation;
 
-  constructor(private readonly run: RunContext) {
-    const { task, progress } = run;
+  constructor(private readonly run: RunContext, private readonly scheduler: Pick<Scheduler, 'rate'>) {
+    const { task, progress, logger } = run;
     this.hooks = durationOf(task.options['valid-freq']).amount > 0 ? run.hooks : [];
     this.metrics = [...(task.validators?.metrics ?? []), ...this.hooks.map(({ name }) => name)];
-    const lowerIsBetter = (metric: string): boolean =>
-      isCost(metric) || this.hooks.some((hook) => hook.name === metric && hook.lowerIsBetter);
-    this.bests = new Bests(progress.validators, this.metrics, task.options, lowerIsBetter);
+    const twice = this.metrics.find((metric, i) => this.metrics.indexOf(metric) < i);
+    if (twice) throw new Error(`A hook cannot be named "${twice}": another metric is`);
+    const lowerIsBetter = (metric: string): boolean | undefined =>
+      this.hooks.find(({ name }) => name === metric)?.lowerIsBetter ??
+      task.validators!.lowerIsBetter(metric);
+    this.ranked = this.metrics.filter((metric) => lowerIsBetter(metric) !== undefined);
+    for (const metric of this.metrics.filter((each) => !this.ranked.includes(each))) {
+      const unranked = `${metric} has no best value until its function has "lowerIsBetter", true or false`;
+      if (metric === this.metrics[0]) throw new Error(`The first metric must have a direction: ${unranked}`);
+      logger[task.options['keep-best'] ? 'warn' : 'info'](unranked);
+    }
+    this.bests = new Bests(progress.validators, this.ranked, task.options, lowerIsBetter);
     this.cutoff = new ValidationCutoff(run.signal);
     this.signal = this.cutoff.signal;
     progress.validator = this.metrics[0] ?? '';
@@ -86,7 +102,7 @@ export class ValidationRunner {
   async forgetOutdatedBests(): Promise<void> {
     const { task, progress, logger } = this.run;
     const bases = progress['validation-basis'];
-    for (const metric of this.metrics) {
+    for (const metric of this.ranked) {
       const hook = this.hooks.find(({ name }) => name === metric);
       const checksum = hook ? Number(hook.lowerIsBetter) : task.validators!.basisOf(metric);
       const readsCorpus = !hook && metric !== 'valid-script';
@@ -95,7 +111,7 @@ export class ValidationRunner {
         (bases[metric]
           ? bases[metric].checksum !== checksum
           : readsCorpus &&
-            (task.validators!.splitsUnspacedText(metric) ||
+            (task.validators!.splitsUnspacedText?.(metric) ||
               (await wasSavedWithOther('valid-sets', task.options))));
       bases[metric] = {
         checksum,
@@ -160,14 +176,26 @@ export class ValidationRunner {
     const measurements = await open?.result;
     if (!measurements) return false;
     for (const measurement of measurements) await this.record(measurement, open!.model);
+    if (open!.model.newRate !== undefined) this.scheduler.rate = open!.model.newRate;
     this.run.progress['validated-at'] = open!.model.progress.batches;
     return true;
   }
 
   logGains(): void {
     const { task, progress, logger } = this.run;
-    const measured = this.metrics.filter((metric) => this.bests.hasBest(metric));
-    logGains(measured, progress, task.options, logger);
+    logGains(Object.keys(this.bestScores()), progress, task.options, logger);
+  }
+
+  bestScores(): Record<string, BestScore> {
+    const { task, progress } = this.run;
+    const scoreOf = (metric: string): BestScore => {
+      const { kept = task.options['keep-best'], ...place } = progress['validation-best'][metric] ?? {};
+      const file = bestPath(task.options.model, metric);
+      const value = progress.validators[metric]['last-best'];
+      return { value, ...place, ...(kept && existsSync(file) && { file }) };
+    };
+    const measured = this.ranked.filter((metric) => this.bests.hasBest(metric));
+    return Object.fromEntries(measured.map((metric) => [metric, scoreOf(metric)]));
   }
 
   async close(): Promise<void> {
@@ -182,6 +210,7 @@ export class ValidationRunner {
     const { batches: U, 'batches-epoch': B, 'labels-total': T } = model.progress;
     const candidate: Candidate = {
       ask: model.ask,
+      signal: this.signal,
       counts: { E: epochOfWeights(model.progress), U, B, T },
       saveForScript: () => this.saveAs(scriptModelPath(task.options.model), model),
       runScript: (metric, files) => this.runScript(metric, files),
@@ -227,6 +256,11 @@ export class ValidationRunner {
     const context = {
       weights: Object.fromEntries(copies),
       progress: { epoch: epochOfWeights(model.progress), updates, labels },
+      rate: model.newRate ?? this.scheduler.rate,
+      setRate(rate: number): void {
+        requireRate(rate, task.options['learn-rate']);
+        model.newRate = rate;
+      },
       ...task.hookTools(model.ask),
     };
     return measureWith(
@@ -250,9 +284,11 @@ export class ValidationRunner {
       return emit('validationFailure', failure);
     }
     const { value } = measurement;
-    const keepsBest = task.options['keep-best'];
+    const isRanked = this.ranked.includes(metric);
+    const keepsBest = task.options['keep-best'] && isRanked;
     if (keepsBest && !this.bests.hasBest(metric)) await this.setOutdatedBestAside(metric);
-    const { isBest, verdict } = this.bests.record(metric, value);
+    const { isBest, verdict } = isRanked ? this.bests.record(metric, value) : { isBest: false, verdict: 'not ranked' };
+    if (isBest) progress['validation-best'][metric] = { update, epoch, kept: keepsBest };
     if (update === 0) progress['validation-start'][metric] = value;
     const event = { metric, value, isBest, update, epoch };
     this.scores[metric] = event;
@@ -276,6 +312,6 @@ export class ValidationRunner {
   }
 
   private async saveAs(file: string, model: ModelAtUpdate): Promise<void> {
-    await this.run.files.writeModel(file, await model.weights());
+    await this.run.files!.writeModel(file, await model.weights());
   }
 }

@@ -1,0 +1,56 @@
+// Code cannot be sent to a thread, so tfjs's own layers, losses and metrics are sent by name.
+import { tf, tfLayers } from '../../backends/tf.js';
+
+export const NEEDS_MODULE =
+  'Code cannot be sent to a worker thread, so this model needs a module: put the code that makes and ' +
+  "compiles it in a file's default export, and name that file with the option \"model-module\"";
+
+/** A subclass inherits the name that tfjs gave its parent, but may do anything. */
+export function classOf({ constructor }: object): string {
+  return Object.hasOwn(constructor, 'className')
+    ? Reflect.get(constructor, 'className')
+    : `${constructor.name} (a custom class)`;
+}
+
+/** The name by which a thread can look for the layer's class. */
+export function stockClassOf(layer: object, role: string): string {
+  const isCustom = !Object.hasOwn(layer.constructor, 'className') || Object.hasOwn(layer, 'call');
+  if (isCustom) throw new Error(`${role} has code of its own. ${NEEDS_MODULE}`);
+  return classOf(layer);
+}
+
+function stockFunctions(): Map<string, unknown> {
+  const named = Object.entries({ losses: tf.losses, metrics: tfLayers().metrics }).flatMap(
+    ([space, functions]) =>
+      Object.entries(functions).map(([name, each]) => [`tf.${space}.${name}`, each] as const),
+  );
+  return new Map(named);
+}
+
+/** Such as tf.losses.huberLoss. A user's own function has none. */
+export function stockNameOf(code: unknown): string | undefined {
+  return [...stockFunctions()].find(([, each]) => each === code)?.[0];
+}
+
+function mapNamed(given: unknown, convert: (leaf: unknown) => unknown): unknown {
+  if (Array.isArray(given)) return given.map((each) => mapNamed(each, convert));
+  if (given?.constructor !== Object) return convert(given);
+  return Object.fromEntries(
+    Object.entries(given!).map(([name, each]) => [name, mapNamed(each, convert)]),
+  );
+}
+
+/** The `loss` or the `metrics` of `compile()`, with a name in the place of each function. */
+export function withNames(given: unknown, role: 'loss' | 'metric'): unknown {
+  return mapNamed(given, (each) => {
+    const name = typeof each === 'function' ? stockNameOf(each) : (each ?? '');
+    if (name !== undefined) return name || undefined;
+    const own = (each as () => void).name;
+    throw new Error(`The ${role}${own && ` ${own}`} is a custom function. ${NEEDS_MODULE}`);
+  });
+}
+
+export function withFunctions(named: unknown): unknown {
+  const functions = stockFunctions();
+  return mapNamed(named, (each) => functions.get(each as string) ?? each);
+}
