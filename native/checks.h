@@ -220,6 +220,27 @@ inline void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float,
   requireSizeIfGiven(weights.size, {squares});
 }
 
+inline void momentumStep(GG_STEP_PARAMETERS, Floats momentum, float, bool) {
+  checks::sgdStep(GG_STEP_ARGUMENTS);
+  requireSize(weights.size, {momentum});
+}
+
+inline void rmspropStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, Floats mean, float, float, float, float) {
+  checks::sgdStep(GG_STEP_ARGUMENTS);
+  requireSize(weights.size, {momentum, squares});
+  requireSizeIfGiven(weights.size, {mean});
+}
+
+inline void adamaxStep(GG_STEP_PARAMETERS, Floats momentum, Floats peaks, float, float, float, float) {
+  checks::sgdStep(GG_STEP_ARGUMENTS);
+  requireSize(weights.size, {momentum, peaks});
+}
+
+inline void adadeltaStep(GG_STEP_PARAMETERS, Floats squares, Floats stepSquares, float, float) {
+  checks::sgdStep(GG_STEP_ARGUMENTS);
+  requireSize(weights.size, {squares, stepSquares});
+}
+
 inline void muonStep(GG_STEP_PARAMETERS, Floats momentum, Index rows, Index columns, float, float, float) {
   checks::sgdStep(GG_STEP_ARGUMENTS);
   requireSize(weights.size, {momentum});

@@ -98,6 +98,13 @@ void sgdStep(GG_STEP_PARAMETERS);
 void adagradStep(GG_STEP_PARAMETERS, Floats squares, float epsilon);
 void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float beta1, float beta2, float epsilon,
               float weightDecay, float correction1, float correction2, uint32_t seed);
+void momentumStep(GG_STEP_PARAMETERS, Floats momentum, float beta, bool isNesterov);
+// With `mean` it is centered.
+void rmspropStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, Floats mean, float rho, float beta, float epsilon,
+                 float floor);
+void adamaxStep(GG_STEP_PARAMETERS, Floats momentum, Floats peaks, float beta1, float beta2, float epsilon,
+                float scale);
+void adadeltaStep(GG_STEP_PARAMETERS, Floats squares, Floats stepSquares, float rho, float epsilon);
 // The arrays hold one matrix, and then its padding.
 void muonStep(GG_STEP_PARAMETERS, Floats momentum, Index rows, Index columns, float beta, float scale,
               float weightDecay);
@@ -115,6 +122,7 @@ void useBfloat16Unit(Index unit);
   DO(addNorm) DO(addNormBackward) DO(embed) DO(embedBackward) DO(outputLoss) \
   DO(bestWords) DO(logSumExp) DO(topK) DO(combine) DO(copyRows) \
   DO(copy) DO(addAndClear) DO(sumOfSquares) DO(sgdStep) DO(adagradStep) DO(adamStep) DO(muonStep) \
+  DO(momentumStep) DO(rmspropStep) DO(adamaxStep) DO(adadeltaStep) \
   DO(weightedSum) DO(pickedLogLoss) DO(pickedLogLossBackward)
 #define GG_EACH_CPU_KERNEL(DO) DO(attention) DO(attentionBackward)
 // clang-format on

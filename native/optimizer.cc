@@ -1,5 +1,6 @@
 // Passes over the flat arrays of the shards.
 #include "dropout.h"
+#include "functions.h"
 #include "kernels.h"
 
 namespace graphgroup {
@@ -28,7 +29,7 @@ double sumOfSquares(Floats x) {
   return total;
 }
 
-// What update-rules.h is written in, beside simd.h.
+// What update-rules.h is written in, beside simd.h and functions.h.
 #define GG_DEVICE
 
 GG_INLINE BitVec bitsOf(Vec v) { return (BitVec)v; }

@@ -2,7 +2,7 @@
 // Each element's result is independent of where a shard begins.
 //
 // optimizer.cc and cuda/optimizer.cu include this after they define what it is written in:
-// - Vec and BitVec, the elements that are handled at once, with load, store, sqrt and randomBits;
+// - Vec and BitVec, the elements that are handled at once, with load, store, sqrt, larger, magnitude and randomBits;
 // - bitsOf and fromBits, which reinterpret one as the other;
 // - eachVecOf(n, body), which calls body(offset) for each Vec of n elements;
 // - GG_DEVICE, which marks the code that runs there.
@@ -63,6 +63,56 @@ void adamStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, float beta1, 
       store(momentum.data + i, fromBits((high & 0xffff0000u) | low >> 16));
     }
     return m * inverse1 / (sqrt(v * inverse2) + epsilon) + weightDecay * w;
+  });
+}
+
+void momentumStep(GG_STEP_PARAMETERS, Floats momentum, float beta, bool isNesterov) {
+  stepAlong(GG_STEP_ARGUMENTS, [=] GG_DEVICE(Index i, Vec g, Vec) {
+    const Vec m = beta * load(momentum.data + i) + g;
+    store(momentum.data + i, m);
+    return isNesterov ? g + beta * m : m;
+  });
+}
+
+void rmspropStep(GG_STEP_PARAMETERS, Floats momentum, Floats squares, Floats mean, float rho, float beta, float epsilon,
+                 float floor) {
+  // The rate enters the momentum, which is then the whole step.
+  const float innerRate = rate;
+  rate = 1;
+  stepAlong(GG_STEP_ARGUMENTS, [=] GG_DEVICE(Index i, Vec g, Vec) {
+    const Vec v = rho * load(squares.data + i) + (1 - rho) * g * g;
+    store(squares.data + i, v);
+    Vec spread = v + epsilon;
+    if (mean) {
+      const Vec center = rho * load(mean.data + i) + (1 - rho) * g;
+      store(mean.data + i, center);
+      spread = larger(magnitude(v - (center * center + epsilon)), Vec{} + floor);
+    }
+    const Vec m = beta * load(momentum.data + i) + innerRate * g / sqrt(spread);
+    store(momentum.data + i, m);
+    return m;
+  });
+}
+
+void adamaxStep(GG_STEP_PARAMETERS, Floats momentum, Floats peaks, float beta1, float beta2, float epsilon,
+                float scale) {
+  stepAlong(GG_STEP_ARGUMENTS, [=] GG_DEVICE(Index i, Vec g, Vec) {
+    const Vec m = beta1 * load(momentum.data + i) + (1 - beta1) * g;
+    const Vec peak = larger(beta2 * load(peaks.data + i), magnitude(g));
+    store(momentum.data + i, m);
+    store(peaks.data + i, peak);
+    return scale * m / (peak + epsilon);
+  });
+}
+
+void adadeltaStep(GG_STEP_PARAMETERS, Floats squares, Floats stepSquares, float rho, float epsilon) {
+  stepAlong(GG_STEP_ARGUMENTS, [=] GG_DEVICE(Index i, Vec g, Vec) {
+    const Vec ofGradients = load(squares.data + i);
+    const Vec ofSteps = load(stepSquares.data + i);
+    const Vec step = sqrt(ofSteps + epsilon) / sqrt(ofGradients + epsilon) * g;
+    store(squares.data + i, rho * ofGradients + (1 - rho) * g * g);
+    store(stepSquares.data + i, rho * ofSteps + (1 - rho) * step * step);
+    return step;
   });
 }
 

@@ -51,6 +51,8 @@ using BitVec = uint32_t;
 __device__ inline Vec load(const float* from) { return *from; }
 __device__ inline void store(float* to, Vec v) { *to = v; }
 using std::sqrt;
+__device__ inline Vec larger(Vec a, Vec b) { return a > b ? a : b; }
+__device__ inline Vec magnitude(Vec v) { return std::fabs(v); }
 __device__ inline BitVec bitsOf(Vec v) { return __float_as_uint(v); }
 __device__ inline Vec fromBits(BitVec bits) { return __uint_as_float(bits); }
 

@@ -15,9 +15,8 @@ export interface ConfiguredRule extends Configuration, UpdateRule {
 function requireSetting(key: string, name: RuleName): void {
   const takers = RULE_NAMES.filter((each) => RULES[each].groupSettings?.includes(key));
   if (takers.length === 0 || takers.includes(name)) return;
-  throw new Error(
-    `"${key}" in "parameter-groups" needs the optimizer ${takers.join(' or ')}, not ${name}`,
-  );
+  const any = new Intl.ListFormat('en-GB', { type: 'disjunction' }).format(takers);
+  throw new Error(`"${key}" in "parameter-groups" needs the optimizer ${any}, not ${name}`);
 }
 
 export function configureRule(

@@ -24,9 +24,11 @@ export const plainKernels: FlatKernels = {
 
   applyStep(arrays, step) {
     const { weights, gradient, average, snapshot } = arrays;
-    const direction = RULES[step.rule].plain(arrays, step);
+    const rule = RULES[step.rule];
+    const direction = rule.plain(arrays, step);
+    const rate = rule.appliesRate ? 1 : step.rate;
     for (let i = 0; i < weights.length; i++) {
-      const change = -step.rate * direction(gradient[i] * step.gradientScale, i);
+      const change = -rate * direction(gradient[i] * step.gradientScale, i);
       weights[i] += change;
       snapshot[i] = weights[i] + step.lookahead * change;
       if (average) average[i] += step.smoothing * (weights[i] - average[i]);

@@ -31,7 +31,7 @@ export const optimizerOptions = {
   'optimizer-params': list(
     real(
       0,
-      "The optimizer's constants, in order. Adam, also beside Muon: beta1, beta2, epsilon and weight decay (0.9 0.999 1e-8 0 unless given; 0.9 0.98 1e-9 is usual for Transformers). Adagrad: epsilon (1e-8)",
+      "The optimizer's constants, in order. Adam, also beside Muon: beta1, beta2, epsilon and weight decay (0.9 0.999 1e-8 0 unless given; 0.9 0.98 1e-9 is usual for Transformers). Adagrad: epsilon (1e-8). momentum and nesterov: the momentum (0.9). Both forms of RMSProp: rho, momentum and epsilon (0.9 0 1e-7). Adamax: beta1, beta2, epsilon and the decay of the rate (0.9 0.999 1e-7 0). Adadelta: rho and epsilon (0.95 1e-7)",
       { idle: [extraParams] },
     ),
     [],

@@ -31,6 +31,12 @@ export function statesArray(states: TensorStates): NpyArray {
   return { shape: [data.length], data };
 }
 
+/** Nothing if the file does not list them. */
+export function storedStates(saved: NamedArrays): TensorStates | undefined {
+  const stored = saved.get(TENSOR_STATES);
+  return stored && new Map(JSON.parse(new TextDecoder().decode(stored.data)));
+}
+
 /** The range of the state arrays with these keys, under any rule's names. Nothing if one is missing. */
 export function savedRange(
   saved: NamedArrays,
@@ -54,8 +60,8 @@ export function savedStates(
   layout: Layout,
   options: RuleOptions,
 ): TensorStates {
-  const stored = saved.get(TENSOR_STATES);
-  if (stored) return new Map(JSON.parse(new TextDecoder().decode(stored.data)));
+  const stored = storedStates(saved);
+  if (stored) return stored;
 
   // Only Adam and Adagrad wrote such files.
   const groups = options['parameter-groups'];

@@ -60,6 +60,8 @@ export interface UpdateRule<Given = object, Hyperparameters = object> {
   savedCorrections?: string;
   /** Whether a step needs all of a tensor at once. No shard then ends inside one. */
   needsWholeTensors?: boolean;
+  /** Whether the rate enters its state. `plain` then multiplies by the rate itself. */
+  appliesRate?: boolean;
   /** If it is not for every tensor: which it is for, and the rule that the others get. */
   only?: { suits(tensor: Slot): boolean; otherwise: 'adam' };
   /** `given` has the options, the named `optimizer-params`, and over both the group's settings. */
@@ -83,4 +85,15 @@ export interface UpdateRule<Given = object, Hyperparameters = object> {
 /** At least twice the smallest normal float32: with less, a zero gradient would be divided by zero. */
 export function usableEpsilon(epsilon = 1e-8): number {
   return Math.max(epsilon, 2 ** -125);
+}
+
+/** The default of the rules that follow tfjs. */
+export const TFJS_EPSILON = 1e-7;
+
+/** For values of `optimizer-params` that say how much of its past a running sum keeps. */
+export function requireShares(params: Record<string, number>): void {
+  for (const [name, value] of Object.entries(params)) {
+    if (value >= 1)
+      throw new Error(`${name} in "optimizer-params" must be less than 1, but is ${value}`);
+  }
 }

@@ -74,8 +74,7 @@ describe('the compiled optimizer', () => {
   test('is refused by name if graphgroup lacks it', () => {
     class Clipped extends tf.SGDOptimizer {}
     const custom = compiled([dense(1, { inputShape: [1] })], { optimizer: new Clipped(1) });
-    expect(() => settle(variants.momentum(), {})).toThrow(/optimizer Momentum, .* "learn-rate"/);
-    expect(() => settle(custom, {})).toThrow(/optimizer Clipped/);
+    expect(() => settle(custom, {})).toThrow(/optimizer Clipped .* "learn-rate"/);
   });
 });
 

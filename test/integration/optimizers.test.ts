@@ -9,6 +9,7 @@ import { Optimizer } from '#dist/optimizers/optimizer.js';
 import { trainingOptions } from '#dist/training/options/all.js';
 import { randomFloats } from '../support/backends.js';
 import { expectClose } from '../support/compare.js';
+import { TFJS_RULES } from '../support/step-case.js';
 
 const optionsWith = (given) => ({ ...defaultsOf(trainingOptions), 'clip-norm': 0, ...given });
 const layoutOf = (length) =>
@@ -53,6 +54,35 @@ describe.for([['plain', plainKernels], ...builds])('%s kernels', ([, kernels]) =
     ['Adagrad', { optimizer: 'adagrad' }, [3, 4], 1 - 0.1 - 0.1 * (4 / 5)],
     ['Adagrad from a sum', { optimizer: 'adagrad', 'adagrad-initial-sum': 16 }, [3], 1 - 0.1 * 0.6],
     ['Adam', { 'optimizer-params': [0.5, 0.5] }, [1, 4], 1 - 0.1 - (0.1 * 3) / Math.sqrt(11)],
+    ['momentum', { optimizer: 'momentum' }, [1, 2], 1 - 0.1 - 0.1 * 2.9],
+    ['Nesterov', { optimizer: 'nesterov', 'optimizer-params': [0.5] }, [2, 1], 1 - 0.3 - 0.2],
+    ['RMSProp', { optimizer: 'rmsprop', 'optimizer-params': [0.75, 0.5, 5] }, [4, 0], 1 - 0.2],
+    [
+      'centered RMSProp',
+      { optimizer: 'centered-rmsprop', 'optimizer-params': [0.5, 0, 3] },
+      [4],
+      0.6,
+    ],
+    // tfjs takes the root of -4 here.
+    [
+      'a variance below epsilon',
+      { optimizer: 'centered-rmsprop', 'optimizer-params': [0.5, 0, 5] },
+      [2],
+      0.9,
+    ],
+    [
+      'a variance of epsilon',
+      { optimizer: 'centered-rmsprop', 'optimizer-params': [0.5, 0, 1] },
+      [2],
+      -1,
+    ],
+    [
+      'Adamax',
+      { optimizer: 'adamax', 'optimizer-params': [0.5, 0.5, 0, 1] },
+      [4, 1],
+      1 - 0.1 - 0.05,
+    ],
+    ['Adadelta', { optimizer: 'adadelta', 'optimizer-params': [0.5, 1] }, [2, 3], 1 - 0.2 - 0.3],
     ['epsilon outside the root', { 'optimizer-params': [0.9, 0.99, 1] }, [3], 1 - 0.1 * 0.75],
     ['weight decay', { 'optimizer-params': [0.9, 0.99, 0, 0.5] }, [0, 0], 0.95 ** 2],
   ])('%s', ([, given, gradients, expected]) => {
@@ -82,14 +112,18 @@ describe.for([['plain', plainKernels], ...builds])('%s kernels', ([, kernels]) =
 });
 
 describe.for(builds)('%s', ([, kernels]) => {
-  test.for(['sgd', 'adagrad', 'adam'])('%s equals its plain definition', (optimizer) => {
-    const given = { optimizer, 'clip-norm': 5, 'exponential-smoothing': 0.6 };
-    const gradients = Array.from({ length: 12 }, (_, i) => randomFloats(1040, i + 1));
-    const [actual, { saved: _, ...expected }] = [kernels, plainKernels].map((each) =>
-      optimize(each, given, randomFloats(1040, 0), gradients),
-    );
-    for (const name of Object.keys(expected)) expectClose(actual[name], expected[name], 1e-5, name);
-  });
+  test.for(['sgd', 'adagrad', 'adam', ...TFJS_RULES])(
+    '%s equals its plain definition',
+    (optimizer) => {
+      const given = { optimizer, 'clip-norm': 5, 'exponential-smoothing': 0.6 };
+      const gradients = Array.from({ length: 12 }, (_, i) => randomFloats(1040, i + 1));
+      const [actual, { saved: _, ...expected }] = [kernels, plainKernels].map((each) =>
+        optimize(each, given, randomFloats(1040, 0), gradients),
+      );
+      for (const name of Object.keys(expected))
+        expectClose(actual[name], expected[name], 1e-5, name);
+    },
+  );
 });
 
 test('an optimizer copies the state that it loads', () => {

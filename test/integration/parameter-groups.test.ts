@@ -71,7 +71,7 @@ describe('a bad group is refused', () => {
     ],
     [
       { match: '*', optimizer: 'sgd', betas: [0.5] },
-      /"betas" .* needs the optimizer adam or muon, not sgd/,
+      /"betas" .* needs the optimizer adam, muon or adamax, not sgd/,
     ],
   ])('%j', ([group, cause]) =>
     expect(async () =>

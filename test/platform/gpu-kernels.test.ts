@@ -7,7 +7,7 @@ import { onBackend } from '../support/backends.js';
 import { expectClose, largestDifference } from '../support/compare.js';
 import { evaluate, kernelTable } from '../fixtures/kernel-table.js';
 import { inProcess } from '../support/kernel-process.js';
-import { stepCase } from '../support/step-case.js';
+import { stepCase, TFJS_RULES } from '../support/step-case.js';
 import { needTensorflow } from '../support/tensorflow.js';
 
 const MODULE = new URL('../fixtures/kernel-process.js', import.meta.url);
@@ -31,7 +31,7 @@ describe('cuda', () => {
     expect(await run('bytesInArena')).toBe(0);
   });
 
-  test.for(['sgd', 'adagrad', 'adam', 'packedAdam'])(
+  test.for(['sgd', 'adagrad', 'adam', 'packedAdam', ...TFJS_RULES])(
     '%s equals its plain definition',
     async (rule) => {
       const { arrays, settings } = stepCase(rule, 9008);

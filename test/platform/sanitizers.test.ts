@@ -13,13 +13,13 @@ import { expectClose } from '../support/compare.js';
 import { projectFile } from '../support/files.js';
 import { evaluate, kernelTable } from '../fixtures/kernel-table.js';
 import { layerTable } from '../fixtures/layer-table.js';
-import { stepCase } from '../support/step-case.js';
+import { stepCase, TFJS_RULES } from '../support/step-case.js';
 import { cachedBuild, findProgram } from '../support/tools.js';
 
 // Without optimisation it compiles faster, and no access is optimised away.
 const SANITIZE = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-O0'];
 const MODULE = new URL('../fixtures/sanitized-process.js', import.meta.url);
-const RULES = ['sgd', 'adagrad', 'adam', 'packedAdam', 'muon'];
+const RULES = ['sgd', 'adagrad', 'adam', 'packedAdam', 'muon', ...TFJS_RULES];
 const KERNELS = ['kernels.h', 'layer-kernels.h'].flatMap((name) =>
   projectFile(`native/${name}`).match(/(?<=\bDO\()\w+/g),
 );

@@ -85,7 +85,7 @@ describe("today's rules", () => {
     [{ 'optimizer-params': [1] }, /"optimizer-params" must be less than 1/],
     [
       forB({ optimizer: 'sgd', betas: [0.5] }),
-      /"betas" .* needs the optimizer adam or muon, not sgd/,
+      /"betas" .* needs the optimizer adam, muon or adamax, not sgd/,
     ],
     [{ 'adam-moments': 'bfloat16', ...forB({ optimizer: 'adagrad' }) }, /tensors have adagrad/],
   ])('refuse %j', ([given, cause]) => {

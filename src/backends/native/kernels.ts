@@ -72,6 +72,13 @@ export interface Kernels {
   adamStep(...args: [...StepArguments, momentum: Floats, squares: Optional, beta1: number,
     beta2: number, epsilon: number, weightDecay: number, correction1: number, correction2: number,
     seed: number]): void;
+  momentumStep(...args: [...StepArguments, momentum: Floats, beta: number, isNesterov: boolean]): void;
+  rmspropStep(...args: [...StepArguments, momentum: Floats, squares: Floats, mean: Optional,
+    rho: number, beta: number, epsilon: number, floor: number]): void;
+  adamaxStep(...args: [...StepArguments, momentum: Floats, peaks: Floats, beta1: number,
+    beta2: number, epsilon: number, scale: number]): void;
+  adadeltaStep(...args: [...StepArguments, squares: Floats, stepSquares: Floats, rho: number,
+    epsilon: number]): void;
   muonStep(...args: [...StepArguments, momentum: Floats, rows: number, columns: number, beta: number,
     scale: number, weightDecay: number]): void;
 }

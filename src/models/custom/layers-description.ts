@@ -1,23 +1,12 @@
 // What a run must know of a LayersModel beyond its variables, as plain values. What it cannot honour is refused.
-import type { Optimizer } from '@tensorflow/tfjs-core';
 import type { LayersModel, LayerVariable } from '@tensorflow/tfjs-layers';
-import { tf } from '../../backends/tf.js';
 import type { Constraint } from '../model.js';
+import { classOf } from './class-name.js';
 import { compileArguments, compiledPart } from './compile-arguments.js';
 import { notHidden } from './hidden-matrices.js';
 import type { Signature } from './layers-batch.js';
 import { layersIn, namedWeights, signatureOf } from './layers-model.js';
-
-export interface CompiledOptimizer {
-  name: string;
-  /** The same optimizer, if graphgroup has it. */
-  options?: {
-    optimizer: 'adam' | 'adagrad' | 'sgd';
-    'learn-rate': number;
-    'optimizer-params'?: number[];
-    'adagrad-initial-sum'?: number;
-  };
-}
+import { type CompiledOptimizer, describeOptimizer } from './optimizer-description.js';
 
 export interface LayersDescription {
   signature: Signature;
@@ -30,28 +19,6 @@ export interface LayersDescription {
 }
 
 const COMPILE_KEYS = ['optimizer', 'loss', 'metrics', 'lossWeights'];
-
-/** A subclass inherits the name that tfjs gave its parent, but may do anything. */
-function classOf({ constructor }: object): string {
-  return Object.hasOwn(constructor, 'className')
-    ? Reflect.get(constructor, 'className')
-    : `${constructor.name} (a custom class)`;
-}
-
-function describeOptimizer(optimizer: Optimizer): CompiledOptimizer {
-  const name = classOf(optimizer);
-  if (!['Adam', 'Adagrad', 'SGD'].includes(name)) return { name };
-  const config = optimizer.getConfig() as Record<string, number>;
-  const rate = { 'learn-rate': config.learningRate };
-  if (name === 'SGD') return { name, options: { optimizer: 'sgd', ...rate } };
-  if (name === 'Adam') {
-    const params = [config.beta1, config.beta2, config.epsilon];
-    return { name, options: { optimizer: 'adam', ...rate, 'optimizer-params': params } };
-  }
-  // tfjs adds its epsilon under the root, which is the same as starting from that much more.
-  const start = config.initialAccumulatorValue + tf.backend().epsilon();
-  return { name, options: { optimizer: 'adagrad', ...rate, 'adagrad-initial-sum': start } };
-}
 
 function describeConstraint(name: string, weight: LayerVariable): Constraint | undefined {
   const constraint = Reflect.get(weight, 'constraint') as { getConfig(): object } | null;

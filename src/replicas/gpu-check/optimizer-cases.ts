@@ -74,13 +74,17 @@ function randomArrays(names: string[]): StateArrays {
 /** Positive, as sums of squares are, and far enough from zero that dividing by them loses no digits. */
 function stateOf(rule: RuleName): StateArrays {
   const keys = Object.keys(RULES[rule].savedNames);
-  return Object.fromEntries(
+  const state: StateArrays = Object.fromEntries(
     keys.map((key, i) => [key, exactFloats(LENGTH, i + 9).map((value) => value / 4 + 0.5)]),
   );
+  // Its square is taken from the squares.
+  state.mean?.set(state.mean.map((value) => value / 2));
+  return state;
 }
 
 function stepOf(rule: RuleName): Pass {
-  const { hyperparameters } = RULES[rule].configure({ 'weight-decay': 0.1, 'muon-momentum': 0.5 });
+  const given = { 'weight-decay': 0.1, 'muon-momentum': 0.5, momentum: 0.5 };
+  const { hyperparameters } = RULES[rule].configure(given);
   return (kernels, arrays) =>
     kernels.applyStep(arrays as ShardArrays<Floats>, { ...STEP, ...hyperparameters, rule });
 }

@@ -1,6 +1,6 @@
 // Whether a LayersModel is trained by the optimizer that it was compiled with, or by that of the options.
 import type { Logger } from 'pino';
-import type { CompiledOptimizer } from '../../models/custom/layers-description.js';
+import type { CompiledOptimizer } from '../../models/custom/optimizer-description.js';
 import { type TrainingOptions, trainingOptions } from '../options/all.js';
 
 type Options = Partial<TrainingOptions>;
@@ -39,7 +39,7 @@ export function settleOptimizer(
   if (!compiled) {
     throw new Error(
       `The model of ${path} is compiled with the optimizer ${name}, which graphgroup does not have. ` +
-        'Compile it with adam, adagrad or sgd, or give the options "optimizer" and "learn-rate"',
+        'Compile it with an optimizer of tf.train, or give the options "optimizer" and "learn-rate"',
     );
   }
   const settled = Object.entries(compiled).filter(([option]) => !(option in given));
