@@ -1,5 +1,6 @@
 // The public API. Programs written against it must keep working, so it stays small.
 
+export type { DatasetArguments, FitArguments } from './api/fit/arguments.js';
 export { fit, fitDataset, type FitHistory, type FitOptions } from './api/fit/fit.js';
 export { loadWeights } from './api/load-weights.js';
 export { Trainer, type TrainerExtras, type TrainerOptions } from './api/trainer.js';

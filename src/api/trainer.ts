@@ -7,7 +7,7 @@ import type { TrainingData } from '../models/custom/tensor-data.js';
 import { withSavedConfig } from '../training/checkpoint/saved-options.js';
 import type { TrainerEvents, TrainingResult } from '../training/events.js';
 import { type TrainingOptions, trainingOptions } from '../training/options/all.js';
-import { type Fitting, NO_MODULE } from '../training/tasks/fitting.js';
+import { type Fitting, settleFitOptions } from '../training/tasks/fitting.js';
 import { train, type TrainingRequest } from '../training/train.js';
 import type { ValidationHook } from '../validation/hooks.js';
 import { builtInMetrics } from '../validation/options.js';
@@ -48,12 +48,15 @@ export class Trainer extends EventEmitter<TrainerEvents> {
     const resumable = fitting && raw.model === undefined ? raw : withSavedConfig(raw);
     const resolved = resolveOptions(trainingOptions, resumable, unsupported);
     const { values } = resolved;
-    if (fitting) values['model-module'] ||= NO_MODULE;
-    if (fitting?.batchSize) values['mini-batch'] = fitting.batchSize;
+    if (fitting) settleFitOptions(resolved, fitting);
     if (!values['model-module']) {
       builtInMetrics(values);
-      const [name] = Object.entries({ data, validationData }).find(([, given]) => given !== undefined) ?? [];
-      if (name) throw new Error(`"${name}" is for a custom model: name that with the option "model-module"`);
+      const [name] =
+        Object.entries({ data, validationData }).find(([, given]) => given !== undefined) ?? [];
+      if (name)
+        throw new Error(
+          `"${name}" is for a custom model: name that with the option "model-module"`,
+        );
     }
     this.#setup = { options: resolved, data, validationData, fitting, hooks, logger };
   }

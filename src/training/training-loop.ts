@@ -99,12 +99,15 @@ export class TrainingRun {
       this.logProfile(performance.now() - began, progress.batches - before.batches);
     await this.finishValidation();
 
-    const ending = scheduler.ending() ?? (supervisor?.hasStopped ? CALLBACK : signal.aborted ? SIGNAL : END_OF_DATA);
+    const ending =
+      scheduler.ending() ??
+      (supervisor?.hasStopped ? CALLBACK : signal.aborted ? SIGNAL : END_OF_DATA);
     const interrupted = ending === SIGNAL;
     // Running a finished job again changes nothing.
     const hasMoved = progress.batches > before.batches || progress.epochs > before.epochs;
     const validates = hasMoved && !interrupted && (await this.oweValidation());
     if (!(await group.hasFiniteWeights())) throw scheduler.divergence();
+    supervisor?.receive(await group.currentState());
     logger.info(ending.message);
     if (!interrupted) logger.info('Training finished');
     if (!interrupted && epochOfWeights(progress) <= task.options['both-directions'])
@@ -119,9 +122,10 @@ export class TrainingRun {
 
   private controls(): RunControls {
     const { scheduler } = this;
-    const { progress, group, setup } = this.context;
+    const { progress, group, setup, hasOtherWeights } = this.context;
     return {
       layout: setup.layout,
+      hasOtherWeights,
       progress,
       get rate() {
         return scheduler.rate;
@@ -277,7 +281,7 @@ export class TrainingRun {
     if (progress.batches === this.savedAt) return;
     try {
       const state = await group.salvage();
-      await this.context.task.supervisor?.salvage(state);
+      this.context.task.supervisor?.receive(state);
       if (progress.batches > this.savedAt) await this.save(state, false);
     } catch (error) {
       logger.warn(`Could not save: ${messageOf(error)}`);

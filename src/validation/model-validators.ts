@@ -8,6 +8,7 @@ import type { ModelMetric } from '../models/custom/compiled-metrics.js';
 import type { Measured, Query } from '../models/custom/custom-model.js';
 import { rowsOf, type Tree } from '../models/custom/tensor-trees.js';
 import type { Measurement } from './measurement.js';
+import type { BuiltInMetrics, Candidate } from './validators.js';
 
 /** The devices are given about this much data at a time, so that it need not all be in memory. */
 const BYTES_AT_ONCE = 2 ** 26;
@@ -16,8 +17,6 @@ export interface ValidationSource {
   readonly isStream: boolean;
   batches(pass: Pass): AsyncIterable<Batch<Tree>>;
 }
-
-type Ask = <Question, Answer>(queries: Question[]) => Promise<Answer[]>;
 
 /** A metric's name becomes part of a file's, and of a log line's fields. */
 export function safeName({ name }: ModelMetric): string {
@@ -37,7 +36,7 @@ function checksumOf({ leaves }: Tree): number {
   return total;
 }
 
-export class ModelValidators {
+export class ModelValidators implements BuiltInMetrics {
   private readonly names: string[];
   private checksum = 0;
   /** The batches of a source that can be read only once. */
@@ -71,12 +70,11 @@ export class ModelValidators {
     return this.all[this.names.indexOf(metric)].lowerIsBetter;
   }
 
-  /** A checksum of all but the model that decides the metric's values. */
   basisOf(metric: string): number {
     return crc32(String(this.lowerIsBetter(metric)), this.checksum);
   }
 
-  async *measure({ ask, signal }: { ask: Ask; signal: AbortSignal }): AsyncGenerator<Measurement> {
+  async *measure({ ask, signal }: Candidate): AsyncGenerator<Measurement> {
     if (this.metrics.length === 0) return;
     const totals = this.all.map(() => 0);
     let [examples, bytes, waiting] = [0, 0, [] as Tree[]];

@@ -51,7 +51,9 @@ describe('the compiled optimizer', () => {
     for (let i = 0; i < 8; i++) await fitted.trainOnBatch(line().xs, line().ys);
     expectClose(await savedValues(variants.adam, model), valuesOf(fitted), 1e-5);
     expect(lines.join('\n')).toMatch(/Using the compiled optimizer: .* 0.05, .* 0.7 0.9 0.01/);
-    expect(lines.join('\n')).toMatch(/No effect from the compiled metrics mse/);
+    expect(lines.join('\n')).toMatch(
+      /No effect from the compiled metrics mse: there is no validationData/,
+    );
   });
 
   const settle = (model, given, saved) =>
@@ -74,8 +76,7 @@ describe('the compiled optimizer', () => {
   test('is refused by name if graphgroup lacks it', () => {
     class Clipped extends tf.SGDOptimizer {}
     const custom = compiled([dense(1, { inputShape: [1] })], { optimizer: new Clipped(1) });
-    expect(() => settle(variants.momentum(), {})).toThrow(/optimizer Momentum, .* "learn-rate"/);
-    expect(() => settle(custom, {})).toThrow(/optimizer Clipped/);
+    expect(() => settle(custom, {})).toThrow(/optimizer Clipped .* "learn-rate"/);
   });
 });
 

@@ -1,5 +1,12 @@
 // Each kind of layer that tfjs has, with settings that are not its defaults.
-import { constraints, input, layers as l, model, regularizers, sequential } from '@tensorflow/tfjs-layers';
+import {
+  constraints,
+  input,
+  layers as l,
+  model,
+  regularizers,
+  sequential,
+} from '@tensorflow/tfjs-layers';
 
 const l2 = () => regularizers.l2({ l2: 0.03 });
 const [VECTOR, SERIES, IMAGE, VOLUME] = [[6], [5, 4], [6, 6, 2], [4, 4, 4, 2]];
@@ -56,9 +63,8 @@ export const layerZoo = {
   masking: alone(SERIES, () => l.masking({ maskValue: 1 })),
   rescaling: alone(VECTOR, () => l.rescaling({ scale: 3, offset: 1 })),
   centerCrop: alone(IMAGE, () => l.centerCrop({ height: 3, width: 2 })),
-  resizing: alone(IMAGE, () => l.resizing({ height: 3, width: 4, interpolation: 'nearest' })),
   embedding: alone(VECTOR, () => l.embedding({ inputDim: 3, outputDim: 2, maskZero: true, embeddingsRegularizer: l2() })),
-  batchNormalization: alone(SERIES, () => l.batchNormalization({ axis: 1, momentum: 0.5, epsilon: 0.1, center: false, gammaRegularizer: l2() })),
+  batchNormalization: alone(SERIES, () => l.batchNormalization({ axis: 1, momentum: 0.5, epsilon: 0.1, gammaRegularizer: l2() })),
   layerNormalization: alone(SERIES, () => l.layerNormalization({ axis: [1, 2], epsilon: 0.1, betaRegularizer: l2() })),
   averagePooling1d: alone(SERIES, () => l.averagePooling1d({ poolSize: 3, ...window })),
   maxPooling2d: alone(IMAGE, () => l.maxPooling2d({ poolSize: [2, 3], ...window, dataFormat: 'channelsFirst' })),

@@ -1,16 +1,10 @@
 // Code cannot be sent to a thread, so tfjs's own layers, losses and metrics are sent by name.
 import { tf, tfLayers } from '../../backends/tf.js';
+import { classOf } from './class-name.js';
 
 export const NEEDS_MODULE =
   'Code cannot be sent to a worker thread, so this model needs a module: put the code that makes and ' +
-  "compiles it in a file's default export, and name that file with the option \"model-module\"";
-
-/** A subclass inherits the name that tfjs gave its parent, but may do anything. */
-export function classOf({ constructor }: object): string {
-  return Object.hasOwn(constructor, 'className')
-    ? Reflect.get(constructor, 'className')
-    : `${constructor.name} (a custom class)`;
-}
+  'compiles it in a file\'s default export, and name that file with the option "model-module"';
 
 /** The name by which a thread can look for the layer's class. */
 export function stockClassOf(layer: object, role: string): string {
