@@ -111,6 +111,25 @@ export const data = () => [{ xs: tf.tensor([-1, 0, 1, 2, 3, 4]), ys: tf.tensor([
     await expectSameWeights(shared.at('model.npz'), alone.at('model.npz'), 1e-6);
   });
 
+  test("tfjs's optimizers resume on two ranks as in one process", { tags: ['long'] }, async () => {
+    const fixture = new URL('../fixtures/models/optimized.js', import.meta.url);
+    const files = {
+      'model.mjs': `import { batch, modelWith } from '${fixture}';
+export default () => modelWith('centered-rmsprop');
+export const data = () => [batch()];`,
+      'groups.yml': `parameter-groups:
+  - { match: dense_1/bias, optimizer: nesterov }
+  - { match: dense_3/bias, optimizer: adadelta }
+  - { match: dense_3/kernel, optimizer: adamax, rate-decay: 0.2 }`,
+    };
+    const train = 'train -c groups.yml --model-module model.mjs --sync-sgd --seed 1';
+    const [alone, shared] = [scratch(files), scratch(files)];
+    await graphgroup(alone, `${train} --cpu-threads 2 --after 6u`);
+    for (const after of ['3u', '6u'])
+      await onRanks(2, shared, `${train} --cpu-threads 1 --after ${after}`);
+    await expectSameWeights(shared.at('model.npz'), alone.at('model.npz'), 1e-6);
+  });
+
   test('a slow rank takes fewer jobs, and each example is trained once', async () => {
     const folder = tallyRun();
     const { log } = await onRanks(2, folder, TALLY, faults({ milliseconds: [0, 200] }));
