@@ -20,6 +20,8 @@ export interface Hardware {
 
 /** Fastest first. */
 const GPU_BACKENDS: BackendName[] = ['cuda', 'tensorflow'];
+/** cuda has kernels for few of tfjs's stock ops, and refuses a model that needs another. */
+const FOR_CUSTOM_MODELS: BackendName[] = ['tensorflow', 'cuda'];
 
 function whatCudaLacks(gpus: Gpu[]): string | undefined {
   if (!existsSync(CUDA_ADDON))
@@ -70,14 +72,20 @@ function chooseGpus(options: DeviceOptions, logger: Logger): Gpu[] {
   return wanted.map((index) => present[index]);
 }
 
-function chooseBackend(wanted: DeviceOptions['backend'], gpus: Gpu[], logger: Logger): BackendName {
+function chooseBackend(
+  wanted: DeviceOptions['backend'],
+  gpus: Gpu[],
+  isCustomModel: boolean,
+  logger: Logger,
+): BackendName {
   if (wanted === 'auto' && gpus.length === 0) {
     const missing = whatIsMissing('native');
     if (missing) logger.warn(`This will be very slow: ${missing}`);
     return missing ? 'cpu' : 'native';
   }
   const complaints: string[] = [];
-  for (const backend of wanted === 'auto' ? GPU_BACKENDS : [wanted]) {
+  const preferred = isCustomModel ? FOR_CUSTOM_MODELS : GPU_BACKENDS;
+  for (const backend of wanted === 'auto' ? preferred : [wanted]) {
     if (gpus.length > 0 && !GPU_BACKENDS.includes(backend))
       throw new Error(`The ${backend} backend cannot use "devices"`);
     const missing = whatIsMissing(backend, gpus);
@@ -102,9 +110,14 @@ function whyNoBfloat16(backend: BackendName, purpose: Purpose): string | undefin
 }
 
 /** Settles `auto`, and says in the log what will run. */
-export function chooseHardware(options: DeviceOptions, purpose: Purpose, logger: Logger): Hardware {
+export function chooseHardware(
+  options: DeviceOptions,
+  purpose: Purpose,
+  logger: Logger,
+  { isCustomModel = false } = {},
+): Hardware {
   const gpus = chooseGpus(options, logger);
-  const backend = chooseBackend(options.backend, gpus, logger);
+  const backend = chooseBackend(options.backend, gpus, isCustomModel, logger);
   const isReduced = options.fp16 || (options.precision[0] ?? 'float32') !== 'float32';
   const obstacle = isReduced && whyNoBfloat16(backend, purpose);
   const precision = isReduced && !obstacle ? 'bfloat16' : 'float32';

@@ -4,7 +4,7 @@ export const deviceOptions = {
   backend: choice(
     ['auto', 'native', 'cuda', 'tensorflow', 'cpu'],
     'auto',
-    "What does the arithmetic: graphgroup's compiled code for CPUs (native) or NVIDIA GPUs (cuda), libtensorflow, or slow JavaScript (cpu). auto means native on CPUs, and on GPUs cuda if it is set up, else tensorflow",
+    "What does the arithmetic: graphgroup's compiled code for CPUs (native) or NVIDIA GPUs (cuda), libtensorflow, or slow JavaScript (cpu). auto means native on CPUs, and on GPUs cuda if it is set up, else tensorflow. For a custom model on GPUs, tensorflow comes first",
     { own: true },
   ),
   'cpu-threads': count(0, 'CPU cores to compute on, each as one device. 0 picks a number', {

@@ -159,7 +159,13 @@ export class ThreadReplica implements Replica {
     }
     // Only now, since their module takes time and memory that fused ops alone do not need.
     registerStockGradients();
-    const { value, grads } = tf.variableGrads(computeLoss, Object.values(this.variables));
+    const byTape = (): ReturnType<typeof tf.variableGrads> =>
+      tf.variableGrads(computeLoss, Object.values(this.variables));
+    // Only a custom model has variables of its own.
+    const { value, grads } =
+      backend instanceof CudaBackend && this.model.variables
+        ? backend.withoutFallbacks(byTape)
+        : byTape();
     this.collect(grads);
     return value;
   }

@@ -1,7 +1,6 @@
 // Puts a run together: devices, task, starting state, runtime, scheduler and graph group, in that order.
 import { randomInt } from 'node:crypto';
 import type { Logger } from 'pino';
-import { chooseHardware } from '../backends/choose.js';
 import { sum, withCommas } from '../common/numbers.js';
 import type { Resolved } from '../config/resolve.js';
 import type { TrainingData } from '../models/custom/tensor-data.js';
@@ -35,6 +34,7 @@ import { takeTensors } from './tasks/pretrained.js';
 import type { Origin, Task } from './tasks/task.js';
 import { textTask } from './tasks/text.js';
 import { TrainingRun } from './training-loop.js';
+import { trainingHardware } from './workers/hardware.js';
 import { LocalDevices, type RuntimeSetup } from './workers/local-devices.js';
 import { LocalRuntime, withLoadingAdvice } from './workers/local-runtime.js';
 
@@ -73,7 +73,7 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   const hooks = await loadHooks(request.hooks, values['valid-hooks']);
   const local = new LocalDevices(
     values,
-    chooseHardware(values, 'training', logger),
+    trainingHardware(values, logger),
     logger,
     leader?.shareOf(0),
   );

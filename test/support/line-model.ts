@@ -5,10 +5,10 @@ import createLine, { data as lineData } from '../fixtures/models/line.js';
 import { customTrainer } from './api.js';
 import { expectClose } from './compare.js';
 
-/** Trains models/line.js with these options, and loads its weights and its state back. */
-export async function expectLineToTrain(mode) {
+/** Trains models/line.js, or a module like it, with these options, and loads its weights and its state back. */
+export async function expectLineToTrain(mode, module = 'line.js') {
   const options = { optimizer: 'sgd', 'learn-rate': 0.2, after: '25e', ...mode };
-  const { trainer, model } = customTrainer('models/line.js', options);
+  const { trainer, model } = customTrainer(`models/${module}`, options);
   expect(await trainer.train()).toEqual({
     updates: 100,
     metrics: {},

@@ -4,6 +4,7 @@ import type { Precision } from '../options.js';
 import { cuda } from './addon.js';
 import { ArenaArray, GpuArray } from './gpu-array.js';
 import type { GpuKernels } from './kernels.js';
+import { missingKernel } from './missing-kernel.js';
 import type { Stream } from './streams.js';
 import { WeightCopies } from './weight-copies.js';
 
@@ -25,6 +26,7 @@ class Storage {
 export class CudaBackend extends NativeBackend<GpuKernels> {
   override readonly precision: Precision;
   readonly weightCopies: WeightCopies;
+  private refusesFallbacks = false;
 
   constructor(
     /** It must be this thread's current one. */
@@ -49,6 +51,21 @@ export class CudaBackend extends NativeBackend<GpuKernels> {
     cuda().takePeakBytes();
     action();
     return cuda().takePeakBytes();
+  }
+
+  /** Throws at the first kernel of `action` that would run in JavaScript, before it does. */
+  withoutFallbacks<T>(action: () => T): T {
+    this.refusesFallbacks = true;
+    try {
+      return action();
+    } finally {
+      this.refusesFallbacks = false;
+    }
+  }
+
+  override noteFallback(kernelName: string): void {
+    if (this.refusesFallbacks) throw missingKernel(kernelName);
+    super.noteFallback(kernelName);
   }
 
   override precisionOf({ dataId }: TensorInfo): Precision {

@@ -1,7 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { hostname } from 'node:os';
 import { type Logger, pino } from 'pino';
-import { chooseHardware } from '../../backends/choose.js';
 import { RelayedError } from '../../common/errors.js';
 import type { ParameterSpec } from '../../models/model.js';
 import type { World } from '../../mpi/world.js';
@@ -13,6 +12,7 @@ import { textModelSource } from '../../translation/inference.js';
 import type { TrainingResult } from '../events.js';
 import type { CoreShare } from '../graph-group/settings.js';
 import type { TrainingOptions } from '../options/all.js';
+import { trainingHardware } from '../workers/hardware.js';
 import { type Equipment, LocalDevices, type RuntimeSetup } from '../workers/local-devices.js';
 import { withLoadingAdvice } from '../workers/local-runtime.js';
 import { type Brief, briefOf, MACHINE_OPTIONS } from './agreement.js';
@@ -78,12 +78,7 @@ export class Follower {
 
   equip(share: CoreShare): Equipment {
     const { options, logger } = this;
-    this.local = new LocalDevices(
-      options,
-      chooseHardware(options, 'training', logger),
-      logger,
-      share,
-    );
+    this.local = new LocalDevices(options, trainingHardware(options, logger), logger, share);
     return this.local.equipment;
   }
 

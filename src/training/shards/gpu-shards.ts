@@ -26,7 +26,7 @@ export class GpuShards {
   ) {
     if (hostOnlyReason)
       throw new Error(
-        `${hostOnlyReason}, which cannot be applied to shards on a GPU. Add --optimizer-offload`,
+        `${hostOnlyReason}, which cannot be applied to shards on a GPU. Add --optimizer-offload, or for a LayersModel give --backend tensorflow`,
       );
     try {
       for (const [i, shard] of shared.shards.entries())
