@@ -85,7 +85,7 @@ const RATES = [0.02, 0.05, 0, 0.01];
 
 describe.for(Object.keys(OPTIMIZERS))('%s', (name) => {
   const expected = async (turns) =>
-    valuesOf(await byTfjs(modelWith(name), Array(turns).fill(RATES).flat()));
+    valuesOf(await byTfjs(modelWith(name), Array.from({ length: turns }, () => RATES).flat()));
 
   test('gives the weights of trainOnBatch while the rate changes', async () => {
     for (const kernels of [plainKernels, flatKernels()]) {
