@@ -1,7 +1,8 @@
 // A user's program, which package.test.ts compiles and runs against the installed package.
 import { writeFile } from 'node:fs/promises';
 import { scalar, variable, zeros } from '@tensorflow/tfjs-core';
-import { loadWeights, Trainer, Translator } from 'graphgroup';
+import { callbacks, type History, sequential } from '@tensorflow/tfjs-layers';
+import { fit, loadWeights, Trainer, Translator } from 'graphgroup';
 import type { CustomModel, TrainerOptions, TrainingResult, ValidationHook } from 'graphgroup';
 
 const options: TrainerOptions = {
@@ -56,6 +57,11 @@ export function mistakes(): void {
   void new Trainer({}, { hooks: { name: () => 'good' } });
   // @ts-expect-error A batch holds tensors.
   void new Trainer({}, { data: [1] });
+  const [layered, xs] = [sequential(), zeros([1])];
+  const args = { validationSplit: 0.1, callbacks: callbacks.earlyStopping() };
+  void (fit(layered, xs, [xs], args, { seed: 1 }) satisfies Promise<History>);
+  // @ts-expect-error graphgroup's options go in the next argument.
+  void fit(layered, xs, xs, { seed: 1 });
   // @ts-expect-error It takes a list of lines.
   void translator.translate('a line');
 }

@@ -155,6 +155,7 @@ describe(
         expect(existsSync(join(project, 'vocab.spm'))).toBe(true);
         expect(linesOf(readFileSync(join(project, 'test.out'), 'utf8'))).toHaveLength(4);
         expect(output).toMatch(/^length \d+$/m);
+        expect(Number(/^Accuracy: (.*)/m.exec(output)[1])).toBeGreaterThan(0.8);
       });
 
       test("the manual's commands for tokenised text train, translate and score", async () => {
