@@ -2,7 +2,7 @@
 
 export { loadWeights } from './api/load-weights.js';
 export { Trainer, type TrainerExtras, type TrainerOptions } from './api/trainer.js';
-export { Translator, type TranslatorOptions } from './api/translator.js';
+export { type DetailOptions, type TranslateOptions, Translator, type TranslatorOptions } from './api/translator.js';
 export type { TrainingData } from './models/custom/tensor-data.js';
 export type { CustomModel } from './models/custom/user-model.js';
 export type { Tensors } from './models/custom/variables-model.js';
@@ -15,4 +15,6 @@ export type {
   ValidationEvent,
   ValidationFailure,
 } from './training/events.js';
+export type { ScoredTranslation, TranslatedLine } from './translation/details.js';
+export type { AlignmentLink } from './translation/line-by-line.js';
 export type { HookContext, ValidationHook } from './validation/hooks.js';

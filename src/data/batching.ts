@@ -48,9 +48,15 @@ export function sortedByLength({ source, target }: Lengths, order: SortOrder): n
   return greatestFirst(sentences, (a, b) => keys[a] < keys[b]);
 }
 
+/** Whether a batch with so many sentences and source tokens takes no more. */
+export function isFull(sentences: number, words: number, size: BatchSize): boolean {
+  const wordLimit = size['mini-batch-words'];
+  return wordLimit > 0 ? words > wordLimit : sentences === size['mini-batch'];
+}
+
 /** `sentences` are indices into `lengths`. */
 export function cutByLength(sentences: number[], lengths: Lengths, size: BatchSize): number[][] {
-  const { fit, 'mini-batch-words': wordLimit, 'mini-batch': sentenceLimit } = size;
+  const { fit } = size;
   const { source, target } = lengths;
   const batches: number[][] = [];
   let batch: number[] = [];
@@ -58,8 +64,7 @@ export function cutByLength(sentences: number[], lengths: Lengths, size: BatchSi
   let share = 0;
   for (const sentence of sentences) {
     const own = fit ? shareOf(fit, Math.max(source[sentence], target[sentence])) : 0;
-    const isFull = wordLimit > 0 ? words > wordLimit : batch.length === sentenceLimit;
-    if (batches.length === 0 || (fit ? share + own > 1 : isFull)) {
+    if (batches.length === 0 || (fit ? share + own > 1 : isFull(batch.length, words, size))) {
       batch = [];
       batches.push(batch);
       words = 0;

@@ -22,6 +22,7 @@ export interface Vocabulary {
   encode(line: string): number[];
   /** End markers are left out. */
   decode(ids: number[]): string;
+  tokenOf(id: number): string;
   /** A hash of the token of each id, whatever the form of the file. A segmenter that lies apart adds its own. */
   fingerprint(): string;
   /** Draws other segmentations of encoded text, where the vocabulary has any. */
@@ -97,6 +98,7 @@ export function wordVocabulary(idOf: Map<string, number>): Vocabulary {
   }
   const end = requiredId(END, 'eos', 0);
   const unknown = requiredId(UNKNOWN, 'UNK', 1);
+  const tokenOf = (id: number): string => words[id] ?? (id === end ? END : UNKNOWN);
   let table: WordTable | undefined;
   let isOfPieces: boolean | undefined;
 
@@ -127,8 +129,9 @@ export function wordVocabulary(idOf: Map<string, number>): Vocabulary {
     decode: (ids) =>
       ids
         .filter((id) => id !== end)
-        .map((id) => words[id] ?? UNKNOWN)
+        .map(tokenOf)
         .join(' '),
+    tokenOf,
     // Models store it, so the way it is computed must not change.
     fingerprint: () => shortHash(JSON.stringify(words)),
     recipe: () => (table ??= wordTable(idOf, end, unknown)),

@@ -8,6 +8,7 @@ export { isReadOnce, isStandardInput, textFile, type TextSource } from './text-f
 
 /** A line feed is not counted. */
 export const LONGEST_LINE_BYTES = 2 ** 20;
+export const TOO_LONG = 'longer than the limit of 1 MiB. Split it into sentences';
 
 const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
 const [LINE_FEED, CARRIAGE_RETURN] = Buffer.from('\n\r');
@@ -22,7 +23,7 @@ function faultsIn(block: LineBlock, name: string, linesBefore: number): Map<numb
     if (line.length <= LONGEST_LINE_BYTES && isUtf8(line)) continue;
     const cause =
       line.length > LONGEST_LINE_BYTES
-        ? 'longer than the limit of 1 MiB. Split it into sentences'
+        ? TOO_LONG
         : 'the text is not UTF-8. Convert it, for example with iconv';
     faults.set(i, new Error(`${name}, line ${linesBefore + i + 1}: ${cause}`));
   }

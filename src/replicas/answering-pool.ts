@@ -16,12 +16,28 @@ export class AnsweringPool extends DevicePool<typeof ReplicaWorker> {
     this.notify = onlyOnce(logger);
   }
 
-  /** One call must end before the next begins. The next gets new workers if this one fails. */
-  async ask<Query, Answer>(queries: Query[], signal?: AbortSignal): Promise<Answer[]> {
+  /** As with `withWorkers`, one call must end before the next begins. */
+  ask<Query, Answer>(queries: Query[], signal?: AbortSignal): Promise<Answer[]> {
+    return this.withWorkers(() =>
+      askDevices<Query, Answer>(this.devices, queries, this.notify, signal),
+    );
+  }
+
+  /**
+   * Gives `work` a function for each worker, which asks that worker alone. If a worker is lost, `work`
+   * must let its other queries end and then reject, and it is run again with a new worker.
+   * One call must end before the next begins. The next gets new workers if this one fails.
+   */
+  async withWorkers<Query, Answer, Result>(
+    work: (workers: ((queries: Query[]) => Promise<Answer[]>)[]) => Promise<Result>,
+  ): Promise<Result> {
     await this.forgetFinalFailure();
     this.rounds++;
+    const workers = this.devices.map(
+      (device) => (queries: Query[]) => askDevices<Query, Answer>([device], queries, this.notify),
+    );
     return withRecovery(
-      () => askDevices<Query, Answer>(this.devices, queries, this.notify, signal),
+      () => work(workers),
       () => {
         this.requireReplaceable(this.rounds);
         return this.replaceFailed();

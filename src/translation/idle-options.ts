@@ -13,8 +13,8 @@ export function idleInTranslation(options: TranslationOptions, model: ModelInUse
 
 /** What a Translator may find in a config for the command. */
 export function idleInTranslator(options: TranslationOptions): string[] {
-  const names = ['input', 'tsv', 'input-types', 'n-best', 'alignment', 'word-scores'] as const;
+  const names = ['input', 'tsv', 'input-types'] as const;
   const unused = Object.fromEntries(names.map((name) => [name, ownTranslationOptions[name]]));
-  const always = (): string => 'a Translator takes strings and gives plain translations';
+  const always = (): string => 'a Translator takes strings';
   return idleNotes(idleWhen(always, unused), options, options);
 }

@@ -126,9 +126,14 @@ export class UnusableLines {
   }
 }
 
-/** `attention` has a row for each target token. Links are written source-target. */
-export function formatAlignment(attention: number[][], kind: string): string {
-  if (kind === 'soft') return attention.map((row) => row.map(significant).join(',')).join(' ');
+/** The places of a source token and a target token, counted from 0. */
+export interface AlignmentLink {
+  source: number;
+  target: number;
+}
+
+/** `attention` has a row for each target token. `kind` is hard or a threshold. */
+export function linksOf(attention: number[][], kind: string): AlignmentLink[] {
   const threshold = kind === 'hard' ? 1 : Number(kind);
   const links = attention.flatMap((row, target) => {
     const sources =
@@ -137,8 +142,13 @@ export function formatAlignment(attention: number[][], kind: string): string {
         : [...row.keys()].filter((i) => row[i] > threshold);
     return sources.map((source) => ({ source, target }));
   });
-  return links
-    .toSorted((a, b) => a.source - b.source)
+  return links.toSorted((a, b) => a.source - b.source);
+}
+
+/** Links are written source-target. */
+export function formatAlignment(attention: number[][], kind: string): string {
+  if (kind === 'soft') return attention.map((row) => row.map(significant).join(',')).join(' ');
+  return linksOf(attention, kind)
     .map(({ source, target }) => `${source}-${target}`)
     .join(' ');
 }

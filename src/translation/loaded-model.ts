@@ -37,6 +37,10 @@ async function loadModel(
   return { ...model, options: { ...options, searchesRawHistory } };
 }
 
+function withAdvice<T>(work: () => Promise<T>): Promise<T> {
+  return withMemoryAdvice('running the model', 'Lower mini-batch', work);
+}
+
 /** A model or an ensemble, ready for queries. */
 export interface ModelInUse {
   architecture: Architecture;
@@ -47,6 +51,8 @@ export interface ModelInUse {
 export interface LoadedModel<Options> extends ModelInUse {
   /** The command's options, with the vocabularies and search that came with the model where none were given. */
   options: Options;
+  /** For work that chooses each worker's queries itself. `AnsweringPool` gives the rules. */
+  withWorkers(work: (workers: Ask[]) => Promise<void>): Promise<void>;
 }
 
 /** Devices that run trained models. They start at once, to be ready when the files are read. */
@@ -97,12 +103,12 @@ export class InferencePool<Options extends LoadingOptions> {
     await pool.load((worker, i) =>
       worker.load({ ...hardware, gpu: hardware.gpus[i], model, cores: cores[i] }),
     );
-    const ask: Ask = (queries) =>
-      withMemoryAdvice('running the model', 'Lower mini-batch', () => pool.ask(queries));
     const vocabs = stored.map(({ path }) => path);
     // Score has options of the same names, for other things.
     const own = 'beam-size' in values ? pickOptions(searchOptions, { ...search, ...given }) : {};
-    return { architecture, vocabularies, ask, options: { ...values, ...own, vocabs } };
+    return { architecture, vocabularies, options: { ...values, ...own, vocabs },
+ ask: (queries) => withAdvice(() => pool.ask(queries)),
+ withWorkers: (work) => withAdvice(() => pool.withWorkers(work)) };
   }
 
   close(): Promise<void> {

@@ -134,6 +134,12 @@ export const ownTranslationOptions = {
   ...loadingOptions,
 };
 
+/** Those that each call of a Translator may set. */
+export const detailOptions = {
+  'n-best': ownTranslationOptions['n-best'],
+  alignment: lineOptions.alignment,
+};
+
 export const ownScoringOptions = {
   ...configOptions,
   model: path('model.npz', 'The model: a file, or a folder as it was published', {

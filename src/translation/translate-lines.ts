@@ -1,15 +1,16 @@
 // The one way from lines to translations, for the command, the API, hooks and validation.
-import type { Logger } from 'pino';
+import type { Values } from '../config/option.js';
 import { pickOptions } from '../config/resolve.js';
 import type { BatchSize } from '../data/batching.js';
 import { sideCount } from '../models/transformer/architecture.js';
 import type { Hypothesis, SearchSettings } from './beam-search.js';
+import { encodeGiven, type LineOrigin } from './given-lines.js';
 import { scoreExamples, searchExamples } from './inference.js';
-import { answerUsable, type EncodedLine, encodeWithin, type LengthLimit } from './line-by-line.js';
+import { answerUsable, type EncodedLine, type LengthLimit } from './line-by-line.js';
 import type { ModelInUse } from './loaded-model.js';
-import { type SearchOptions, searchOptions } from './options.js';
+import { type detailOptions, type SearchOptions, searchOptions } from './options.js';
 
-type Options = SearchOptions & BatchSize & { 'allow-special'?: boolean };
+export type FindingOptions = SearchOptions & BatchSize & { 'allow-special'?: boolean };
 
 export interface Translation extends Hypothesis {
   text: string;
@@ -17,19 +18,26 @@ export interface Translation extends Hypothesis {
   alignment?: number[][];
 }
 
-interface Request {
-  /** Of each model in an ensemble. */
-  weights?: number[];
+export interface Wanted {
   /** Whether every finished hypothesis is wanted, and not only the best. */
   nBest?: boolean;
   aligned?: boolean;
+}
+
+interface Request extends Wanted {
+  /** Of each model in an ensemble. */
+  weights?: number[];
+}
+
+export function wantedBy(options: Values<typeof detailOptions>): Wanted {
+  return { nBest: options['n-best'], aligned: options.alignment !== '' };
 }
 
 /** The translations of each line, best first, or why it has none. */
 export async function findTranslations(
   lines: (EncodedLine | Error)[],
   { ask, vocabularies: [, target] }: Pick<ModelInUse, 'ask' | 'vocabularies'>,
-  options: Options,
+  options: FindingOptions,
   request: Request = {},
 ): Promise<(Translation[] | Error)[]> {
   const settings: SearchSettings = {
@@ -69,33 +77,24 @@ export async function findTranslations(
   return results;
 }
 
-interface Caller extends Pick<Request, 'weights'> {
-  logger: Logger;
-  /** What messages call the lines. */
-  inputName?: string;
-  /** The option that gave the value of max-length, if it is another. */
-  limitName?: string;
-}
-
-function orThrow<T>(result: T | Error): T {
+export function orThrow<T>(result: T | Error): T {
   if (result instanceof Error) throw result;
   return result;
+}
+
+export function requireTranslationModel({ architecture }: ModelInUse): void {
+  if (sideCount(architecture) === 1) throw new Error('A language model does not translate');
 }
 
 /** The best translation of each line, as text. It fails if any line cannot be used. */
 export async function translateLines(
   texts: string[],
   model: ModelInUse,
-  options: Options & LengthLimit,
-  { logger, weights, inputName = 'The input', limitName }: Caller,
+  options: FindingOptions & LengthLimit,
+  origin: LineOrigin,
 ): Promise<string[]> {
-  if (sideCount(model.architecture) === 1) throw new Error('A language model does not translate');
-  if (!Array.isArray(texts) || texts.some((text) => typeof text !== 'string'))
-    throw new Error('translate takes an array of strings');
-  const lines = texts.map((text, line) => {
-    const input = { line, texts: [text], locations: [`${inputName}, line ${line + 1}`] };
-    return orThrow(encodeWithin(input, model, options, logger, limitName));
-  });
-  const results = await findTranslations(lines, model, options, { weights });
+  requireTranslationModel(model);
+  const lines = (await encodeGiven(texts, model, options, origin)).map(orThrow);
+  const results = await findTranslations(lines, model, options);
   return results.map((result) => orThrow(result)[0].text);
 }

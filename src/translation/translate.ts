@@ -9,7 +9,8 @@ import { inputFiles, readInputLines } from './input-lines.js';
 import { encodeInput, formatAlignment, NO_SCORE, UnusableLines, usableOf } from './line-by-line.js';
 import { InferencePool } from './loaded-model.js';
 import type { translationOptions } from './options.js';
-import { findTranslations, type Translation } from './translate-lines.js';
+import { type Translation, wantedBy } from './translate-lines.js';
+import { TranslationQueue } from './translation-queue.js';
 
 type Options = Values<typeof translationOptions>;
 
@@ -45,7 +46,6 @@ export async function* translate(
 ): AsyncGenerator<string[]> {
   // Fails before the threads start.
   const weights = weightsOf(values);
-  const request = { weights, nBest: values['n-best'], aligned: values.alignment !== '' };
   const files = inputFiles('input', values.input, 1, values, logger);
   if (values.input.some(isTmx))
     throw new Error(
@@ -60,11 +60,12 @@ export async function* translate(
     }
     for (const note of idleInTranslation(model.options, model)) logger.info(note);
     const { options } = model;
+    const queue = new TranslationQueue(model, weights);
     const began = performance.now();
     const groups = readInputLines(files, values.tsv, logger);
     let words = 0;
     for await (const { inputs, lines } of encodeInput(groups, model, options, logger)) {
-      const results = await findTranslations(lines, model, options, request);
+      const results = await queue.translate(lines, wantedBy(values));
       unusable.record(results);
       for (const { sides } of usableOf(lines)) words += sides[0].length;
       yield inputs.flatMap(({ line }, i) =>

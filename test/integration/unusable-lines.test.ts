@@ -213,12 +213,12 @@ test('a Translator rejects a line that it cannot use, and logs a cut', async () 
   await expect(strict.translate(['dog', LONG])).rejects.toThrow('The input, line 2: 61 tokens');
   await strict.close();
   const cutting = await Translator.load(
-    { ...options, 'max-length-crop': true, 'n-best': true },
+    { ...options, 'max-length-crop': true, tsv: true },
     { logger },
   );
   await cutting.translate(['dog', LONG]);
   await cutting.close();
   expect(log.join('\n')).toMatch(
-    /No effect from n-best: [^]*The input, line 2: 61 tokens .* is cut/,
+    /No effect from tsv: [^]*The input, line 2: 61 tokens .* is cut/,
   );
 });

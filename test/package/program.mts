@@ -2,7 +2,7 @@
 import { writeFile } from 'node:fs/promises';
 import { scalar, variable, zeros } from '@tensorflow/tfjs-core';
 import { loadWeights, Trainer, Translator } from 'graphgroup';
-import type { CustomModel, TrainerOptions, TrainingResult, ValidationHook } from 'graphgroup';
+import type { CustomModel, TrainerOptions, TrainingResult, TranslatedLine, ValidationHook } from 'graphgroup';
 
 const options: TrainerOptions = {
   model: 'typed.npz',
@@ -25,6 +25,12 @@ await using translator = await Translator.load({
   'cpu-threads': 1,
 });
 const translations: string[] = await translator.translate(['a dog runs']);
+const [detailed]: TranslatedLine[] = await translator.translateDetailed(['a dog runs'], {
+  'n-best': true,
+  alignment: 0.2,
+  signal: new AbortController().signal,
+});
+translations.push(detailed.translations[0].text);
 
 // One step of SGD at rate 0.25, down the square of 1, ends at 0.5.
 await writeFile(
@@ -58,4 +64,8 @@ export function mistakes(): void {
   void new Trainer({}, { data: [1] });
   // @ts-expect-error It takes a list of lines.
   void translator.translate('a line');
+  // @ts-expect-error There is no such alignment.
+  void translator.translateDetailed([], { alignment: 'firm' });
+  // @ts-expect-error A link is two numbers.
+  void detailed.translations[0].alignment?.[0].source.length;
 }

@@ -101,7 +101,7 @@ describe(
         result: expect.objectContaining({ updates: 2, metrics: { lines: 2 }, reason: 'after' }),
         updates: [1, 2],
         scores: { lines: 2 },
-        translations: [expect.any(String)],
+        translations: [expect.any(String), expect.any(String)],
         x: 0.5,
       });
     }
