@@ -2,7 +2,12 @@
 
 export { loadWeights } from './api/load-weights.js';
 export { Trainer, type TrainerExtras, type TrainerOptions } from './api/trainer.js';
-export { type DetailOptions, type TranslateOptions, Translator, type TranslatorOptions } from './api/translator.js';
+export {
+  type DetailOptions,
+  type TranslateOptions,
+  Translator,
+  type TranslatorOptions,
+} from './api/translator.js';
 export type { TrainingData } from './models/custom/tensor-data.js';
 export type { CustomModel } from './models/custom/user-model.js';
 export type { Tensors } from './models/custom/variables-model.js';

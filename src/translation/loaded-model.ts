@@ -106,9 +106,13 @@ export class InferencePool<Options extends LoadingOptions> {
     const vocabs = stored.map(({ path }) => path);
     // Score has options of the same names, for other things.
     const own = 'beam-size' in values ? pickOptions(searchOptions, { ...search, ...given }) : {};
-    return { architecture, vocabularies, options: { ...values, ...own, vocabs },
- ask: (queries) => withAdvice(() => pool.ask(queries)),
- withWorkers: (work) => withAdvice(() => pool.withWorkers(work)) };
+    return {
+      architecture,
+      vocabularies,
+      options: { ...values, ...own, vocabs },
+      ask: (queries) => withAdvice(() => pool.ask(queries)),
+      withWorkers: (work) => withAdvice(() => pool.withWorkers(work)),
+    };
   }
 
   close(): Promise<void> {

@@ -1,4 +1,4 @@
-// The one way from lines to translations, for the command, the API, hooks and validation.
+// The one way from lines to translations. The command and the API come here through a TranslationQueue.
 import type { Values } from '../config/option.js';
 import { pickOptions } from '../config/resolve.js';
 import type { BatchSize } from '../data/batching.js';

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { pino } from 'pino';
 import { silentLogger } from '#dist/common/logger.js';
@@ -5,23 +7,22 @@ import { resolveOptions } from '#dist/config/resolve.js';
 import { Translator } from '#dist/index.js';
 import { translationOptions } from '#dist/translation/options.js';
 import { translate } from '#dist/translation/translate.js';
-import { linesOf, marianCase } from '../support/files.js';
+import { linesOf, scratch } from '../support/files.js';
 
 const LONG = 'dog '.repeat(60);
 
-function setUp() {
-  const folder = marianCase('postnorm-adam');
-  const options = {
-    models: [folder.at('end.npz'), folder.at('start.npz')],
-    weights: [0.9, 0.1],
-    vocabs: [folder.at('vocab.yml'), folder.at('vocab.yml')],
-    'beam-size': 3,
-    normalize: 0.6,
-    'max-length': 50,
-    'cpu-threads': 2,
-  };
-  return { folder, options, source: ['', ...linesOf(folder.read('test.en'))] };
-}
+const at = (name) =>
+  fileURLToPath(new URL(`../marian-cases/postnorm-adam/${name}`, import.meta.url));
+const source = ['', ...linesOf(readFileSync(at('test.en'), 'utf8'))];
+const options = {
+  models: [at('end.npz'), at('start.npz')],
+  weights: [0.9, 0.1],
+  vocabs: [at('vocab.yml'), at('vocab.yml')],
+  'beam-size': 3,
+  normalize: 0.6,
+  'max-length': 50,
+  'cpu-threads': 2,
+};
 
 /** The command prints about six digits. */
 const near = (text) => expect.closeTo(Number(text), 3);
@@ -35,26 +36,34 @@ function parseEntry(entry, kind) {
     line: Number(line),
     text,
     score: near(score),
-    modelScores: features.split(/ ?F\d= /).slice(1).map(near),
+    modelScores: features
+      .split(/ ?F\d= /)
+      .slice(1)
+      .map(near),
     wordScores: wordScores.split(' ').slice(1).map(near),
     ...(kind === 'soft'
       ? { attention: parts.map((row) => row.split(',').map(near)) }
-      : { alignment: links.map(([source, target]) => ({ source, target })) }),
+      : { alignment: links.map(([from, to]) => ({ source: from, target: to })) }),
   };
 }
 
 describe('a Translator', () => {
-  let folder, options, source, translator;
+  let translator;
   beforeAll(async () => {
-    ({ folder, options, source } = setUp());
     translator = await Translator.load(options);
     return () => translator.close();
   });
 
   test.for(['soft', 'hard', 0.1])("gives the command's n-best list, aligned %s", async (kind) => {
     const details = { 'n-best': true, alignment: kind };
-    folder.write('in', source.join('\n'));
-    const raw = { ...options, ...details, 'word-scores': true, input: folder.at('in'), 'cpu-threads': 1 };
+    const folder = scratch({ in: source.join('\n') });
+    const raw = {
+      ...options,
+      ...details,
+      'word-scores': true,
+      input: folder.at('in'),
+      'cpu-threads': 1,
+    };
     const printed = [];
     for await (const group of translate(resolveOptions(translationOptions, raw), silentLogger()))
       printed.push(...group);
@@ -85,7 +94,9 @@ describe('a Translator', () => {
     for (const [i, line] of source.entries()) alone.push(await ask(line, i));
 
     const controller = new AbortController();
-    const huge = translator.translate(Array(200).fill(source).flat(), { signal: controller.signal });
+    const huge = translator.translate(Array.from({ length: 200 }, () => source).flat(), {
+      signal: controller.signal,
+    });
     const others = Promise.allSettled([huge, translator.translate(['dog', LONG])]);
     const plain = translator.translate(source);
     expect(await Promise.all(source.map(ask))).toEqual(alone);
@@ -99,11 +110,13 @@ describe('a Translator', () => {
 
   test('answers the other lines of a detailed call that has unusable ones', async () => {
     const results = await translator.translateDetailed([LONG, 'dog', 'x'.repeat(2 ** 20 + 1)]);
-    expect(results.map(({ translations, error }) => [translations.length, error?.message])).toEqual([
-      [0, expect.stringMatching(/^The input, line 1: 61 tokens/)],
-      [1, undefined],
-      [0, expect.stringMatching(/^The input, line 3: longer than the limit of 1 MiB/)],
-    ]);
+    expect(results.map(({ translations, error }) => [translations.length, error?.message])).toEqual(
+      [
+        [0, expect.stringMatching(/^The input, line 1: 61 tokens/)],
+        [1, undefined],
+        [0, expect.stringMatching(/^The input, line 3: longer than the limit of 1 MiB/)],
+      ],
+    );
   });
 
   test('ignores a byte-order mark and a carriage return, as the command does', async () => {
@@ -122,7 +135,6 @@ describe('a Translator', () => {
 });
 
 test('calls outlive a dead worker and a close, with the options of load as defaults', async () => {
-  const { options, source } = setUp();
   const workers = [];
   const collect = (worker) => workers.push(worker);
   process.on('worker', collect);

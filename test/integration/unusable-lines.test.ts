@@ -218,7 +218,5 @@ test('a Translator rejects a line that it cannot use, and logs a cut', async () 
   );
   await cutting.translate(['dog', LONG]);
   await cutting.close();
-  expect(log.join('\n')).toMatch(
-    /No effect from tsv: [^]*The input, line 2: 61 tokens .* is cut/,
-  );
+  expect(log.join('\n')).toMatch(/No effect from tsv: [^]*The input, line 2: 61 tokens .* is cut/);
 });

@@ -2,7 +2,13 @@
 import { writeFile } from 'node:fs/promises';
 import { scalar, variable, zeros } from '@tensorflow/tfjs-core';
 import { loadWeights, Trainer, Translator } from 'graphgroup';
-import type { CustomModel, TrainerOptions, TrainingResult, TranslatedLine, ValidationHook } from 'graphgroup';
+import type {
+  CustomModel,
+  TrainerOptions,
+  TrainingResult,
+  TranslatedLine,
+  ValidationHook,
+} from 'graphgroup';
 
 const options: TrainerOptions = {
   model: 'typed.npz',

@@ -1,7 +1,7 @@
 // The queue, on workers that copy their input and answer when the test lets them.
 import { getEventListeners } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '#dist/common/numbers.js';
 import { defaultsOf } from '#dist/config/resolve.js';
@@ -24,14 +24,19 @@ async function someTurns() {
 function setUp(count, options = {}) {
   const batches = [];
   const held = [];
-  const ask = async ([{ source, settings }]) => {
+  const answer = async ({ source, settings }) => {
     let start = 0;
     const ids = Array.from(source.lengths, (length) => source.ids[(start += length) - 1]);
     batches.push(ids);
     await new Promise((resolve, reject) => held.push({ resolve, reject }));
     if (ids.includes(POISON)) throw new Error('out of cheese');
-    const beamOf = (id) => Array(settings.bestOnly ? 1 : 2).fill({ words: [id], score: 0 });
-    return [ids.map(beamOf)];
+    const beamOf = (id) => range(settings.bestOnly ? 1 : 2).map(() => ({ words: [id], score: 0 }));
+    return ids.map(beamOf);
+  };
+  const ask = async (queries) => {
+    const answers = [];
+    for (const query of queries) answers.push(await answer(query));
+    return answers;
   };
   const model = {
     vocabularies: [target, target],
