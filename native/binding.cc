@@ -8,6 +8,7 @@
 #include "expose.h"
 #include "layer-checks.h"
 #include "pages.h"
+#include "recurrent-checks.h"
 
 #if defined(__linux__)
 #include <unistd.h>
@@ -69,6 +70,7 @@ Napi::Array instructionSets(Napi::Env env) {
 Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exposeKernels(exports);
   GG_EACH_LAYER_KERNEL(GG_EXPOSE_CHECKED)
+  GG_EACH_RECURRENT_KERNEL(GG_EXPOSE_CHECKED)
   GG_EXPOSE(hasBfloat16Unit)
   GG_EXPOSE(useBfloat16Unit)
   GG_EXPOSE(getAffinity)
