@@ -21,7 +21,7 @@ import { reportConvergence } from './convergence.js';
 import { reportLargeCorpora } from './corpus.js';
 import { reportGpuModel } from './gpu-model/report.js';
 import { reportSamplingError } from './gpu-model/sampling-error.js';
-import { reportLayers } from './layers.js';
+import { layersParts } from './layers.js';
 import { compareProducts } from './products.js';
 import { reportQuality } from './quality.js';
 import { compareRanks } from './ranks.js';
@@ -130,7 +130,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
     batches: reportBatches,
     convergence: reportConvergence,
     corpus: reportLargeCorpora,
-    layers: reportLayers,
+    ...layersParts,
     quality: reportQuality,
     slow: compareWithSlowWorker,
     ranks: compareRanks,
@@ -140,7 +140,10 @@ const wanted =
   process.argv.length > 2 ? process.argv.slice(2) : ['tiny', 'base', 'products', 'layers'];
 const lacksData =
   wanted.some(
-    (name) => !['batches', 'corpus', 'gpu-model', 'gpu-model-error', 'layers'].includes(name),
+    (name) =>
+      !['batches', 'corpus', 'gpu-model', 'gpu-model-error', ...Object.keys(layersParts)].includes(
+        name,
+      ),
   ) && !existsSync(join(corpus, 'tiny.yml'));
 if (!wanted.every((name) => parts.has(name)) || lacksData) {
   console.error(

@@ -1,20 +1,36 @@
-// What every trainer is given in `npm run bench -- layers`: one model, its start, and its batches.
-import type { LayersModel } from '@tensorflow/tfjs-layers';
+// What every trainer is given in `npm run bench -- layers`: a model and its examples.
+import type { LayersModel, layers as Layers } from '@tensorflow/tfjs-layers';
 import tfl = require('@tensorflow/tfjs-layers');
 import { tf } from '#dist/backends/tf.js';
-import { range } from '#dist/common/numbers.js';
-import { Random } from '#dist/common/random.js';
+import type { Random } from '#dist/common/random.js';
 
-export const [BATCH, TRAINING_EXAMPLES, EPOCHS] = [128, 3072, 3];
+export const BATCH = 128;
+export const EPOCHS = 3;
 /** tfjs's defaults for Adam. */
-export const [RATE, BETAS, EPSILON] = [0.001, [0.9, 0.999], 1e-7];
+export const ADAM = { rate: 0.001, betas: [0.9, 0.999], epsilon: 1e-7 };
 
-const [INPUTS, HIDDEN, CLASSES] = [784, [512, 256], 10];
-const HELD_OUT_EXAMPLES = 2048;
-/** A class is several clusters, so that no linear model separates it, and they overlap in the noise. */
-const [CLUSTERS, FEATURES, SPREAD, PIXEL_NOISE] = [40, 16, 0.7, 0.5];
+const HELD_OUT_EXAMPLES = 1024;
 
-export type Examples = Record<'xs' | 'ys', tf.Tensor2D>;
+/** Each has a module `layers-NAME.ts`, and a model of the same name in peers/torch_layers.py. */
+export const MODELS = ['dense', 'convolutional', 'lstm'] as const;
+export type ModelName = (typeof MODELS)[number];
+
+export type Examples = Record<'xs' | 'ys', tf.Tensor>;
+
+interface TaskModule {
+  default(): LayersModel;
+  examples(count: number, seed: number): Examples;
+  TRAINING_EXAMPLES: number;
+}
+
+export interface Task {
+  name: ModelName;
+  /** Its default export is `createModel`. */
+  module: URL;
+  createModel(): LayersModel;
+  training: Examples;
+  heldOut: Examples;
+}
 
 /** Seconds from the start to the end of each epoch and of everything, and the held-out accuracy afterwards. */
 export interface Outcome {
@@ -23,50 +39,38 @@ export interface Outcome {
   accuracy: number;
 }
 
-export default function createModel(): LayersModel {
-  const layers = [...HIDDEN, CLASSES].map((units, i) =>
-    tfl.layers.dense({
-      units,
-      ...(i === 0 && { inputShape: [INPUTS] }),
-      activation: i < HIDDEN.length ? 'relu' : 'softmax',
-      kernelInitializer: tfl.initializers.glorotUniform({ seed: i + 1 }),
-    }),
-  );
+export async function loadTask(name: ModelName): Promise<Task> {
+  const module = new URL(`layers-${name}.js`, import.meta.url);
+  const task: TaskModule = await import(module.href);
+  return {
+    name,
+    module,
+    createModel: task.default,
+    training: task.examples(task.TRAINING_EXAMPLES, 2),
+    heldOut: task.examples(HELD_OUT_EXAMPLES, 3),
+  };
+}
+
+export function compiled(layers: Layers.Layer[], loss: string): LayersModel {
   const model = tfl.sequential({ layers });
-  const optimizer = tf.train.adam(RATE, BETAS[0], BETAS[1], EPSILON);
-  model.compile({ loss: 'categoricalCrossentropy', optimizer });
+  const optimizer = tf.train.adam(ADAM.rate, ADAM.betas[0], ADAM.betas[1], ADAM.epsilon);
+  model.compile({ loss, optimizer, metrics: ['accuracy'] });
   return model;
 }
 
-function draw(random: Random, length: number, scale = 1): Float32Array {
+/** So that every run of tfjs starts from the same weights. */
+export function glorot(seed: number): ReturnType<typeof tfl.initializers.glorotUniform> {
+  return tfl.initializers.glorotUniform({ seed });
+}
+
+/** Uniform between `-scale` and `scale`. */
+export function draw(random: Random, length: number, scale = 1): Float32Array {
   return new Float32Array(length).map(() => scale * (2 * random.uniform() - 1));
 }
 
-/** Points around the clusters' centres, projected up to the inputs. */
-function examples(count: number, seed: number): Examples {
-  const [world, random] = [new Random(1), new Random(seed)];
-  const centres = range(CLUSTERS).map(() => draw(world, FEATURES));
-  const directions = range(FEATURES).map(() => draw(world, INPUTS, FEATURES ** -0.5));
-  const [xs, ys] = [draw(random, count * INPUTS, PIXEL_NOISE), new Float32Array(count * CLASSES)];
-  for (let row = 0; row < count; row++) {
-    const cluster = random.below(CLUSTERS);
-    ys[row * CLASSES + (cluster % CLASSES)] = 1;
-    for (const [feature, offset] of draw(random, FEATURES, SPREAD * Math.sqrt(3)).entries()) {
-      const [amount, direction] = [centres[cluster][feature] + offset, directions[feature]];
-      for (let i = 0; i < INPUTS; i++) xs[row * INPUTS + i] += amount * direction[i];
-    }
-  }
-  return { xs: tf.tensor2d(xs, [count, INPUTS]), ys: tf.tensor2d(ys, [count, CLASSES]) };
-}
-
-export function trainingExamples(): Examples {
-  return examples(TRAINING_EXAMPLES, 2);
-}
-
-export function heldOutAccuracy(model: LayersModel): number {
+export function accuracyOf(model: LayersModel, { xs, ys }: Examples): number {
   return tf.tidy(() => {
-    const { xs, ys } = examples(HELD_OUT_EXAMPLES, 3);
-    const isRight = tfl.metrics.categoricalAccuracy(ys, model.apply(xs) as tf.Tensor);
-    return tf.mean(isRight).dataSync()[0];
+    const [, accuracy] = model.evaluate(xs, ys, { batchSize: BATCH }) as tf.Scalar[];
+    return accuracy.dataSync()[0];
   });
 }

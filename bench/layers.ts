@@ -1,106 +1,140 @@
-// A dense LayersModel trained by `Trainer`, beside `model.fit` on tfjs's CPU backend and on tfjs-node.
-import { mkdtempSync } from 'node:fs';
+// LayersModels trained by graphgroup, beside `model.fit` on tfjs-node and the same models in PyTorch.
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { activateBackend } from '#dist/backends/activate.js';
 import { findTensorflow, tensorflowEnvironment } from '#dist/backends/tensorflow/installation.js';
 import { tf } from '#dist/backends/tf.js';
 import { loadWeights, Trainer } from '#dist/index.js';
+import type { Remote } from '#dist/threadpool/remote.js';
 import { WorkerProcess } from '#dist/threadpool/worker-process.js';
-import { median } from './comparison.js';
+import { median, ROUNDS } from './comparison.js';
 import type * as fitting from './layers-fit.js';
-import createModel, { BATCH, BETAS, EPOCHS, EPSILON, RATE } from './layers-task.js';
-import { type Examples, heldOutAccuracy, type Outcome } from './layers-task.js';
-import { TRAINING_EXAMPLES, trainingExamples } from './layers-task.js';
+import { accuracyOf, ADAM, BATCH, EPOCHS, loadTask, MODELS } from './layers-task.js';
+import type { ModelName, Outcome, Task } from './layers-task.js';
 
-const [CORES, ROUNDS] = [2, 3];
-const UPDATES_PER_EPOCH = TRAINING_EXAMPLES / BATCH;
-const BASELINE = "model.fit on tfjs's CPU backend";
+const CORES = 2;
 
-async function train(folder: string, data: Examples[], isSynchronous: boolean): Promise<Outcome> {
+async function trainWithGraphgroup(task: Task, folder: string): Promise<Outcome> {
+  const updatesPerEpoch = task.training.xs.shape[0] / BATCH;
+  const [xs, ys] = [task.training.xs, task.training.ys].map((all) =>
+    tf.split(all, updatesPerEpoch),
+  );
   const path = join(mkdtempSync(join(folder, 'layers-')), 'model.npz');
-  const [began, epochEnds] = [performance.now(), [] as number[]];
+  const epochEnds: number[] = [];
+  const began = performance.now();
   const elapsed = (): number => (performance.now() - began) / 1000;
   const trainer = new Trainer(
     {
       model: path,
-      'model-module': fileURLToPath(new URL('layers-task.js', import.meta.url)),
-      'learn-rate': RATE,
-      'optimizer-params': [...BETAS, EPSILON],
+      'model-module': fileURLToPath(task.module),
+      'learn-rate': ADAM.rate,
+      'optimizer-params': [...ADAM.betas, ADAM.epsilon],
       after: `${EPOCHS}e`,
       backend: 'native',
       'cpu-threads': CORES,
-      'sync-sgd': isSynchronous,
     },
-    { data },
+    { data: xs.map((batch, i) => ({ xs: batch, ys: ys[i] })) },
   );
   // The `epoch` event would be early: it comes when the last batch is handed out.
   trainer.on('update', ({ update }) => {
-    if (update % UPDATES_PER_EPOCH === 0) epochEnds.push(elapsed());
+    if (update % updatesPerEpoch === 0) epochEnds.push(elapsed());
   });
   await trainer.train();
-  const [seconds, model] = [elapsed(), createModel()];
+  const seconds = elapsed();
+  const model = task.createModel();
   await loadWeights(model, path);
-  return { epochEnds, seconds, accuracy: heldOutAccuracy(model) };
+  return { epochEnds, seconds, accuracy: accuracyOf(model, task.heldOut) };
 }
 
-async function fit(backend: 'cpu' | 'tensorflow'): Promise<Outcome> {
-  const threads = { TF_NUM_INTRAOP_THREADS: `${CORES}`, TF_NUM_INTEROP_THREADS: `${CORES}` };
-  const env = backend === 'cpu' ? process.env : { ...tensorflowEnvironment(), ...threads };
-  const worker = new WorkerProcess<typeof fitting>(
-    'model.fit',
-    new URL('layers-fit.js', import.meta.url),
-    env,
-  );
+async function inProcess<Result>(
+  env: NodeJS.ProcessEnv,
+  action: (remote: Remote<typeof fitting>) => Promise<Result>,
+): Promise<Result> {
+  const module = new URL('layers-fit.js', import.meta.url);
+  const worker = new WorkerProcess<typeof fitting>('model.fit', module, env);
   try {
-    return await worker.call.fit(backend);
+    return await action(worker.call);
   } finally {
     await worker.destroy();
   }
 }
 
-/** Examples a second: after the first epoch, and with start-up and saving. */
-function speedsOf(outcomes: Outcome[]): { steady: number; whole: number } {
-  const steady = outcomes.map(
-    ({ epochEnds }) => (EPOCHS - 1) / (epochEnds[EPOCHS - 1] - epochEnds[0]),
-  );
-  const whole = outcomes.map(({ seconds }) => EPOCHS / seconds);
-  return { steady: median(steady) * TRAINING_EXAMPLES, whole: median(whole) * TRAINING_EXAMPLES };
+function trainWithTensorflow({ name }: Task): Promise<Outcome> {
+  const threads = { TF_NUM_INTRAOP_THREADS: `${CORES}`, TF_NUM_INTEROP_THREADS: `${CORES}` };
+  const env = { ...tensorflowEnvironment(), ...threads };
+  return inProcess(env, (remote) => remote.fitOnTensorflow(name));
 }
 
-function rowOf(outcomes: Outcome[], baseline: Outcome[]): Record<string, number> {
-  const [{ steady, whole }, base] = [speedsOf(outcomes), speedsOf(baseline)];
+function trainWithPytorch({ name, training, heldOut }: Task, folder: string): Outcome {
+  const tensors = [training.xs, training.ys, heldOut.xs, heldOut.ys].map((tensor, i) => {
+    const path = join(folder, `${name}-${i}.bin`);
+    writeFileSync(path, tensor.dataSync());
+    return { path, dtype: tensor.dtype, shape: tensor.shape };
+  });
+  const settings = { name, tensors, threads: CORES, batch: BATCH, epochs: EPOCHS, ...ADAM };
+  const python = execFileSync('bench/peers/python.sh', { encoding: 'utf8' }).trim();
+  const output = execFileSync(python, ['bench/peers/torch_layers.py'], {
+    input: JSON.stringify(settings),
+    encoding: 'utf8',
+    // As in peers/torch-cpu.sh, freed memory stays in the process.
+    env: { ...process.env, MALLOC_MMAP_MAX_: '0', MALLOC_TRIM_THRESHOLD_: '8000000000' },
+  });
+  return JSON.parse(output);
+}
+
+/** Epochs a second after the first. */
+function steadySpeed({ epochEnds }: Outcome): number {
+  return (EPOCHS - 1) / (epochEnds[EPOCHS - 1] - epochEnds[0]);
+}
+
+/** A machine's speed drifts, so each ratio is taken within a round. */
+function rowOf(outcomes: Outcome[], ours: Outcome[], examples: number): Record<string, number> {
+  const middle = (digits: number, of: (outcome: Outcome, round: number) => number): number =>
+    Number(median(outcomes.map(of)).toFixed(digits));
   return {
-    'examples/s': Math.round(steady),
-    ratio: Number((steady / base.steady).toFixed(1)),
-    'with start-up': Math.round(whole),
-    'its ratio': Number((whole / base.whole).toFixed(1)),
-    'held-out accuracy': Number(median(outcomes.map(({ accuracy }) => accuracy)).toFixed(3)),
+    'examples/s': middle(0, (each) => steadySpeed(each) * examples),
+    'graphgroup over it': middle(2, (each, round) => steadySpeed(ours[round]) / steadySpeed(each)),
+    'whole run, s': middle(2, ({ seconds }) => seconds),
+    'over it, whole run': middle(2, ({ seconds }, round) => seconds / ours[round].seconds),
+    'held-out accuracy': middle(3, ({ accuracy }) => accuracy),
   };
 }
 
-export async function reportLayers(folder: string): Promise<void> {
+async function reportModel(name: ModelName, folder: string): Promise<void> {
   await activateBackend({ backend: 'native' });
-  const { xs, ys } = trainingExamples();
-  const cut = (all: tf.Tensor2D): tf.Tensor2D[] => tf.split(all, UPDATES_PER_EPOCH);
-  const [inputs, targets] = [cut(xs), cut(ys)];
-  const batches = inputs.map((batch, i) => ({ xs: batch, ys: targets[i] }));
-  const runs = Object.entries({
-    Trainer: () => train(folder, batches, false),
-    'Trainer with sync-sgd': () => train(folder, batches, true),
-    ...(findTensorflow() && { 'model.fit on tfjs-node': () => fit('tensorflow') }),
+  const task = await loadTask(name);
+  const trainers = Object.entries({
+    graphgroup: trainWithGraphgroup,
+    ...(findTensorflow() && { 'model.fit on tfjs-node': trainWithTensorflow }),
+    PyTorch: trainWithPytorch,
   });
-
-  // The baseline takes longer than all the rest together, so it runs once.
-  const outcomes: Record<string, Outcome[]> = { [BASELINE]: [await fit('cpu')] };
+  const outcomes: Record<string, Outcome[]> = {};
   for (let round = 0; round < ROUNDS; round++) {
-    for (const [name, run] of runs) (outcomes[name] ??= []).push(await run());
+    for (const [label, train] of trainers) (outcomes[label] ??= []).push(await train(task, folder));
   }
-  const rows = Object.entries(outcomes).map(([name, each]) => [
-    name,
-    rowOf(each, outcomes[BASELINE]),
+  const [examples] = task.training.xs.shape;
+  const rows = Object.entries(outcomes).map(([label, each]) => [
+    label,
+    rowOf(each, outcomes.graphgroup, examples),
   ]);
+  console.log(`The ${name} model, for ${EPOCHS} epochs of ${examples} examples:`);
   console.table(Object.fromEntries(rows));
+  if (name === 'dense') {
+    const speed = await inProcess(process.env, (remote) => remote.speedInJavaScript(name));
+    console.log(`model.fit on tfjs's CPU backend: ${Math.round(speed)} examples/s.`);
+  }
   if (!findTensorflow())
     console.log('tfjs-node is left out: "npm run setup:tensorflow" installs it.');
 }
+
+/** The benchmark's parts: `layers` for every model, and `layers-NAME` for one. */
+export const layersParts: Record<string, (folder: string) => Promise<void>> = {
+  async layers(folder) {
+    for (const name of MODELS) await reportModel(name, folder);
+  },
+  ...Object.fromEntries(
+    MODELS.map((name) => [`layers-${name}`, (folder: string) => reportModel(name, folder)]),
+  ),
+};
