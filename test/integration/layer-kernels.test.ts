@@ -21,7 +21,7 @@ async function expectOnEveryBuild(action, expected) {
 
 function withShape(op, row) {
   const inputs = Object.entries(row.shapes).map(([name, shape]) => [name, tf.ones(shape)]);
-  return { ...evaluate(op, row), shape: op(Object.fromEntries(inputs)).shape };
+  return { ...evaluate(op, row), shape: op(Object.fromEntries(inputs), row.attrs).shape };
 }
 
 test.for(layerTable)("$name equals the CPU backend's on every build", async (row) => {

@@ -20,7 +20,7 @@ import { cachedBuild, findProgram } from '../support/tools.js';
 const SANITIZE = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-O0'];
 const MODULE = new URL('../fixtures/sanitized-process.js', import.meta.url);
 const RULES = ['sgd', 'adagrad', 'adam', 'packedAdam', 'muon'];
-const KERNELS = ['kernels.h', 'layer-kernels.h'].flatMap((name) =>
+const KERNELS = ['kernels.h', 'layer-kernels.h', 'recurrent-kernels.h'].flatMap((name) =>
   projectFile(`native/${name}`).match(/(?<=\bDO\()\w+/g),
 );
 const ROWS = [...kernelTable, ...layerTable];

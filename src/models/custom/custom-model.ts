@@ -5,8 +5,10 @@ import { deriveSeed, Random } from '../../common/random.js';
 import { importFile } from '../../io/modules.js';
 import type { Model, ParameterSpec } from '../model.js';
 import { recordingCompiles } from './compile-arguments.js';
+import { fuseLayers } from './fused-layers.js';
 import { isMatrix } from './hidden-matrices.js';
 import { describeLayers, type LayersDescription } from './layers-description.js';
+import { withQuickOrthogonal } from './quick-orthogonal.js';
 import { rowsOf, tensorsOf, type Tree, treeOf } from './tensor-trees.js';
 import { asVariablesModel, isLayersModel } from './user-model.js';
 import type { VariablesModel } from './variables-model.js';
@@ -43,6 +45,7 @@ async function makeModel({ path, seed }: ModuleOptions): Promise<UserModel> {
   try {
     const given: unknown = typeof exported === 'function' ? await exported() : exported;
     const model = asVariablesModel(given);
+    if (isLayersModel(given)) fuseLayers(given);
     return { model, layers: isLayersModel(given) ? describeLayers(given) : undefined };
   } catch (error) {
     throw inContext(`The default export of ${path}`, error);
@@ -50,7 +53,7 @@ async function makeModel({ path, seed }: ModuleOptions): Promise<UserModel> {
 }
 
 async function userModel(options: ModuleOptions): Promise<UserModel> {
-  return (made ??= await recordingCompiles(() => makeModel(options)));
+  return (made ??= await recordingCompiles(() => withQuickOrthogonal(() => makeModel(options))));
 }
 
 /** The model's variables, with the values that it starts from, and the rest of a LayersModel. */

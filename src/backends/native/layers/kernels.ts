@@ -15,7 +15,7 @@ export type Reduction = (typeof REDUCTIONS)[number];
 
 type Ints = Int32Array;
 
-/** The kernels that only the CPU has. native/layer-kernels.h says what each computes. */
+/** The kernels that only the CPU has. native/layer-kernels.h and recurrent-kernels.h say what each computes. */
 // prettier-ignore
 export interface LayerKernels {
   mapUnary(op: number, x: Floats, y: Floats, low: number, high: number): void;
@@ -24,6 +24,11 @@ export interface LayerKernels {
   choose(condition: Floats, a: Floats, b: Floats, y: Floats): void;
   copyStrided(x: Floats, y: Floats, sizes: Ints, steps: Ints): void;
   reduceAxis(op: number, x: Floats, y: Floats, count: number, inner: number): void;
+  runCell(x: Floats, rows: Ints, w: Floats, h: Floats, c: Floats | undefined,
+    dropoutMask: Floats | undefined, y: Floats, saved: Floats | undefined, cell: Ints): void;
+  runCellBackward(dy: Floats, rows: Ints, w: Floats, h: Floats, dropoutMask: Floats | undefined,
+    y: Floats, saved: Floats, dx: Floats, dw: Floats, dh: Floats, dc: Floats | undefined,
+    cell: Ints): void;
   softmaxRows(x: Floats, y: Floats, width: number): void;
   convolve(x: Floats, filter: Floats, y: Floats, window: Ints): void;
   convolveBackwardInput(dx: Floats, filter: Floats, dy: Floats, window: Ints): void;

@@ -1,8 +1,10 @@
 // The stock kernels that tfjs's layers and losses need, beyond those of stock-kernels.ts. A GPU has none of them.
 import { tf } from '../../tf.js';
-import type { HostKernel } from '../stock-kernels.js';
+import type { HostBackend } from '../host-backend.js';
+import type { StockKernel } from '../stock-kernels.js';
 import { reduction, segmentSum, softmax, tile, transpose } from './axes.js';
 import { batchNorm, binary, cast, comparison, logicalAnd, select, unary } from './elementwise.js';
+import { concat, reverse, split } from './joins.js';
 import { batchMatMul, withBiasAndActivation } from './products.js';
 import {
   conv2d,
@@ -12,7 +14,9 @@ import {
   poolingGradient,
 } from './windows.js';
 
-export const layerKernels = new Map<string, HostKernel>([
+type LayerKernel = StockKernel<never, HostBackend, tf.TensorInfo | tf.TensorInfo[]>;
+
+export const layerKernels = new Map<string, LayerKernel>([
   [tf.Relu, unary('relu')],
   [tf.Step, unary('step', ({ alpha }: tf.StepAttrs) => [alpha])],
   [tf.ClipByValue, unary('clip', (to: tf.ClipByValueAttrs) => [to.clipValueMin, to.clipValueMax])],
@@ -52,6 +56,9 @@ export const layerKernels = new Map<string, HostKernel>([
   [tf.Softmax, softmax],
   [tf.Transpose, transpose],
   [tf.Tile, tile],
+  [tf.Concat, concat],
+  [tf.SplitV, split],
+  [tf.Reverse, reverse],
   [tf.UnsortedSegmentSum, segmentSum],
 
   [tf.BatchMatMul, batchMatMul],
