@@ -33,6 +33,11 @@ void eachSequenceGroup(const int32_t* rows, Index batch, Take take) {
   }
 }
 
+// A cell reads its gates side by side, in runs too short for the processor to see them coming.
+GG_INLINE void prefetchRow(const float* row, Index length) {
+  for (Index i = 0; i < length; i += 16) __builtin_prefetch(row + i);
+}
+
 // to = from, times a sequence's row of the mask if there is one.
 void copyDropped(const float* from, Floats dropoutMask, Index sequence, Index units, float* to) {
   if (!dropoutMask) return void(std::copy_n(from, units, to));
@@ -110,9 +115,7 @@ void runCell(Floats x, Ints rows, Floats w, Floats h, Floats c, Floats dropoutMa
       }
       for (Index i = 0; i < group.count; i++) {
         const Index at = group.sequence[i] * units;
-        if (i + 1 < group.count) {
-          for (Index j = 0; j < width; j += 16) __builtin_prefetch(input(i + 1) + j);
-        }
+        if (i + 1 < group.count) prefetchRow(input(i + 1), width);
         if (cell.isLstm()) {
           cells::lstm(cell, gates + i * stride, input(i), carries + at, after + at);
         } else if (isGru) {
@@ -174,6 +177,7 @@ void runCellBackward(Floats dy, Ints rows, Floats w, Floats h, Floats dropoutMas
       gatherStates(group, before, dropoutMask, units, previous);
       for (Index i = 0; i < group.count; i++) {
         const Index at = group.sequence[i] * units;
+        if (i + 1 < group.count) prefetchRow(gates + (i + 1) * stride, stride);
         if (cell.isLstm()) {
           cells::lstmBackward(cell, gates + i * stride, dh.data + at, dc.data + at, dGates + i * dStride);
         } else if (isGru) {

@@ -2,8 +2,11 @@
 import * as tf from '@tensorflow/tfjs-core';
 import { initializers, input, layers, model, regularizers } from '@tensorflow/tfjs-layers';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { loadWeights } from '#dist/index.js';
 import { fuseLayers } from '#dist/models/custom/fused-layers.js';
 import { withQuickOrthogonal } from '#dist/models/custom/quick-orthogonal.js';
+import createClassifier from '../fixtures/models/recurrent.js';
+import { customTrainer } from '../support/api.js';
 import { fallbacks, instructionSets, onBackend } from '../support/backends.js';
 import { randomTensor } from '../support/backends.js';
 import { expectClose } from '../support/compare.js';
@@ -187,6 +190,25 @@ test('a step leaves no tensor behind', async () => {
   await onBackend(NATIVE, () => resultsOf(made));
   expect(tf.backend().numDataIds()).toBe(before);
   expect(fallbacks[NATIVE]).toEqual([]);
+});
+
+test('two devices train to the weights of trainOnBatch, with no kernel in JavaScript', async () => {
+  await tf.setBackend('cpu');
+  const batch = {
+    xs: tf.tensor(TEXTS, undefined, 'int32'),
+    ys: tf.tensor([1, 0, 1, 0, 0], [5, 1]),
+  };
+  const options = { after: '4u', backend: 'native', 'cpu-threads': 2, 'sync-sgd': true };
+  const run = customTrainer('models/recurrent.js', options, { data: [batch] });
+  await run.trainer.train();
+  expect(run.lines.join('\n')).not.toMatch(/in JavaScript/);
+
+  const [loaded, fitted] = [createClassifier(), createClassifier()];
+  await loadWeights(loaded, run.model);
+  for (let i = 0; i < 4; i++) await fitted.trainOnBatch(batch.xs, batch.ys);
+  for (const [i, weight] of fitted.getWeights().entries())
+    expectClose(loaded.getWeights()[i].dataSync(), weight.dataSync(), 1e-5);
+  expect(loaded.layers.filter((layer) => Object.hasOwn(layer, 'call'))).toEqual([]);
 });
 
 describe('the quick orthogonal initializer', () => {
