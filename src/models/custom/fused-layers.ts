@@ -1,10 +1,11 @@
 // Gives tfjs's own layers faster forms that compute the same.
 import type { LayersModel, RNN } from '@tensorflow/tfjs-layers';
 import { runCell } from '../../backends/ops/run-cell.js';
+import { tfLayers } from '../../backends/tf.js';
 import { fuseEmbedding } from './fused-embedding.js';
 import { fuseRecurrent } from './fused-recurrent.js';
 import { layersIn } from './layers-model.js';
-import { isLike, tfjsLayers } from './stock-layers.js';
+import { isLike } from './stock-parts.js';
 
 /**
  * Replaces the `call` of the layers that the current backend has kernels for. It changes the model for
@@ -12,7 +13,7 @@ import { isLike, tfjsLayers } from './stock-layers.js';
  */
 export function fuseLayers(model: LayersModel): void {
   if (!runCell.hasKernel()) return;
-  const { layers } = tfjsLayers();
+  const { layers } = tfLayers();
   const embedding = layers.embedding({ inputDim: 1, outputDim: 1 });
   const recurrent = [
     layers.lstm({ units: 1 }),
