@@ -2,7 +2,7 @@ import { tf } from '../tf.js';
 import type { NativeBackend } from './backend.js';
 import { cpuFusedKernels, fusedKernels } from './fused-kernels.js';
 import { HostBackend } from './host-backend.js';
-import './layers/recurrent.js';
+import { recurrentKernels } from './layers/recurrent.js';
 import { layerKernels } from './layers/table.js';
 import { stockKernels } from './stock-kernels.js';
 
@@ -24,7 +24,7 @@ const CHEAP: string[] = [
 export function registerNativeBackend(
   backendName: string,
   create: () => NativeBackend,
-  ownKernels = cpuFusedKernels,
+  ownKernels = new Map([...cpuFusedKernels, ...recurrentKernels]),
 ): void {
   tf.registerBackend(backendName, create);
   for (const [kernelName, kernelFunc] of [...fusedKernels, ...ownKernels]) {

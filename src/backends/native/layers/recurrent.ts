@@ -2,9 +2,10 @@
 import type { TensorInfo } from '@tensorflow/tfjs-core';
 import { pickRows } from '../../ops/pick-rows.js';
 import { CELL_ACTIVATIONS, CELL_KINDS, type CellAttrs, runCell } from '../../ops/run-cell.js';
-import { cpuFusedKernels } from '../fused-kernels.js';
 import type { HostBackend } from '../host-backend.js';
-import { implement } from '../implement.js';
+import { implement, type KernelTable } from '../implement.js';
+
+export const recurrentKernels: KernelTable = new Map();
 
 /** As `Cell` in native/recurrent-kernels.h. */
 function packCell({ kind, activation, gateActivation }: CellAttrs, w: TensorInfo): Int32Array {
@@ -34,7 +35,7 @@ implement(runCell, {
       packCell(attrs, w));
     return d;
   },
-}, cpuFusedKernels);
+}, recurrentKernels);
 
 // prettier-ignore
 implement(pickRows, {
@@ -49,4 +50,4 @@ implement(pickRows, {
     b.addon.embedBackward(b.floats(dy), rows, b.floats(d.x), x.shape[1]!, 1);
     return d;
   },
-}, cpuFusedKernels);
+}, recurrentKernels);
