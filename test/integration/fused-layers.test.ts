@@ -75,6 +75,9 @@ const COVERED = {
     const shared = lstm({ units: 6, returnSequences: true });
     return layers.add().apply([vectors, through(vectors, shared, shared)]);
   },
+  'a repeated vector, and a dense layer at each step': ({ numbers }) =>
+    through(numbers, gru(), layers.repeatVector({ n: 3 }), lstm({ returnSequences: true }),
+      layers.timeDistributed({ layer: layers.dense({ units: 2, activation: 'softmax' }) })),
   'a frozen embedding': ({ words }) => through(words, embedding({ trainable: false }), gru()),
   'a nested model': ({ numbers }) => {
     const inputs = input({ shape: [STEPS, 3] });
