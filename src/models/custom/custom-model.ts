@@ -1,4 +1,5 @@
 // The module from which a worker gets a user's model: what their module exports, or a copy of their object.
+import type { LayersModel } from '@tensorflow/tfjs-layers';
 import { tf, tidyValues } from '../../backends/tf.js';
 import { inContext, messageOf } from '../../common/errors.js';
 import { deriveSeed, Random } from '../../common/random.js';
@@ -6,8 +7,10 @@ import { importFile } from '../../io/modules.js';
 import type { Model } from '../model.js';
 import { recordingCompiles } from './compile-arguments.js';
 import { describeVariables, type ModelDescription } from './description.js';
+import { fuseLayers } from './fused-layers.js';
 import { buildCopy, type Original, variablesOfCopy } from './layers-copy.js';
 import { describeLayers, type LayersDescription } from './layers-description.js';
+import { withQuickOrthogonal } from './quick-orthogonal.js';
 import { rowsOf, tensorsOf, type Tree, treeOf } from './tensor-trees.js';
 import { asVariablesModel, isLayersModel } from './user-model.js';
 import type { VariablesModel } from './variables-model.js';
@@ -27,6 +30,7 @@ export type Measured = { means: number[] } | { failure: string };
 
 interface UserModel {
   model: VariablesModel;
+  layersModel?: LayersModel;
   layers?: LayersDescription;
 }
 
@@ -62,12 +66,12 @@ function asUserModel(given: unknown, original?: Original): UserModel {
   const model = asVariablesModel(given);
   if (!isLayersModel(given) && original) throw new Error('fit needs it to be a LayersModel');
   if (!isLayersModel(given)) return { model };
-  if (!original) return { model, layers: describeLayers(given) };
-  return { model: { ...model, variables: variablesOfCopy(given, original) } };
+  if (!original) return { model, layersModel: given, layers: describeLayers(given) };
+  return { model: { ...model, variables: variablesOfCopy(given, original) }, layersModel: given };
 }
 
 async function userModel(options: ModuleOptions): Promise<UserModel> {
-  return (made ??= await recordingCompiles(() => makeModel(options)));
+  return (made ??= await recordingCompiles(() => withQuickOrthogonal(() => makeModel(options))));
 }
 
 export async function describeModel(options: ModuleOptions): Promise<ModelDescription> {
@@ -95,7 +99,9 @@ export async function createModel(
   options: ModuleOptions,
 ): Promise<Model<Tree, Query, Prediction | Measured>> {
   const { path, original } = options;
-  const { model } = await userModel(options);
+  const { model, layersModel } = await userModel(options);
+  // Only now is the backend the run's: the first worker makes the model earlier, to describe it.
+  if (layersModel) fuseLayers(layersModel);
   return {
     variables: model.variables,
     loss(slice, seed) {

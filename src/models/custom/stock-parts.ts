@@ -13,6 +13,11 @@ export function stockClassOf(layer: object, role: string): string {
   return classOf(layer);
 }
 
+/** Whether `given` computes as `sample` does. tfjs exports few of its classes, so a sample stands for one. */
+export function isLike(given: object, sample: object): boolean {
+  return given.constructor === sample.constructor && !Object.hasOwn(given, 'call');
+}
+
 function stockFunctions(): Map<string, unknown> {
   const named = Object.entries({ losses: tf.losses, metrics: tfLayers().metrics }).flatMap(
     ([space, functions]) =>
