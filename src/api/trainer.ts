@@ -7,7 +7,7 @@ import type { TrainingData } from '../models/custom/tensor-data.js';
 import { withSavedConfig } from '../training/checkpoint/saved-options.js';
 import type { TrainerEvents, TrainingResult } from '../training/events.js';
 import { type TrainingOptions, trainingOptions } from '../training/options/all.js';
-import { type Fitting, settleFitOptions } from '../training/tasks/fitting.js';
+import { type Fitting, isOwnFile, settleFitOptions } from '../training/tasks/fitting.js';
 import { train, type TrainingRequest } from '../training/train.js';
 import type { ValidationHook } from '../validation/hooks.js';
 import { builtInMetrics } from '../validation/options.js';
@@ -44,8 +44,11 @@ export class Trainer extends EventEmitter<TrainerEvents> {
     super();
     const unsupported = { ...unsupportedInTraining, ...unsupportedInApi };
     const raw = rawOptions(options);
-    // `fit` has no default model, so it must not take up the config of one.
-    const resumable = fitting && raw.model === undefined ? raw : withSavedConfig(raw);
+    // `fit` has no default model, and the object that has been trained into a file brings its own optimizer.
+    const resumable =
+      fitting && (raw.model === undefined || isOwnFile(fitting, raw.model))
+        ? raw
+        : withSavedConfig(raw);
     const resolved = resolveOptions(trainingOptions, resumable, unsupported);
     const { values } = resolved;
     if (fitting) settleFitOptions(resolved, fitting);

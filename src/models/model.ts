@@ -57,5 +57,7 @@ export interface ModelSource {
   /** The URL of a module that exports `createModel(options, weights): Model`, or a promise of that. */
   module: string;
   options: unknown;
+  /** A batch is cut into no slices of fewer examples, if the model computes statistics over them. */
+  leastExamples?: number;
   parameters: ParameterSpec[];
 }

@@ -5,7 +5,6 @@ import { sum, withCommas } from '../common/numbers.js';
 import type { Resolved } from '../config/resolve.js';
 import type { TrainingData } from '../models/custom/tensor-data.js';
 import { openModel } from '../models/formats/open.js';
-import type { ModelFile } from '../models/model-file.js';
 import { withFrozen } from '../optimizers/parameter-groups.js';
 import { allEnded } from '../replicas/recovery.js';
 import { loadHooks, type ValidationHook } from '../validation/hooks.js';
@@ -31,7 +30,7 @@ import type { Leader } from './ranks/leader.js';
 import { Coverage, TRAINED_AHEAD } from './schedule/coverage.js';
 import { freshProgress, type Progress } from './schedule/progress.js';
 import { Scheduler } from './schedule/scheduler.js';
-import type { Fitting } from './tasks/fitting.js';
+import { type Fitting, originOfFit } from './tasks/fitting.js';
 import { takeTensors } from './tasks/pretrained.js';
 import type { Origin, Task } from './tasks/task.js';
 import { textTask } from './tasks/text.js';
@@ -90,11 +89,8 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   closers.push(local.pool);
   await leader?.equip(local.equipment);
 
-  const origin = isInMemory(request)
-    ? { pretrained: await openPretrained(values) }
-    : await readOrigin(values);
+  const origin = await readOrigin(request);
   const progress = startingProgress(origin, values, logger);
-  if (request.fitting && !origin.checkpoint?.progress) progress.epochs = request.fitting.firstEpoch;
   // The devices of other ranks are counted once they have the model.
   const alone = {
     devices: local.pool.devices.length,
@@ -129,7 +125,8 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
     gpus: local.hardware.gpus.length,
     canBeLate: isAsync(settings) && settings.canBeLate,
   });
-  for (const note of idle) logger.info(note);
+  // `fit` shows only warnings, unless it is given a logger.
+  for (const note of idle) logger[request.fitting ? 'warn' : 'info'](note);
   loadState(setup, task, progress, origin, logger);
   if (origin.pretrained && !isAllPretrained)
     logger.info(
@@ -170,23 +167,26 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   return new TrainingRun({ ...context, hasOtherWeights }, scheduler);
 }
 
-async function readOrigin(options: TrainingOptions): Promise<Origin> {
-  const checkpoint = await readCheckpoint(options);
-  return { checkpoint, pretrained: checkpoint ? undefined : await openPretrained(options) };
-}
-
-async function openPretrained({
-  'pretrained-model': path,
-}: TrainingOptions): Promise<ModelFile | undefined> {
-  return path ? openModel(path) : undefined;
+async function readOrigin(request: RunRequest): Promise<Origin> {
+  const {
+    options: { values },
+    fitting,
+    logger,
+  } = request;
+  const checkpoint = isInMemory(request) ? undefined : await readCheckpoint(values);
+  const path = values['pretrained-model'];
+  const origin = {
+    checkpoint,
+    pretrained: path && !checkpoint ? await openModel(path) : undefined,
+  };
+  return fitting ? originOfFit(fitting, origin, values.model, logger) : origin;
 }
 
 function startingProgress(
-  { checkpoint, pretrained }: Origin,
+  { checkpoint, pretrained, progress = checkpoint?.progress ?? freshProgress() }: Origin,
   options: TrainingOptions,
   logger: Logger,
 ): Progress {
-  const progress = checkpoint?.progress ?? freshProgress();
   // Its score is the first best, which training has to beat.
   if (pretrained) progress['validation-due'] = true;
   if (options['no-restore-corpus'])

@@ -137,6 +137,7 @@ export class TrainingRun {
         await group.flush();
         return group.currentState();
       },
+      amendCheckpoint: () => this.amendCheckpoint(),
       validate: async () => {
         if (await this.oweValidation()) await this.validate(false);
       },
@@ -240,10 +241,15 @@ export class TrainingRun {
   }
 
   private async finishValidation(): Promise<void> {
-    const { task, progress, files } = this.context;
+    const { progress } = this.context;
     if (!(await this.validations.finish())) return;
     this.scheduler.setStalled(this.validations.bests.stalled);
     progress['validation-due'] = false;
+    await this.amendCheckpoint();
+  }
+
+  private async amendCheckpoint(): Promise<void> {
+    const { task, progress, files } = this.context;
     // Before the first update there is no checkpoint to amend.
     if (progress.batches > 0 && this.savedAt === progress.batches)
       await files?.writeProgress(task.options.model, progress);

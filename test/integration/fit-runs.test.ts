@@ -163,3 +163,54 @@ test.each([
     expect((await model.fit(xs, ys)).epoch).toEqual([0]);
   },
 );
+
+test("a callback scales the rate of the options, and a resumed run has its last epoch's change", async () => {
+  const options = { ...ONE, model: scratch().at('model.npz'), 'learn-rate': 0.08 };
+  const { logger, lines } = recordingLogger();
+  const rates = [];
+  function run(args) {
+    const model = classifier();
+    const callbacks = {
+      onEpochBegin(epoch) {
+        if (epoch === args.failsAt) throw new Error('The end');
+        rates.push(model.optimizer.learningRate);
+      },
+      onEpochEnd: () => void (model.optimizer.learningRate /= 2),
+    };
+    return fit(
+      model,
+      xs,
+      ys,
+      { epochs: 4, initialEpoch: args.initialEpoch, callbacks },
+      { ...options, logger },
+    );
+  }
+  await expect(run({ failsAt: 2 })).rejects.toThrow('The end');
+  await expect(run({ initialEpoch: 3 })).rejects.toThrow('has only 2 whole epochs');
+  await run({});
+  expect(rates).toEqual([0.08, 0.04, 0.02, 0.01]);
+  expect(lines.join('\n')).toMatch(/Resuming .* after 2 whole epochs/);
+});
+
+test('a second call with the same file goes on from the object, and keeps the best model', async () => {
+  const options = { ...ONE, model: scratch().at('model.npz'), 'keep-best': true };
+  const [ours, theirs] = [classifier(), classifier()];
+  const args = { epochs: 2, shuffle: false, validationData: [xs, ys] };
+  const first = await fit(ours, xs, ys, args, options);
+  await theirs.fit(xs, ys, args);
+  for (const model of [ours, theirs])
+    seeded(model).compile({
+      loss: 'categoricalCrossentropy',
+      optimizer: tf.train.adam(0.001),
+      metrics: ['acc'],
+    });
+  const second = await fit(ours, xs, ys, args, options);
+  expectSameHistory(second, await theirs.fit(xs, ys, args));
+  expect(second.result).toMatchObject({ updates: 4, best: { loss: first.result.best.loss } });
+});
+
+test('an optimizer with a method of its own is refused', async () => {
+  const model = classifier();
+  model.optimizer.applyGradients = () => {};
+  await expect(fit(model, xs, ys, {}, ONE)).rejects.toThrow('Adam (with its own applyGradients)');
+});

@@ -153,6 +153,37 @@ describe("fit gives model.fit's History and weights", () => {
     );
   });
 
+  test('with batches too small to be normalised in parts, on two devices', async () => {
+    const make = () =>
+      compiled([layers.batchNormalization({ inputShape: [4] }), layers.dense({ units: 3 })], {
+        loss: 'meanSquaredError',
+        optimizer: 'sgd',
+      });
+    await compare(make, xs, ys, {}, { 'cpu-threads': 2, 'sync-sgd': true });
+  });
+
+  test('with a warm-up from the rate 0, and an inner layer that has the name of an outer one', async () => {
+    function make() {
+      const inner = tf.sequential({
+        layers: [layers.dense({ inputShape: [4], units: 4, name: 'same' })],
+      });
+      return compiled(
+        [
+          layers.activation({ inputShape: [4], activation: 'tanh' }),
+          inner,
+          layers.dense({ units: 3, name: 'same' }),
+        ],
+        {
+          loss: 'meanSquaredError',
+          optimizer: train.sgd(0),
+        },
+      );
+    }
+    await compare(make, xs, ys, (model) => ({
+      callbacks: { onEpochEnd: () => model.optimizer.setLearningRate(0.1) },
+    }));
+  });
+
   test("with tfjs's early stopping", async () => {
     const validationData = [numbers([9, 4], 5), oneHot(9, 3, 6)];
     const args = () => ({

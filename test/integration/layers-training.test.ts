@@ -57,13 +57,7 @@ describe('the compiled optimizer', () => {
   });
 
   const settle = (model, given, saved) =>
-    settleOptimizer(
-      describeLayers(model).optimizer,
-      given,
-      saved,
-      'm.js',
-      recordingLogger().logger,
-    );
+    settleOptimizer(describeLayers(model).optimizer, given, saved, recordingLogger().logger);
 
   test('yields to either option, and to a saved run that had neither', () => {
     for (const model of [variants.adam(), variants.momentum()]) {
@@ -150,7 +144,7 @@ const words = () => ({ xs: tf.tensor([1, 2, 0, 3, 0, 0], [2, 3], 'int32'), ys: t
 
 function lossOf(model, batch) {
   checkBatch(treeOf(batch), describeLayers(model).signature);
-  return asVariablesModel(model).loss(batch).dataSync()[0];
+  return asVariablesModel(model).loss(batch, { training: true }).dataSync()[0];
 }
 const fitLoss = async (model, { xs, ys }) => [await model.trainOnBatch(xs, ys)].flat();
 

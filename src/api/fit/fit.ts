@@ -1,4 +1,5 @@
 // `model.fit` and `model.fitDataset`, on graphgroup's workers.
+import { resolve } from 'node:path';
 import type { History, LayersModel } from '@tensorflow/tfjs-layers';
 import { type Logger, pino } from 'pino';
 import { compiledPart } from '../../models/custom/compile-arguments.js';
@@ -51,6 +52,9 @@ export async function fitDataset(
   );
 }
 
+/** The file that each model was last saved to. */
+const ownFiles = new WeakMap<LayersModel, string>();
+
 /** Warnings go where tfjs's go. */
 function consoleLogger(): Logger {
   const write = (line: string): void => console.warn(`graphgroup: ${JSON.parse(line).msg}`);
@@ -83,12 +87,19 @@ async function train<Arguments extends FitArguments | DatasetArguments>(
     const { epochs = 1, initialEpoch = 0 } = args;
     // A limit of 0 is none, so a run of no epochs starts at the end of one.
     const [first, last] = epochs === 0 ? [1, 1] : [initialEpoch, epochs];
-    const fitting = { ...userModel.parts, ...data, supervisor, firstEpoch: first + 1 };
+    const fitting = {
+      ...userModel.parts,
+      ...data,
+      supervisor,
+      firstEpoch: first + 1,
+      ownFile: ownFiles.get(model),
+    };
     const trainer = new Trainer(
       { ...options, 'after-epochs': Number.isFinite(last) ? last : 0 },
       { logger, hooks, fitting },
     );
     supervisor.listenTo(trainer);
+    trainer.on('checkpoint', ({ model: file }) => ownFiles.set(model, resolve(file)));
     const result = await trainer.train({ signal });
     return Object.assign(await callbacks.endTraining(), { result });
   } finally {

@@ -8,7 +8,7 @@ import type { RunControls, Supervisor } from '../../training/tasks/supervisor.js
 import { safeName } from '../../validation/model-validators.js';
 import type { Trainer } from '../trainer.js';
 import type { FitCallbacks } from './callbacks.js';
-import type { UserModel } from './user-model.js';
+import { IN_PLACE_OF_ZERO, type UserModel } from './user-model.js';
 
 export class FitSupervisor implements Supervisor {
   private run!: RunControls;
@@ -20,17 +20,17 @@ export class FitSupervisor implements Supervisor {
   private scores: Logs = {};
   /** The updates that the user's model has: in its weights, and in its optimizer. */
   private handedBack = { weights: 0, optimizer: 0 };
-  /** The rate of the model's optimizer, when it was last looked at. */
-  private rate: number;
+  /** Those that the run had at its start, and that were the user's model's own. */
+  private earlierUpdates = 0;
+  /** When they were last brought to agree. */
+  private rates = { user: Number.NaN, run: Number.NaN };
   private mayHaveChanged = false;
 
   constructor(
     private readonly user: UserModel,
     private readonly callbacks: FitCallbacks,
     private readonly signal?: AbortSignal,
-  ) {
-    this.rate = user.rate;
-  }
+  ) {}
 
   get hasStopped(): boolean {
     return this.user.model.stopTraining;
@@ -49,10 +49,14 @@ export class FitSupervisor implements Supervisor {
 
   async start(run: RunControls): Promise<void> {
     this.run = run;
-    if (!run.hasOtherWeights) return;
-    this.handedBack = { weights: -1, optimizer: -1 };
-    this.receive(await run.settle());
-    if (run.progress.batches > 0) this.user.rate = this.rate = run.rate;
+    const { user } = this;
+    if (user.rate === 0 && run.rate === IN_PLACE_OF_ZERO && !run.hasOtherWeights) run.rate = 0;
+    this.rates = { user: user.rate, run: user.rate };
+    this.shareRate();
+    this.earlierUpdates = run.hasOtherWeights ? 0 : run.progress.batches;
+    const updates = run.hasOtherWeights ? -1 : run.progress.batches;
+    this.handedBack = { weights: updates, optimizer: updates };
+    if (run.hasOtherWeights) this.receive(await run.settle());
   }
 
   async beginEpoch(): Promise<void> {
@@ -70,13 +74,14 @@ export class FitSupervisor implements Supervisor {
     if (!callbacks.watchBatches && !this.mayHaveChanged) return;
     this.mayHaveChanged = false;
     user.requireUnchanged();
-    if (!Object.is(user.rate, this.rate)) this.run.rate = this.rate = user.rate;
+    this.shareRate();
   }
 
   /** Such a callback may use the model, stop the run or set the rate, so no later batch may be under way. */
   async endBatch(): Promise<void> {
     if (!this.callbacks.watchBatches) return;
     this.receive(await this.run.settle(), false);
+    this.shareRate();
     const [batch, update] = [this.batch++, this.updates.at(-1)!];
     await this.callbacks.list.onBatchEnd(batch, {
       batch,
@@ -86,16 +91,19 @@ export class FitSupervisor implements Supervisor {
   }
 
   async endEpoch(): Promise<void> {
+    this.shareRate();
     if (this.signal?.aborted) return;
     const state = await this.run.settle();
     if (this.updates.length === 0) return;
     if (this.callbacks.areGiven) this.receive(state);
     await this.run.validate();
+    this.shareRate();
     if (this.signal?.aborted) return;
     await this.callbacks.list.onEpochEnd(this.epoch, {
       ...this.meansOf(this.updates),
       ...this.scores,
     });
+    if (this.shareRate()) await this.run.amendCheckpoint();
   }
 
   /** Nothing is written twice, so weights that a callback has set at the end stay. */
@@ -105,12 +113,26 @@ export class FitSupervisor implements Supervisor {
     if (handedBack.weights !== progress.batches) user.takeWeights(state, layout);
     handedBack.weights = progress.batches;
     if (!withOptimizer || handedBack.optimizer === progress.batches) return;
-    user.takeOptimizerState(state, layout, progress.batches);
+    user.takeOptimizerState(state, layout, progress.batches - this.earlierUpdates);
     handedBack.optimizer = progress.batches;
   }
 
-  /** Over the examples. */
-  private meansOf(updates: UpdateEvent[]): Logs {
+  /**
+   * A callback sets the rate of the model's optimizer, and an option or a hook that of the run. Each gets
+   * what the other has changed. Returns whether the run's has changed.
+   */
+  private shareRate(): boolean {
+    const { user, run, rates } = this;
+    const isUsers = !Object.is(user.rate, rates.user);
+    if (isUsers) run.rate = user.rate;
+    else if (!Object.is(run.rate, rates.run)) user.rate = run.rate;
+    this.rates = { user: user.rate, run: run.rate };
+    return isUsers;
+  }
+
+  /** Over the examples that were trained on. */
+  private meansOf(all: UpdateEvent[]): Logs {
+    const updates = all.filter(({ skipped }) => !skipped);
     const examples = sum(updates.map(({ labels }) => labels));
     const totalOf = (i: number): number =>
       sum(updates.map(({ cost, metrics, labels }) => (i === 0 ? cost : metrics![i - 1]) * labels));

@@ -20,6 +20,9 @@ import { fromSavedArrays, toSavedArrays } from '../../optimizers/state-by-weight
 import type { TrainedState } from '../../training/checkpoint/write.js';
 import type { Fitting } from '../../training/tasks/fitting.js';
 
+/** A run keeps its rate as a multiple of the first, so a warm-up from 0 needs another start. */
+export const IN_PLACE_OF_ZERO = 1;
+
 export class UserModel {
   readonly parts: Pick<Fitting, 'description' | 'describeOriginal' | 'initialOptimizer'>;
   private readonly variables: Record<string, Variable>;
@@ -43,8 +46,10 @@ export class UserModel {
     const trained = this.trainedVariables();
     if (trained.size === 0) throw new Error('The model has no trainable weight');
     const isTrained = (variable: Variable): boolean => trained.has(variable);
+    const layers = describeLayers(model);
+    if (layers.optimizer.options) layers.optimizer.options['learn-rate'] ||= IN_PLACE_OF_ZERO;
     this.parts = {
-      description: describeVariables(this.variables, isTrained, describeLayers(model)),
+      description: describeVariables(this.variables, isTrained, layers),
       describeOriginal: (hasModule) => describeOriginal(model, hasModule),
       initialOptimizer: (layout) => toSavedArrays(start, layout),
     };

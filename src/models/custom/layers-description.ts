@@ -13,6 +13,8 @@ export interface LayersDescription {
   signature: Signature;
   optimizer: CompiledOptimizer;
   metrics: ModelMetric[];
+  /** Whether a layer normalises by the statistics of its batch. */
+  normalizesBatches: boolean;
   /** The weights that are no hidden matrices, whatever their shape. */
   notHidden: string[];
   /** Of the trainable weights, by name. */
@@ -86,6 +88,7 @@ export function describeLayers(model: LayersModel): LayersDescription {
     signature,
     optimizer: describeOptimizer(model.optimizer),
     metrics: metricsOf(model),
+    normalizesBatches: layersIn(model).some((layer) => 'movingMean' in layer),
     notHidden: notHidden(model),
     constraints,
   };

@@ -41,9 +41,14 @@ function weightsOf(layer: Layers.Layer): LayerVariable[] {
 export function namedWeights(model: LayersModel): Map<string, LayerVariable> {
   const weights = [...new Set(weightsOf(model))];
   const names = stableNames(weights.map(({ originalName }) => originalName));
-  const twice = names.find((name, i) => names.indexOf(name) < i);
-  if (twice) throw new Error(`Two weights are named ${twice}: give their layers different names`);
-  return new Map(names.map((name, i) => [name, weights[i]]));
+  const named = new Map<string, LayerVariable>();
+  // A layer of an inner model, such as a loaded one, may have the name of one outside it.
+  for (const [i, name] of names.entries()) {
+    let free = name;
+    for (let count = 2; named.has(free); count++) free = `${name}_${count}`;
+    named.set(free, weights[i]);
+  }
+  return named;
 }
 
 /** A layer, and all that are inside it. */
@@ -93,7 +98,8 @@ function weighted(losses: Tensor, weights: Tensor, output: string): Tensor {
   if (losses.shape[0] !== weights.shape[0] || tf.util.sizeFromShape(shape) !== weights.size) {
     throw new Error(
       `sampleWeight has shape [${weights.shape.join(', ')}], but the loss of ${output} has ` +
-        `[${losses.shape.join(', ')}]. Make the loss function give a value for each weight`,
+        `[${losses.shape.join(', ')}]. For that or classWeight, the loss must give a value for each weight. ` +
+        'Those with names, such as "categoricalCrossentropy", do, and those of tf.losses do not',
     );
   }
   return tf.mul(losses, tf.reshape(tf.cast(weights, 'float32'), shape));

@@ -78,7 +78,10 @@ function optionsOf(name: string, optimizer: Optimizer): CompiledOptimizer['optio
 
 /** With the rate that its next step would have. */
 export function describeOptimizer(optimizer: Optimizer): CompiledOptimizer {
-  const name = classOf(optimizer);
+  const replaced = ['applyGradients', 'computeGradients', 'minimize'].find((method) =>
+    Object.hasOwn(optimizer, method),
+  );
+  const name = `${classOf(optimizer)}${replaced ? ` (with its own ${replaced})` : ''}`;
   const options = optionsOf(name, optimizer);
   return options ? { name, options } : { name };
 }

@@ -1,6 +1,7 @@
 import { sum } from '../../common/numbers.js';
 import { deriveSeed } from '../../common/random.js';
 import type { Batch } from '../../data/batch.js';
+import type { ModelSource } from '../../models/model.js';
 import type { Optimizer } from '../../optimizers/optimizer.js';
 import { allEnded, askDevices, withRecovery } from '../../replicas/recovery.js';
 import { totalCost } from '../../replicas/replica.js';
@@ -19,6 +20,7 @@ export interface GraphGroupParts {
   optimizer: Optimizer;
   scheduler: Scheduler;
   reports: JobReports;
+  model?: Pick<ModelSource, 'leastExamples'>;
 }
 
 /** An update whose jobs have been handed out, until it is in the weights. */
@@ -36,6 +38,7 @@ export abstract class GraphGroup {
   protected readonly runtime: Runtime;
   private readonly optimizer: Optimizer;
   private readonly scheduler: Scheduler;
+  private readonly leastExamples?: number;
   private batches: Batch[] = [];
   private updatesOpened = 0;
   /** Whether some shards may have an update that others lack. */
@@ -57,6 +60,7 @@ export abstract class GraphGroup {
     this.optimizer = parts.optimizer;
     this.scheduler = parts.scheduler;
     this.reports = parts.reports;
+    this.leastExamples = parts.model?.leastExamples;
   }
 
   /** How many there are, on all ranks. */
@@ -83,7 +87,7 @@ export abstract class GraphGroup {
     const plan = this.scheduler.planUpdate(sum(batches.map(({ labels }) => labels)));
     const seed = deriveSeed(plan.seed, 'dropout');
     const jobs = this.reports.stopwatch.time(Phase.data, () =>
-      cutIntoJobs(batches, this.settings.jobsPerUpdate, seed, plan.firstBatch),
+      cutIntoJobs(batches, this.settings.jobsPerUpdate, seed, plan.firstBatch, this.leastExamples),
     );
     await this.execute({ index: this.updatesOpened++, plan, jobs: jobs.length, pushes: [] }, jobs);
   }

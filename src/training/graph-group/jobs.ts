@@ -32,11 +32,13 @@ export function cutIntoJobs(
   count: number,
   updateSeed: number,
   firstBatch = 0,
+  leastExamples = 1,
 ): Job[] {
   const jobs: Job[] = [];
   let dealt = 0;
   for (const [b, batch] of batches.entries()) {
-    for (const [s, slice] of batch.split(Math.min(count, batch.size)).entries()) {
+    const parts = Math.min(count, Math.max(1, Math.floor(batch.size / leastExamples)));
+    for (const [s, slice] of batch.split(parts).entries()) {
       (jobs[dealt++ % count] ??= []).push({
         slice,
         seed: deriveSeed(updateSeed, b, s),

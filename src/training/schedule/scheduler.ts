@@ -266,7 +266,7 @@ export class Scheduler {
         ? `the last ${skipped} updates were not finite`
         : 'the weights give no finite cost';
     return new Divergence(
-      `Training diverged: ${sign}, so the model was not saved. Lower learn-rate, or raise lr-warmup`,
+      `Training diverged: ${sign}, so the model was not saved. Lower learn-rate, or raise lr-warmup. If it was so from the start, look for NaN in the data`,
     );
   }
 

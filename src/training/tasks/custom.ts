@@ -40,6 +40,9 @@ const FIT_DEFAULTS = {
   'early-stopping': 0,
 } satisfies Partial<TrainingOptions>;
 
+/** The statistics of fewer examples are too noisy, and one example alone is normalised to zero. */
+const LEAST_NORMALIZED = 16;
+
 export function customModelSource(
   path: string,
   seed: number,
@@ -143,7 +146,11 @@ export async function customTask(
     // Other ranks make their models from these options, so they have the seed even if it was drawn.
     options: { ...values, ...DEFAULTS, ...(fitting && FIT_DEFAULTS), ...given, ...settled, seed },
     settled,
-    model: { ...model, parameters: variables.map(({ spec }) => spec) },
+    model: {
+      ...model,
+      leastExamples: layers?.normalizesBatches ? LEAST_NORMALIZED : 1,
+      parameters: variables.map(({ spec }) => spec),
+    },
     initialTensors: new Map(
       variables.map(({ spec, data: start }) => [spec.name, { shape: spec.shape, data: start }]),
     ),

@@ -13,6 +13,8 @@ export interface RunControls {
   rate: number;
   /** The state once all batches so far are in the weights. To be read only, and only until the next batch. */
   settle(): Promise<TrainedState>;
+  /** Brings a checkpoint of the settled weights up to date with the rate. */
+  amendCheckpoint(): Promise<void>;
   /** Measures the settled weights, unless that is done. */
   validate(): Promise<void>;
 }

@@ -12,6 +12,7 @@ import type { Checkpoint } from '../checkpoint/read.js';
 import type { ModelWriter } from '../checkpoint/write.js';
 import type { GraphGroup } from '../graph-group/graph-group.js';
 import type { TrainingOptions } from '../options/all.js';
+import type { Progress } from '../schedule/progress.js';
 import type { RuntimeSetup } from '../workers/local-devices.js';
 import type { Supervisor } from './supervisor.js';
 
@@ -19,6 +20,8 @@ import type { Supervisor } from './supervisor.js';
 export interface Origin {
   checkpoint?: Checkpoint;
   pretrained?: ModelFile;
+  /** In the place of the checkpoint's. */
+  progress?: Progress;
 }
 
 export interface BatchSource {
