@@ -103,7 +103,7 @@ function rowOf(outcomes: Outcome[], ours: Outcome[], examples: number): Record<s
 }
 
 async function reportModel(name: ModelName, folder: string): Promise<void> {
-  await activateBackend({ backend: 'native' });
+  if (!tf.findBackendFactory('native')) await activateBackend({ backend: 'native' });
   const task = await loadTask(name);
   const trainers = Object.entries({
     graphgroup: trainWithGraphgroup,

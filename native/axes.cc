@@ -49,6 +49,15 @@ void reduceAxis(Index op, Floats x, Floats y, Index count, Index inner) {
   eachVec(y.size, [&](Index i, auto lanes) { lanes.store(y.data + i, lanes.load(y.data + i) / float(count)); });
 }
 
+void argMax(Floats x, Ints places, Index count, Index inner) {
+  for (Index at = 0; at < places.size; at++) {
+    const float* values = x.data + at / inner * count * inner + at % inner;
+    Index best = 0;
+    for (Index i = 1; i < count; i++) best = values[i * inner] > values[best * inner] ? i : best;
+    places[at] = best;
+  }
+}
+
 void softmaxRows(Floats x, Floats y, Index width) {
   for (Index at = 0; at < y.size; at += width) {
     const float* row = x.data + at;

@@ -1,98 +1,152 @@
 // Convolution as a matrix product: each output pixel has a row, its patch, of the inputs under its window.
-#include "gemm.h"
-#include "layer-kernels.h"
+#include "convolution.h"
+
+#include "bfloat16-gemm.h"
 
 namespace graphgroup {
 namespace {
 
-// The patches of a few output pixels at a time, so that they stay in the second-level cache.
+// The patches of a few output pixels at a time, from `first` on, so that they stay in the second-level cache.
 class Patches {
  public:
-  const Window w;
-  const Index depth, outputs, pixels, atOnce;
-  float* data;  // [atOnce, depth]
+  const Convolution c;
+  // Whether each patch is one input pixel, as in a dense layer. The images are then their own patches.
+  const bool areInputs;
+  const Index depth, pixels, atOnce;
+  Index first = 0;
 
-  Patches(Ints window, Floats filter, Floats y)
-      : w(Window::from(window)),
-        depth(Index(w.height) * w.width * w.channels),
-        outputs(filter.size / depth),
-        pixels(y.size / outputs),
-        atOnce(std::min(pixels, std::max(kFewestPixels, kMostFloats / depth))) {
+  explicit Patches(const Convolution& c)
+      : c(c),
+        areInputs(c.height == 1 && c.width == 1 && c.strideDown == 1 && c.strideAcross == 1 && c.padTop == 0 &&
+                  c.padLeft == 0 && c.outHeight == c.inHeight && c.outWidth == c.inWidth),
+        depth(Index(c.height) * c.width * c.channels),
+        pixels(c.images * c.outHeight * c.outWidth),
+        atOnce(std::min(pixels, std::max(areInputs ? kFewestRows : kFewestPixels, kMostFloats / (depth + c.outputs)))) {
     thread_local Scratch home;
-    data = home.reserve(atOnce * depth);
+    data_ = areInputs ? nullptr : home.reserve(atOnce * depth + kLanes);
   }
 
-  Index countFrom(Index first) const { return std::min(atOnce, pixels - first); }
+  Index count() const { return std::min(atOnce, pixels - first); }
+  Index lastImage() const { return (first + count() - 1) / c.outHeight / c.outWidth; }
 
-  // Fills the patches from pixel `first` on.
-  void read(const float* x, Index first) const {
-    eachRun(first, [&](float* patch, Index at, Index length) {
-      if (at == kPadding) return void(std::fill_n(patch, length, 0.f));
-      eachVec(length, [&](Index i, auto lanes) { lanes.store(patch + i, lanes.load(x + at + i)); });
+  Operand read(const float* x) const {
+    if (areInputs) return {x + first * depth, depth};
+    // A run is copied in whole vectors, unless those would leave the images. The next run overwrites the excess.
+    const Index lastWhole = c.images * c.imageSize() - kLanes;
+    eachRun([=](float* patch, Index at, Index length) {
+      if (at == kPadding) {
+        for (Index i = 0; i < length; i += kLanes) store(patch + i, Vec{});
+      } else if (at + length > lastWhole) {
+        std::copy_n(x + at, length, patch);
+      } else {
+        for (Index i = 0; i < length; i += kLanes) store(patch + i, load(x + at + i));
+      }
     });
+    return {data_, depth};
   }
 
-  // Adds them to the places that `read` takes them from.
-  void addTo(float* x, Index first) const {
-    eachRun(first, [&](float* patch, Index at, Index length) {
-      if (at != kPadding) addScaled(x + at, patch, 1, length);
+  // Where the patches' gradients go.
+  Result gradients(float* dx) const { return {areInputs ? dx + first * depth : data_, depth}; }
+
+  // Adds those to the places that `read` takes the patches from.
+  void addTo(float* dx) const {
+    eachRun([=](float* patch, Index at, Index length) {
+      if (at != kPadding) addScaled(dx + at, patch, 1, length);
     });
   }
 
  private:
   // With fewer pixels, packing the filter for each product would not pay.
-  static constexpr Index kMostFloats = 48 * 1024, kFewestPixels = 192;
+  static constexpr Index kMostFloats = 48 * 1024, kFewestPixels = 192, kFewestRows = 960;
   static constexpr Index kPadding = -1;
+
+  float* data_;  // [atOnce, depth]
 
   // Calls visit(patch, at, length) for each part of a patch that lies in one piece in the images.
   template <typename Visit>
-  GG_INLINE void eachRun(Index first, Visit visit) const {
-    float* patch = data;
-    for (Index pixel = first, end = first + countFrom(first); pixel < end; pixel++) {
-      const Index line = pixel / w.outWidth, image = line / w.outHeight;
-      const Index top = line % w.outHeight * w.strideDown - w.padTop;
-      const Index left = pixel % w.outWidth * w.strideAcross - w.padLeft;
-      const Index columns = w.dilationAcross == 1 && left >= 0 && left + w.width <= w.inWidth ? w.width : 1;
+  GG_INLINE void eachRun(Visit visit) const {
+    const Window w = c;
+    const Index rowStep = Index(w.inWidth) * w.channels, rowLength = Index(w.width) * w.channels;
+    float* patch = data_;
+    Cursor pixel(w.outHeight, w.outWidth, first);
+    for (Index left = count(); left > 0; left--, pixel.advance()) {
+      const Index top = pixel.row * w.strideDown - w.padTop, start = pixel.column * w.strideAcross - w.padLeft;
+      const bool isOneRun = w.dilationAcross == 1 && start >= 0 && start + w.width <= w.inWidth;
       for (Index i = 0; i < w.height; i++) {
-        for (Index j = 0; j < w.width; j += columns, patch += columns * w.channels) {
-          const Index row = top + i * w.dilationDown, column = left + j * w.dilationAcross;
-          const bool isInside = row >= 0 && row < w.inHeight && column >= 0 && column < w.inWidth;
-          visit(patch, isInside ? ((image * w.inHeight + row) * w.inWidth + column) * w.channels : kPadding,
-                columns * w.channels);
+        const Index row = top + i * w.dilationDown;
+        const bool hasRow = row >= 0 && row < w.inHeight;
+        const Index line = hasRow ? (pixel.image * w.inHeight + row) * rowStep : 0;
+        if (isOneRun || !hasRow) {
+          visit(patch, hasRow ? line + start * w.channels : kPadding, rowLength);
+          patch += rowLength;
+          continue;
+        }
+        for (Index j = 0; j < w.width; j++, patch += w.channels) {
+          const Index column = start + j * w.dilationAcross;
+          visit(patch, column >= 0 && column < w.inWidth ? line + column * w.channels : kPadding, w.channels);
         }
       }
     }
   }
 };
 
+// Only dense layers follow the precision of training.
+auto productFor(const Patches& p) { return p.areInputs ? multiplyInLayer : multiplyCached; }
+
+void forward(const Convolution& c, const ForwardPass& pass) {
+  for (Patches p(c); p.first < p.pixels; p.first += p.atOnce) {
+    float* y = pass.y + p.first * c.outputs;
+    productFor(p)(p.count(), c.outputs, p.depth, p.read(pass.x), {pass.filter, c.outputs},
+                  {y, c.outputs, false, pass.bias});
+    if (!pass.rectifies) continue;
+    eachVec(p.count() * c.outputs, [=](Index i, auto lanes) { lanes.store(y + i, max(Vec{}, lanes.load(y + i))); });
+  }
+}
+
+// The gradients of the products of the current patches.
+Operand productGradients(const Patches& p, const BackwardPass pass) {
+  const Index start = p.first * p.c.outputs;
+  if (!pass.rectified) return {pass.dy + start, p.c.outputs};
+  thread_local Scratch home;
+  float* gradients = home.reserve(p.atOnce * p.c.outputs);
+  eachVec(p.count() * p.c.outputs,
+          [=](Index i, auto lanes) { lanes.store(gradients + i, pass.gradientAt(start + i, lanes)); });
+  return {gradients, p.c.outputs};
+}
+
+void backward(const Convolution& c, const BackwardPass& pass) {
+  ImageEraser eraser(c, pass.dx);
+  for (Patches p(c); p.first < p.pixels; p.first += p.atOnce) {
+    const Operand gradients = productGradients(p, pass);
+    if (pass.dBias) addRows(gradients.data, p.count(), c.outputs, pass.dBias);
+    if (pass.dFilter)
+      productFor(p)(p.depth, c.outputs, p.count(), p.read(pass.x).t(), gradients, {pass.dFilter, c.outputs, true});
+    if (!pass.dx) continue;
+    productFor(p)(p.count(), p.depth, c.outputs, gradients, {pass.filter, c.outputs, true}, p.gradients(pass.dx));
+    if (p.areInputs) continue;
+    eraser.reach(p.lastImage());
+    p.addTo(pass.dx);
+  }
+}
+
+Convolution convolutionOf(Ints window, Floats filter, Floats y) {
+  const Window w = Window::from(window);
+  const Index outputs = filter.size / w.height / w.width / w.channels;
+  return {w, y.size / outputs / w.outHeight / w.outWidth, outputs};
+}
+
 }  // namespace
 
-void convolve(Floats x, Floats filter, Floats y, Ints window) {
-  const Patches p(window, filter, y);
-  for (Index first = 0; first < p.pixels; first += p.atOnce) {
-    p.read(x.data, first);
-    multiply(p.countFrom(first), p.outputs, p.depth, {p.data, p.depth}, {filter.data, p.outputs},
-             {y.data + first * p.outputs, p.outputs});
-  }
+void convolve(Floats x, Floats filter, Floats bias, Floats y, Ints window, bool rectifies) {
+  const Convolution c = convolutionOf(window, filter, y);
+  (winograd::suits(c) ? winograd::forward : forward)(c, {x.data, filter.data, bias.data, y.data, rectifies});
 }
 
-void convolveBackwardInput(Floats dx, Floats filter, Floats dy, Ints window) {
-  const Patches p(window, filter, dy);
-  std::fill_n(dx.data, dx.size, 0.f);
-  for (Index first = 0; first < p.pixels; first += p.atOnce) {
-    multiply(p.countFrom(first), p.depth, p.outputs, {dy.data + first * p.outputs, p.outputs},
-             {filter.data, p.outputs, true}, {p.data, p.depth});
-    p.addTo(dx.data, first);
-  }
-}
-
-void convolveBackwardFilter(Floats x, Floats dFilter, Floats dy, Ints window) {
-  const Patches p(window, dFilter, dy);
-  for (Index first = 0; first < p.pixels; first += p.atOnce) {
-    p.read(x.data, first);
-    multiply(p.depth, p.outputs, p.countFrom(first), {p.data, p.depth, true}, {dy.data + first * p.outputs, p.outputs},
-             {dFilter.data, p.outputs, first > 0});
-  }
+void convolveBackward(Floats dy, Floats x, Floats filter, Floats rectified, Floats dx, Floats dFilter, Floats dBias,
+                      Ints window) {
+  const Convolution c = convolutionOf(window, dx ? filter : dFilter, dy);
+  const BackwardPass pass{dy.data, x.data, filter.data, rectified.data, dx.data, dFilter.data, dBias.data};
+  (winograd::suits(c) ? winograd::backward : backward)(c, pass);
 }
 
 }  // namespace graphgroup

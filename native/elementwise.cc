@@ -1,9 +1,15 @@
 // Stock ops that make each element of their result from one element of each operand.
+#include "dropout.h"
 #include "functions.h"
 #include "layer-kernels.h"
 
 namespace graphgroup {
 namespace {
+
+// For negative x. Near 0 the difference would cancel, and Taylor's series is good to 1e-7.
+GG_INLINE Vec expMinusOne(Vec x) {
+  return x > -0.1f ? x * ((((x / 120 + 1.f / 24) * x + 1.f / 6) * x + 0.5f) * x + 1) : exp(x) - 1;
+}
 
 // The operation is chosen inside the loops. That branch is always predicted, and a loop for each
 // operation would take several times as long to compile.
@@ -31,6 +37,12 @@ GG_INLINE Vec applyUnary(Unary op, Vec x, float low, float high) {
       return expOfAny(x);
     case Unary::kSigmoid:
       return sigmoid(x);
+    case Unary::kLeakyRelu:
+      return x < 0 ? low * x : x;
+    case Unary::kElu:
+      return x < 0 ? low * expMinusOne(x) : high * x;
+    case Unary::kEluSlope:
+      return x >= 0 ? splat(1) : x + 1;
     default:
       return tanhOf(x);
   }
@@ -97,11 +109,21 @@ __attribute__((noinline)) float* copyAxes(Strided x, float* y, Ints sizes) {
   return y + count;
 }
 
+void copyRuns(Strided x, float* y, const int32_t* ySteps, Ints sizes) {
+  if (sizes.size == 0) return void(*y = *x.data);
+  if (sizes.size == 1 && x.steps[0] == 1 && ySteps[0] == 1) return void(std::copy_n(x.data, sizes[0], y));
+  for (Index i = 0; i < sizes[0]; i++) copyRuns(x[i], y + i * ySteps[0], ySteps + 1, innerAxes(sizes));
+}
+
 }  // namespace
 
 void mapUnary(Index op, Floats x, Floats y, float low, float high) {
   if (Unary(op) == Unary::kLog || Unary(op) == Unary::kLog1p) {
     for (Index i = 0; i < y.size; i++) y[i] = Unary(op) == Unary::kLog ? std::log(x[i]) : std::log1p(x[i]);
+    return;
+  }
+  if (Unary(op) == Unary::kSoftplus) {
+    for (Index i = 0; i < y.size; i++) y[i] = std::max(x[i], 0.f) + std::log1p(std::exp(-std::abs(x[i])));
     return;
   }
   eachVec(y.size, [&](Index i, auto lanes) {
@@ -120,5 +142,14 @@ void choose(Floats condition, Floats a, Floats b, Floats y) {
 }
 
 void copyStrided(Floats x, Floats y, Ints sizes, Ints steps) { copyAxes({x.data, steps.data}, y.data, sizes); }
+
+void copyBlock(Floats x, Floats y, Ints sizes, Ints xSteps, Ints ySteps) {
+  copyRuns({x.data, xSteps.data}, y.data, ySteps.data, sizes);
+}
+
+void dropOut(Floats x, Floats y, float rate, uint32_t seed) {
+  const DropoutMask mask(rate, seed);
+  eachVec(y.size, [&](Index i, auto lanes) { lanes.store(y.data + i, mask.apply(lanes.load(x.data + i), i)); });
+}
 
 }  // namespace graphgroup

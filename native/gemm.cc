@@ -328,6 +328,16 @@ void multiply(Index m, Index n, Index k, const Operand& a, const Operand& b, con
   });
 }
 
+void multiplyCached(Index m, Index n, Index k, const Operand& a, const Operand& b, const Result& c) {
+  constexpr Index kNarrow = 64;
+  if (!a.transposed || b.transposed || n % kPanel != 0 || std::max(a.stride, b.stride) > kNarrow)
+    return multiply(m, n, k, a, b, c);
+  for (Index p = 0; p < k; p += kNarrow) {
+    multiplyBlock(m, n, std::min(kNarrow, k - p), {{a.at(0, p), 1, a.stride}, kTileRows}, {b.at(p, 0), kPanel, b.stride},
+                  {c.data, c.stride, c.accumulate || p > 0, c.bias});
+  }
+}
+
 void multiply(Index m, const Operand& a, const Packed& b, const Result& c) {
   if (b.isBfloat16) return bfloat16::multiply(m, a, b, c);
   auto panelsOf = [&](const Block& block) -> Panels {

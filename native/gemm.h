@@ -66,6 +66,8 @@ struct Packed {
 // c[m, n] = a[m, k] b[k, n]
 void multiply(Index m, Index n, Index k, const Operand& a, const Operand& b, const Result& c);
 void multiply(Index m, const Operand& a, const Packed& b, const Result& c);
+// The same for operands that are in the cache already. Narrow ones are not packed.
+void multiplyCached(Index m, Index n, Index k, const Operand& a, const Operand& b, const Result& c);
 
 Packed pack(Index k, Index n, const Operand& b, Scratch& home);
 

@@ -1,5 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 import { describe, expect, test } from 'vitest';
+import { fuseLayers } from '#dist/models/custom/fused-layers.js';
 import { loadAddon } from '#dist/system/addon.js';
 import { fallbacks, instructionSets, onBackend } from '../support/backends.js';
 import { randomFloats, randomTensor } from '../support/backends.js';
@@ -32,6 +33,7 @@ test.for(layerTable)("$name equals the CPU backend's on every build", async (row
 test.for(layersModels)("a model of $name has the CPU backend's gradients", async (model) => {
   const expected = await onBackend('cpu', () => trainingStep(model));
   await expectOnEveryBuild(() => trainingStep(model), expected);
+  await expectOnEveryBuild(() => trainingStep(model, fuseLayers), expected);
 });
 
 // prettier-ignore
@@ -48,7 +50,7 @@ function isAlike(actual, expected) {
 // prettier-ignore
 const ON_EXTREMES = {
   ...Object.fromEntries(
-    ['relu', 'step', 'abs', 'floor', 'sqrt', 'rsqrt', 'exp', 'log', 'log1p', 'sigmoid', 'tanh'].map((name) => [name, opNamed(name)]),
+    ['relu', 'step', 'abs', 'floor', 'sqrt', 'rsqrt', 'exp', 'log', 'log1p', 'sigmoid', 'tanh', 'elu', 'relu6', 'leakyRelu'].map((name) => [name, opNamed(name)]),
   ),
   ...Object.fromEntries(
     ['maximum', 'minimum', 'notEqual', 'lessEqual'].map((name) => [name, (x) => opNamed(name)(x, tf.reshape(x, [-1, 1]))]),
@@ -87,7 +89,7 @@ describe.for(instructionSets)('%s', (name) => {
     expect(() => addon.mapUnary(99, floats, floats, 0, 0)).toThrow(/unknown operation/);
     expect(() => addon.copyStrided(floats, floats, sizes, steps)).toThrow(/outside the array/);
     expect(() => addon.reduceAxis(0, floats, floats, 2, 3)).toThrow(/wrong size/);
-    expect(() => addon.convolve(floats, floats, floats, sizes)).toThrow(/number of fields/);
+    expect(() => addon.convolve(floats, floats, undefined, floats, sizes, false)).toThrow(/number of fields/);
     expect(() => addon.pool(floats, floats, new Int32Array(13), true)).toThrow(/positive/);
   });
 });

@@ -87,13 +87,39 @@ export const layersModels = [
       layers.globalAveragePooling2d({}),
     ],
   },
+  {
+    name: 'stacked 3 x 3 convolutions',
+    loss: 'categoricalCrossentropy',
+    batch: () => [numbers([6, 7, 1]), oneHot(9)],
+    layers: () => [
+      conv2d({ inputShape: [6, 7, 1], filters: 16, kernelSize: 3, activation: 'relu' }),
+      conv2d({ filters: 16, kernelSize: 3, activation: 'relu' }),
+      layers.maxPooling2d({ poolSize: 2 }),
+      flatten(),
+      dense({ units: 9, activation: 'softmax' }),
+    ],
+  },
+  {
+    name: 'padded, depthwise and separable convolutions',
+    loss: 'meanSquaredError',
+    batch: () => [numbers([5, 6, 3]), numbers([4])],
+    layers: () => [
+      layers.zeroPadding2d({ inputShape: [5, 6, 3], padding: [[0, 1], [2, 1]] }),
+      layers.depthwiseConv2d({ kernelSize: 2, depthMultiplier: 2, activation: 'relu6' }),
+      layers.separableConv2d({ filters: 4, kernelSize: 3, padding: 'same', activation: 'elu' }),
+      layers.leakyReLU(),
+      layers.cropping2D({ cropping: [[1, 0], [1, 2]] }),
+      layers.globalMaxPooling2d({}),
+    ],
+  },
 ];
 
 /** The loss of a training step, each weight's gradient, the state that it leaves, and then a prediction. */
-export function trainingStep({ layers: makeLayers, loss, batch }) {
+export function trainingStep({ layers: makeLayers, loss, batch }, prepare = (_model) => {}) {
   const model = sequential({ layers: makeLayers() });
   model.compile({ loss, optimizer: 'sgd' });
   model.weights.forEach((weight, i) => weight.write(start(weight, i)));
+  prepare(model);
   const [[xs, ys], [lossOf]] = [batch(), model.model.lossFunctions];
   const variables = model.trainableWeights.map((weight) => weight.read());
   const { value, grads } = tf.variableGrads(() => {

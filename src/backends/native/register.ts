@@ -2,6 +2,7 @@ import { tf } from '../tf.js';
 import type { NativeBackend } from './backend.js';
 import { cpuFusedKernels, fusedKernels } from './fused-kernels.js';
 import { HostBackend } from './host-backend.js';
+import './layers/feed-forward.js';
 import './layers/recurrent.js';
 import { layerKernels } from './layers/table.js';
 import { stockKernels } from './stock-kernels.js';

@@ -1,5 +1,6 @@
 import { tf } from '../tf.js';
 import { randomBits } from '../../common/random.js';
+import { fusedOp } from './fused.js';
 
 export interface Dropout {
   rate: number;
@@ -37,3 +38,8 @@ export function plainDropout(
   );
   return tf.mul(x, tf.tensor(mask, x.shape));
 }
+
+/** Dropout that is not part of another op. */
+export const dropOut = fusedOp('GraphgroupDropOut', ({ x }: { x: tf.Tensor }, dropout: Dropout) =>
+  plainDropout(x, dropout),
+);

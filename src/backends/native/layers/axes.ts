@@ -92,3 +92,12 @@ export const segmentSum: HostKernel<tf.UnsortedSegmentSumAttrs> = (
   backend.addon.embedBackward(backend.floats(x), ids, backend.floats(y).fill(0), width, 1);
   return y;
 };
+
+export const argMax: HostKernel<tf.ArgMaxAttrs> = (backend, { x }, attrs) => {
+  if (!allFloat(x) || x.shape.length === 0) return undefined;
+  const [axis] = tf.util.parseAxisParam(attrs.axis, x.shape);
+  const shape = x.shape.toSpliced(axis, 1);
+  const places = new Int32Array(sizeOf(shape));
+  backend.addon.argMax(backend.floats(x), places, x.shape[axis], sizeOf(shape.slice(axis)));
+  return backend.makeTensorInfo(shape, 'int32', places);
+};

@@ -65,6 +65,17 @@ function toFloats(backend: HostBackend, x: TensorInfo): TensorInfo {
   return y;
 }
 
+/** One more reference to x, or a copy of it. */
+function asFloats(backend: HostBackend, x: TensorInfo): TensorInfo {
+  return x.dtype === 'float32' ? backend.share(x) : toFloats(backend, x);
+}
+
+/** So are the numbers of classes, which the accuracy compares. */
+function isExactAsFloats(backend: HostBackend, x: TensorInfo): boolean {
+  if (x.dtype !== 'int32' || sizeOf(x.shape) === 0) return allFloat(x);
+  return backend.ints(x).every((value) => Math.fround(value) === value);
+}
+
 /** Takes over a tensor of ones and zeros. */
 function toBooleans(backend: HostBackend, flags: TensorInfo): TensorInfo {
   const values = new Uint8Array(backend.floats(flags) as Float32Array);
@@ -85,11 +96,22 @@ export function binary(op: Binary): HostKernel {
 
 export function comparison(op: Binary, { swapped = false } = {}): HostKernel {
   return (backend, { a, b }) => {
-    if (!allFloat(a, b)) return undefined;
-    const flags = swapped ? mapBinary(backend, op, b, a) : mapBinary(backend, op, a, b);
+    if (!isExactAsFloats(backend, a) || !isExactAsFloats(backend, b)) return undefined;
+    const flags = consume(backend, asFloats(backend, swapped ? b : a), (left) =>
+      consume(backend, asFloats(backend, swapped ? a : b), (right) =>
+        mapBinary(backend, op, left, right),
+      ),
+    );
     return toBooleans(backend, flags);
   };
 }
+
+export const eluGradient: HostKernel = (backend, { dy, y }) => {
+  if (!allFloat(dy, y)) return undefined;
+  return consume(backend, mapUnary(backend, 'eluSlope', y), (slope) =>
+    mapBinary(backend, 'multiply', dy, slope),
+  );
+};
 
 export const logicalAnd: HostKernel = (backend, { a, b }) => {
   if (sizeOf(a.shape) === 0 || sizeOf(b.shape) === 0) return undefined;

@@ -2,8 +2,10 @@
 import { tf } from '../../tf.js';
 import type { HostBackend } from '../host-backend.js';
 import type { StockKernel } from '../stock-kernels.js';
-import { reduction, segmentSum, softmax, tile, transpose } from './axes.js';
-import { batchNorm, binary, cast, comparison, logicalAnd, select, unary } from './elementwise.js';
+import { argMax, reduction, segmentSum, softmax, tile, transpose } from './axes.js';
+import { pad, slice } from './blocks.js';
+import { depthwise, depthwiseBackpropFilter, depthwiseBackpropInput } from './depthwise.js';
+import { batchNorm, binary, cast, comparison, eluGradient, logicalAnd, select, unary } from './elementwise.js';
 import { concat, reverse, split } from './joins.js';
 import { batchMatMul, withBiasAndActivation } from './products.js';
 import {
@@ -31,6 +33,12 @@ export const layerKernels = new Map<string, LayerKernel>([
   [tf.Log1p, unary('log1p')],
   [tf.Sigmoid, unary('sigmoid')],
   [tf.Tanh, unary('tanh')],
+  [tf.Relu6, unary('clip', () => [0, 6])],
+  [tf.LeakyRelu, unary('leakyRelu', ({ alpha }: tf.LeakyReluAttrs) => [alpha])],
+  [tf.Elu, unary('elu', () => [1, 1])],
+  [tf.EluGrad, eluGradient],
+  [tf.Selu, unary('elu', () => [tf.backend_util.SELU_SCALEALPHA, tf.backend_util.SELU_SCALE])],
+  [tf.Softplus, unary('softplus')],
 
   [tf.Add, binary('add')],
   [tf.Sub, binary('subtract')],
@@ -53,9 +61,12 @@ export const layerKernels = new Map<string, LayerKernel>([
   [tf.Mean, reduction('mean')],
   [tf.Max, reduction('max')],
   [tf.Min, reduction('min')],
+  [tf.ArgMax, argMax],
   [tf.Softmax, softmax],
   [tf.Transpose, transpose],
   [tf.Tile, tile],
+  [tf.Slice, slice],
+  [tf.PadV2, pad],
   [tf.Concat, concat],
   [tf.SplitV, split],
   [tf.Reverse, reverse],
@@ -67,6 +78,9 @@ export const layerKernels = new Map<string, LayerKernel>([
   [tf.FusedConv2D, withBiasAndActivation(conv2d)],
   [tf.Conv2DBackpropInput, conv2dBackpropInput],
   [tf.Conv2DBackpropFilter, conv2dBackpropFilter],
+  [tf.DepthwiseConv2dNative, depthwise],
+  [tf.DepthwiseConv2dNativeBackpropInput, depthwiseBackpropInput],
+  [tf.DepthwiseConv2dNativeBackpropFilter, depthwiseBackpropFilter],
   [tf.MaxPool, pooling('max')],
   [tf.MaxPoolGrad, poolingGradient('max')],
   [tf.AvgPool, pooling('mean')],

@@ -2,7 +2,6 @@
 import type { backend_util, TensorInfo } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../../common/numbers.js';
 import { tf } from '../../tf.js';
-import type { HostBackend } from '../host-backend.js';
 import { allFloat, type HostKernel } from '../stock-kernels.js';
 
 const { computeConv2DInfo, computePool2DInfo } = tf.backend_util;
@@ -10,14 +9,14 @@ const { computeConv2DInfo, computePool2DInfo } = tf.backend_util;
 type Shape4D = [number, number, number, number];
 type ConvolutionAttrs = Omit<tf.Conv2DAttrs, 'dilations'> & Partial<tf.Conv2DAttrs>;
 
-interface Geometry {
+export interface Geometry {
   outShape: number[];
   /** The fields of `Window` in native/layer-kernels.h. */
   window: Int32Array;
 }
 
 /** Nothing where the window does not fit even once. */
-function geometryOf(info: backend_util.Conv2DInfo): Geometry | undefined {
+export function geometryOf(info: backend_util.Conv2DInfo): Geometry | undefined {
   if (info.outShape.some((size) => size <= 0) || sizeOf(info.inShape) === 0) return undefined;
   // prettier-ignore
   const window = Int32Array.of(
@@ -28,7 +27,7 @@ function geometryOf(info: backend_util.Conv2DInfo): Geometry | undefined {
   return { outShape: info.outShape, window };
 }
 
-function convolutionOf(
+export function convolutionOf(
   input: number[],
   filter: number[],
   attrs: ConvolutionAttrs,
@@ -50,25 +49,16 @@ function poolingOf(input: number[], attrs: tf.MaxPoolAttrs): Geometry | undefine
  * A transposed convolution may ask for a shape that does not match its input, and tfjs does not tell
  * a pooling's gradient how the forward pass rounded its size.
  */
-function fits(geometry: Geometry | undefined | false, dy: TensorInfo): geometry is Geometry {
+export function fits(geometry: Geometry | undefined | false, dy: TensorInfo): geometry is Geometry {
   return !!geometry && tf.util.arraysEqual(geometry.outShape, dy.shape);
-}
-
-/** The addon takes the same operands for a convolution and for each of its gradients. */
-function convolve(
-  backend: HostBackend,
-  kernel: 'convolve' | 'convolveBackwardInput' | 'convolveBackwardFilter',
-  [x, filter, y]: TensorInfo[],
-  { window }: Geometry,
-): void {
-  backend.addon[kernel](backend.floats(x), backend.floats(filter), backend.floats(y), window);
 }
 
 export const conv2d: HostKernel<tf.Conv2DAttrs> = (backend, { x, filter }, attrs) => {
   const geometry = allFloat(x, filter) && convolutionOf(x.shape, filter.shape, attrs);
   if (!geometry) return undefined;
   const y = backend.allocate(geometry.outShape);
-  convolve(backend, 'convolve', [x, filter, y], geometry);
+  const [images, weights, result] = [x, filter, y].map((each) => backend.floats(each));
+  backend.addon.convolve(images, weights, undefined, result, geometry.window, false);
   return y;
 };
 
@@ -80,7 +70,9 @@ export const conv2dBackpropInput: HostKernel<tf.Conv2DBackpropInputAttrs> = (
   const geometry = allFloat(dy, filter) && convolutionOf(attrs.inputShape, filter.shape, attrs);
   if (!fits(geometry, dy)) return undefined;
   const dx = backend.allocate(attrs.inputShape);
-  convolve(backend, 'convolveBackwardInput', [dx, filter, dy], geometry);
+  // prettier-ignore
+  backend.addon.convolveBackward(backend.floats(dy), undefined, backend.floats(filter), undefined,
+    backend.floats(dx), undefined, undefined, geometry.window);
   return dx;
 };
 
@@ -92,7 +84,9 @@ export const conv2dBackpropFilter: HostKernel<tf.Conv2DBackpropFilterAttrs> = (
   const geometry = allFloat(x, dy) && convolutionOf(x.shape, attrs.filterShape, attrs);
   if (!fits(geometry, dy)) return undefined;
   const dFilter = backend.allocate(attrs.filterShape);
-  convolve(backend, 'convolveBackwardFilter', [x, dFilter, dy], geometry);
+  // prettier-ignore
+  backend.addon.convolveBackward(backend.floats(dy), backend.floats(x), undefined, undefined,
+    undefined, backend.floats(dFilter).fill(0), undefined, geometry.window);
   return dFilter;
 };
 
