@@ -61,7 +61,9 @@ void normalizeColumnsBackward(Floats dy, Floats x, Floats moments, Floats scale,
   thread_local Scratch home;
   // The part of dy that is the same in every row, and the part that follows x, reach x through the moments and cancel.
   float *level = home.reserve(3 * width), *slope = level + width, *factor = slope + width;
-  auto deviation = [=](Index at, Index i, auto lanes) { return lanes.load(x.data + at) - lanes.load(moments.data + i); };
+  auto deviation = [=](Index at, Index i, auto lanes) {
+    return lanes.load(x.data + at) - lanes.load(moments.data + i);
+  };
   sumColumns(x.size, width, level, [=](Index at, Index, auto lanes) { return lanes.load(dy.data + at); });
   sumColumns(x.size, width, slope,
              [=](Index at, Index i, auto lanes) { return lanes.load(dy.data + at) * deviation(at, i, lanes); });

@@ -49,7 +49,11 @@ struct Cursor {
   Index height, width, image, row, column;
 
   Cursor(Index height, Index width, Index pixel)
-      : height(height), width(width), image(pixel / width / height), row(pixel / width % height), column(pixel % width) {}
+      : height(height),
+        width(width),
+        image(pixel / width / height),
+        row(pixel / width % height),
+        column(pixel % width) {}
 
   GG_INLINE void advance() {
     if (++column < width) return;

@@ -24,7 +24,8 @@ GG_INLINE void eachTap(const Window w, Index outputSize, Visit visit) {
 }
 
 GG_INLINE void addProducts(float* to, const float* a, const float* b, Index n) {
-  eachVec(n, [=](Index i, auto lanes) { lanes.store(to + i, lanes.load(to + i) + lanes.load(a + i) * lanes.load(b + i)); });
+  eachVec(
+      n, [=](Index i, auto lanes) { lanes.store(to + i, lanes.load(to + i) + lanes.load(a + i) * lanes.load(b + i)); });
 }
 
 }  // namespace

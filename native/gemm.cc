@@ -333,8 +333,8 @@ void multiplyCached(Index m, Index n, Index k, const Operand& a, const Operand& 
   if (!a.transposed || b.transposed || n % kPanel != 0 || std::max(a.stride, b.stride) > kNarrow)
     return multiply(m, n, k, a, b, c);
   for (Index p = 0; p < k; p += kNarrow) {
-    multiplyBlock(m, n, std::min(kNarrow, k - p), {{a.at(0, p), 1, a.stride}, kTileRows}, {b.at(p, 0), kPanel, b.stride},
-                  {c.data, c.stride, c.accumulate || p > 0, c.bias});
+    multiplyBlock(m, n, std::min(kNarrow, k - p), {{a.at(0, p), 1, a.stride}, kTileRows},
+                  {b.at(p, 0), kPanel, b.stride}, {c.data, c.stride, c.accumulate || p > 0, c.bias});
   }
 }
 

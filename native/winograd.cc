@@ -12,6 +12,9 @@
 namespace graphgroup::winograd {
 namespace {
 
+// A transform keeps its values in registers only if all of it is inlined.
+#define GG_LAMBDA __attribute__((always_inline))
+
 constexpr int kPoints = 16;
 
 template <size_t N>
@@ -111,7 +114,8 @@ struct Tiles {
   Index count() const { return std::min(atOnce, total - first); }
   Index lastImage() const { return (first + count() - 1) / (down * across); }
 
-  // Each calls visit(square, i, lanes, at) for every vector of channels of every tile. `at` is its place in a point's matrix.
+  // Each calls visit(square, i, lanes, at) for every vector of channels of every tile. `at` is its place in a point's
+  // matrix.
   template <typename Visit>
   GG_INLINE void eachInput(Visit visit) const {
     each<4>(c.padTop, c.padLeft, c.inHeight, c.inWidth, c.channels, visit);
@@ -127,12 +131,10 @@ struct Tiles {
     Cursor tile(down, across, first);
     for (Index t = 0, end = count(); t < end; t++, tile.advance()) {
       const Square<Side> square(tile.image, 2 * tile.row - padTop, 2 * tile.column - padLeft, height, width, depth);
-      eachVec(depth, [&](Index i, auto lanes) __attribute__((always_inline)) { visit(square, i, lanes, t * depth + i); });
+      eachVec(depth, [&](Index i, auto lanes) GG_LAMBDA { visit(square, i, lanes, t * depth + i); });
     }
   }
 };
-
-#define GG_LAMBDA __attribute__((always_inline))
 
 void readInputs(const Tiles& tiles, const float* x, const Points points) {
   tiles.eachInput([=](const Square<4>& square, Index i, auto lanes, Index at) GG_LAMBDA {
@@ -166,7 +168,8 @@ void writeOutputs(const Tiles& tiles, const Points points, const ForwardPass pas
 void readGradients(const Tiles& tiles, const BackwardPass pass, const Points points) {
   tiles.eachOutput([=](const Square<2>& square, Index i, auto lanes, Index at) GG_LAMBDA {
     transformSquare<2, 4>(
-        FromOutputs{}, [&](int p) GG_LAMBDA { return square.has(p) ? pass.gradientAt(square.at(p) + i, lanes) : Vec{}; },
+        FromOutputs{},
+        [&](int p) GG_LAMBDA { return square.has(p) ? pass.gradientAt(square.at(p) + i, lanes) : Vec{}; },
         [&](int p, Vec v) GG_LAMBDA { lanes.store(points[p] + at, v); });
   });
 }
@@ -213,7 +216,8 @@ void forward(const Convolution& c, const ForwardPass& pass) {
   const auto filter = packFilter(c, pass.filter, false);
   for (; tiles.first < tiles.total; tiles.first += tiles.atOnce) {
     readInputs(tiles, pass.x, inputs);
-    for (int p = 0; p < kPoints; p++) multiply(tiles.count(), {inputs[p], c.channels}, filter[p], {outputs[p], c.outputs});
+    for (int p = 0; p < kPoints; p++)
+      multiply(tiles.count(), {inputs[p], c.channels}, filter[p], {outputs[p], c.outputs});
     writeOutputs(tiles, outputs, pass);
   }
 }

@@ -110,6 +110,8 @@ test('dropout drops its share anew in each training step, and scales the rest', 
 test('spatial dropout drops a channel at every step or at none', () =>
   onBackend(NATIVE, () => {
     const layer = layers.spatialDropout1d({ inputShape: [3, 50], rate: 0.5 });
-    const y = fused(sequential({ layers: [layer] })).apply(tf.ones([ROWS, 3, 50]), { training: true });
+    const y = fused(sequential({ layers: [layer] })).apply(tf.ones([ROWS, 3, 50]), {
+      training: true,
+    });
     expect(new Set(tf.sum(y, 1).dataSync())).toEqual(new Set([0, 6]));
   }));

@@ -89,7 +89,9 @@ describe.for(instructionSets)('%s', (name) => {
     expect(() => addon.mapUnary(99, floats, floats, 0, 0)).toThrow(/unknown operation/);
     expect(() => addon.copyStrided(floats, floats, sizes, steps)).toThrow(/outside the array/);
     expect(() => addon.reduceAxis(0, floats, floats, 2, 3)).toThrow(/wrong size/);
-    expect(() => addon.convolve(floats, floats, undefined, floats, sizes, false)).toThrow(/number of fields/);
+    expect(() => addon.convolve(floats, floats, undefined, floats, sizes, false)).toThrow(
+      /number of fields/,
+    );
     expect(() => addon.pool(floats, floats, new Int32Array(13), true)).toThrow(/positive/);
   });
 });

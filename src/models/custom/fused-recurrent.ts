@@ -11,9 +11,9 @@ import {
   MASKED,
   runCell,
 } from '../../backends/ops/run-cell.js';
-import { tf } from '../../backends/tf.js';
+import { tf, tfLayers } from '../../backends/tf.js';
 import { distinctVectors, type IndexedRows } from './fused-embedding.js';
-import { isLike, tfjsLayers } from './stock-layers.js';
+import { isLike } from './stock-parts.js';
 
 /** What tfjs's three cells have in common. */
 interface StockCell extends Layers.Layer {
@@ -41,7 +41,7 @@ interface CallOptions {
 }
 
 function kindOf(cell: object): CellKind | undefined {
-  const { layers } = tfjsLayers();
+  const { layers } = tfLayers();
   if (isLike(cell, layers.lstmCell({ units: 1 }))) return 'lstm';
   if (isLike(cell, layers.gruCell({ units: 1 }))) return 'gru';
   return isLike(cell, layers.simpleRNNCell({ units: 1 })) ? 'simple' : undefined;
@@ -49,7 +49,7 @@ function kindOf(cell: object): CellKind | undefined {
 
 function nameOf(given: object): CellActivation | undefined {
   return CELL_ACTIVATIONS.find((activation) =>
-    isLike(given, Reflect.get(tfjsLayers().layers.activation({ activation }), 'activation')),
+    isLike(given, Reflect.get(tfLayers().layers.activation({ activation }), 'activation')),
   );
 }
 
@@ -63,11 +63,11 @@ function recognize(cell: StockCell): KnownCell | undefined {
 
 /** The layer's cells from its input up, or nothing unless the kernel can run them all. */
 function cellsOf(layer: RNN): KnownCell[] | undefined {
-  const { layers } = tfjsLayers();
+  const { layers } = tfLayers();
   const isStack = isLike(layer.cell, layers.stackedRNNCells({ cells: [] }));
   const cells = (isStack ? Reflect.get(layer.cell, 'cells') : [layer.cell]) as StockCell[];
   // Only the three named layers draw new dropout masks for each batch.
-  const isGeneric = layer.constructor === tfjsLayers().RNN;
+  const isGeneric = layer.constructor === tfLayers().RNN;
   if (isGeneric && cells.some((cell) => cell.dropout || cell.recurrentDropout)) return undefined;
   const known = cells.map(recognize);
   return known.every((cell) => cell !== undefined) ? known : undefined;

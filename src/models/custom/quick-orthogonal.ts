@@ -1,8 +1,7 @@
 // tfjs's orthogonal initializer, the default of recurrent layers, takes seconds for 128 units and minutes for 512.
 import type { Tensor } from '@tensorflow/tfjs-core';
-import { tf } from '../../backends/tf.js';
+import { tf, tfLayers } from '../../backends/tf.js';
 import { sizeOf } from '../../common/numbers.js';
-import { tfjsLayers } from './stock-layers.js';
 
 interface Orthogonal {
   gain: number;
@@ -49,7 +48,7 @@ function orthogonalMatrix({ gain, seed }: Orthogonal, shape: number[]): Tensor {
 
 /** Gives the initializer a quick form while `make` runs. */
 export async function withQuickOrthogonal<T>(make: () => Promise<T>): Promise<T> {
-  const prototype: Orthogonal = Object.getPrototypeOf(tfjsLayers().initializers.orthogonal({}));
+  const prototype: Orthogonal = Object.getPrototypeOf(tfLayers().initializers.orthogonal({}));
   const { apply } = prototype;
   prototype.apply = function (shape, dtype = 'float32'): Tensor {
     const isUsual = shape.length >= 2 && dtype === 'float32';

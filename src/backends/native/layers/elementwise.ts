@@ -66,7 +66,7 @@ function toFloats(backend: HostBackend, x: TensorInfo): TensorInfo {
 }
 
 /** One more reference to x, or a copy of it. */
-function asFloats(backend: HostBackend, x: TensorInfo): TensorInfo {
+export function asFloats(backend: HostBackend, x: TensorInfo): TensorInfo {
   return x.dtype === 'float32' ? backend.share(x) : toFloats(backend, x);
 }
 

@@ -4,9 +4,10 @@ import { normalizeBatch } from '../../ops/batch-norm.js';
 import { CONVOLVE, CONVOLVE_GRAD, WEIGHT_GRADIENTS } from '../../ops/convolve.js';
 import type { ConvolveAttrs, ConvolveGradAttrs } from '../../ops/convolve.js';
 import { type Dropout, dropOut } from '../../ops/dropout.js';
-import { cpuFusedKernels } from '../fused-kernels.js';
 import type { HostBackend } from '../host-backend.js';
-import { implement } from '../implement.js';
+import { implement, type KernelTable } from '../implement.js';
+
+export const feedForwardKernels: KernelTable = new Map();
 
 function addKernel<Attrs>(
   kernelName: string,
@@ -16,7 +17,7 @@ function addKernel<Attrs>(
     attrs: Attrs,
   ) => TensorInfo | TensorInfo[],
 ): void {
-  cpuFusedKernels.set(kernelName, ({ backend, inputs, attrs }) => {
+  feedForwardKernels.set(kernelName, ({ backend, inputs, attrs }) => {
     (backend as HostBackend).tape?.miss();
     return kernel(backend as HostBackend, inputs as Record<string, TensorInfo>, attrs as Attrs);
   });
@@ -51,7 +52,7 @@ function dropped(b: HostBackend, x: TensorInfo, { rate, seed }: Dropout): Tensor
 implement(dropOut, {
   forward: (b: HostBackend, { x }, dropout) => dropped(b, x, dropout),
   backward: (b, _inputs, { dy }, dropout) => ({ x: dropped(b, dy, dropout) }),
-}, cpuFusedKernels);
+}, feedForwardKernels);
 
 // prettier-ignore
 implement(normalizeBatch, {
@@ -71,4 +72,4 @@ implement(normalizeBatch, {
       b.floats(d.scale), b.floats(d.offset), epsilon);
     return d;
   },
-}, cpuFusedKernels);
+}, feedForwardKernels);

@@ -5,7 +5,16 @@ import type { StockKernel } from '../stock-kernels.js';
 import { argMax, reduction, segmentSum, softmax, tile, transpose } from './axes.js';
 import { pad, slice } from './blocks.js';
 import { depthwise, depthwiseBackpropFilter, depthwiseBackpropInput } from './depthwise.js';
-import { batchNorm, binary, cast, comparison, eluGradient, logicalAnd, select, unary } from './elementwise.js';
+import {
+  batchNorm,
+  binary,
+  cast,
+  comparison,
+  eluGradient,
+  logicalAnd,
+  select,
+  unary,
+} from './elementwise.js';
 import { concat, reverse, split } from './joins.js';
 import { batchMatMul, withBiasAndActivation } from './products.js';
 import {
