@@ -52,12 +52,8 @@ export class Trainer extends EventEmitter<TrainerEvents> {
     if (fitting?.batchSize) values['mini-batch'] = fitting.batchSize;
     if (!values['model-module']) {
       builtInMetrics(values);
-      const [name] =
-        Object.entries({ data, validationData }).find(([, given]) => given !== undefined) ?? [];
-      if (name)
-        throw new Error(
-          `"${name}" is for a custom model: name that with the option "model-module"`,
-        );
+      const [name] = Object.entries({ data, validationData }).find(([, given]) => given !== undefined) ?? [];
+      if (name) throw new Error(`"${name}" is for a custom model: name that with the option "model-module"`);
     }
     this.#setup = { options: resolved, data, validationData, fitting, hooks, logger };
   }

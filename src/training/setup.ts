@@ -90,9 +90,7 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   closers.push(local.pool);
   await leader?.equip(local.equipment);
 
-  const origin = isInMemory(request)
-    ? { pretrained: await openPretrained(values) }
-    : await readOrigin(values);
+  const origin = isInMemory(request) ? { pretrained: await openPretrained(values) } : await readOrigin(values);
   const progress = startingProgress(origin, values, logger);
   if (request.fitting && !origin.checkpoint?.progress) progress.epochs = request.fitting.firstEpoch;
   // The devices of other ranks are counted once they have the model.
@@ -162,9 +160,7 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
     ? new AsyncGraphGroup(parts, settings)
     : new SyncGraphGroup(parts, settings);
   const config = formatSavedConfig({ ...given, ...task.settled });
-  const files = isInMemory(request)
-    ? undefined
-    : new RunFiles(options, setup.layout, task.writeModel, config);
+  const files = isInMemory(request) ? undefined : new RunFiles(options, setup.layout, task.writeModel, config);
   const context = { task, progress, group, setup, files, hooks, logger, emit, signal };
   return new TrainingRun(context, scheduler);
 }
@@ -174,9 +170,7 @@ async function readOrigin(options: TrainingOptions): Promise<Origin> {
   return { checkpoint, pretrained: checkpoint ? undefined : await openPretrained(options) };
 }
 
-async function openPretrained({
-  'pretrained-model': path,
-}: TrainingOptions): Promise<ModelFile | undefined> {
+async function openPretrained({ 'pretrained-model': path }: TrainingOptions): Promise<ModelFile | undefined> {
   return path ? openModel(path) : undefined;
 }
 

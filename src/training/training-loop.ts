@@ -99,9 +99,7 @@ export class TrainingRun {
       this.logProfile(performance.now() - began, progress.batches - before.batches);
     await this.finishValidation();
 
-    const ending =
-      scheduler.ending() ??
-      (supervisor?.hasStopped ? CALLBACK : signal.aborted ? SIGNAL : END_OF_DATA);
+    const ending = scheduler.ending() ?? (supervisor?.hasStopped ? CALLBACK : signal.aborted ? SIGNAL : END_OF_DATA);
     const interrupted = ending === SIGNAL;
     // Running a finished job again changes nothing.
     const hasMoved = progress.batches > before.batches || progress.epochs > before.epochs;

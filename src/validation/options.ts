@@ -60,9 +60,7 @@ const noSets: Rule = (run) =>
 const setsGiven: Rule = (run) => run['valid-sets'].length > 0 && 'valid-sets are given';
 const setsUnread: Rule = (run) => !run.metrics.some(readsSets) && 'no metric reads them';
 const noSentences: Rule = (run) =>
-  (setsUnread(run) || run['model-module'] !== '') &&
-  !hooksTranslate(run) &&
-  'no metric reads valid-sets';
+  (setsUnread(run) || run['model-module'] !== '') && !hooksTranslate(run) && 'no metric reads valid-sets';
 const noTranslations: Rule = (run) =>
   !TEXT_METRICS.some((metric) => run.metrics.includes(metric)) && 'no metric translates';
 export const noSearch: Rule = (run) =>

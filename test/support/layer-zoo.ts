@@ -1,12 +1,5 @@
 // Each kind of layer that tfjs has, with settings that are not its defaults.
-import {
-  constraints,
-  input,
-  layers as l,
-  model,
-  regularizers,
-  sequential,
-} from '@tensorflow/tfjs-layers';
+import { constraints, input, layers as l, model, regularizers, sequential } from '@tensorflow/tfjs-layers';
 
 const l2 = () => regularizers.l2({ l2: 0.03 });
 const [VECTOR, SERIES, IMAGE, VOLUME] = [[6], [5, 4], [6, 6, 2], [4, 4, 4, 2]];

@@ -117,11 +117,7 @@ export function fromLayers(model: LayersModel): VariablesModel {
     const fed = xs.map((x, i) => shaped(x, inputs[i].shape));
     return model.apply(fed.length === 1 ? fed[0] : fed, { training }) as Tensor | Tensor[];
   }
-  function measure(
-    batch: Tensors,
-    training: boolean,
-    wanted = metricsTensors,
-  ): [Scalar, ...Scalar[]] {
+  function measure(batch: Tensors, training: boolean, wanted = metricsTensors): [Scalar, ...Scalar[]] {
     const { xs, ys, weights } = partsOf<Tensor>(batch, signature);
     const actual = [run(xs, training)].flat();
     const expected = outputs.map((output, i) => {

@@ -3,7 +3,7 @@ import { tf, tfLayers } from '../../backends/tf.js';
 
 export const NEEDS_MODULE =
   'Code cannot be sent to a worker thread, so this model needs a module: put the code that makes and ' +
-  'compiles it in a file\'s default export, and name that file with the option "model-module"';
+  "compiles it in a file's default export, and name that file with the option \"model-module\"";
 
 /** A subclass inherits the name that tfjs gave its parent, but may do anything. */
 export function classOf({ constructor }: object): string {

@@ -53,11 +53,7 @@ interface CustomRequest {
 type Parts = Pick<Fitting, 'description' | 'data' | 'validationData'>;
 
 /** A worker makes the module's model, so that this thread need not. */
-async function partsOfModule(
-  request: CustomRequest,
-  module: ModuleOptions,
-  pool: TrainingPool,
-): Promise<Parts> {
+async function partsOfModule(request: CustomRequest, module: ModuleOptions, pool: TrainingPool): Promise<Parts> {
   const path = request.options.values['model-module'];
   // The module may make tensors on this thread.
   silenceAdvice(tf.findBackend('cpu') as MathBackendCPU);
@@ -70,16 +66,11 @@ async function partsOfModule(
   const description = await pool.firstWorker.describeCustomModel(module);
   const { layers } = description;
   const sourceOf = (batches: unknown, role: string): TensorData =>
-    new TensorData(
-      batches as TrainingData,
-      layers && ((batch) => checkBatch(batch, layers.signature)),
-      role,
-    );
+    new TensorData(batches as TrainingData, layers && ((batch) => checkBatch(batch, layers.signature)), role);
   return {
     description,
     data: sourceOf(data, 'data'),
-    validationData:
-      validationData === undefined ? undefined : sourceOf(validationData, 'validationData'),
+    validationData: validationData === undefined ? undefined : sourceOf(validationData, 'validationData'),
   };
 }
 
@@ -93,20 +84,14 @@ async function openValidators(
   if (!validationData || isOff) {
     if (validationData) logger.info('No effect from validationData: valid-freq is 0');
     else if (names.length > 1 && !fitting)
-      logger.info(
-        `No effect from the compiled metrics ${names.slice(1).join(', ')}: there is no validationData`,
-      );
+      logger.info(`No effect from the compiled metrics ${names.slice(1).join(', ')}: there is no validationData`);
     return undefined;
   }
   // A History has them all, so there the option only puts them in order.
-  const wanted = [
-    ...(given['valid-metrics'] ?? []),
-    ...(fitting || !given['valid-metrics'] ? names : []),
-  ];
+  const wanted = [...(given['valid-metrics'] ?? []), ...(fitting || !given['valid-metrics'] ? names : [])];
   const validators = new ModelValidators(validationData, all, [...new Set(wanted)]);
   // A pass that model.fit would not make could change what a generator gives later. Only a checkpoint needs it.
-  if (!fitting || given.model !== undefined || validationData.isStream)
-    await validators.read(signal);
+  if (!fitting || given.model !== undefined || validationData.isStream) await validators.read(signal);
   return validators;
 }
 

@@ -73,10 +73,7 @@ export class ValidationRunner {
   private background?: BackgroundModel;
   private open?: OpenValidation;
 
-  constructor(
-    private readonly run: RunContext,
-    private readonly scheduler: Pick<Scheduler, 'rate'>,
-  ) {
+  constructor(private readonly run: RunContext, private readonly scheduler: Pick<Scheduler, 'rate'>) {
     const { task, progress, logger } = run;
     this.hooks = durationOf(task.options['valid-freq']).amount > 0 ? run.hooks : [];
     this.metrics = [...(task.validators?.metrics ?? []), ...this.hooks.map(({ name }) => name)];
@@ -88,8 +85,7 @@ export class ValidationRunner {
     this.ranked = this.metrics.filter((metric) => lowerIsBetter(metric) !== undefined);
     for (const metric of this.metrics.filter((each) => !this.ranked.includes(each))) {
       const unranked = `${metric} has no best value until its function has "lowerIsBetter", true or false`;
-      if (metric === this.metrics[0])
-        throw new Error(`The first metric must have a direction: ${unranked}`);
+      if (metric === this.metrics[0]) throw new Error(`The first metric must have a direction: ${unranked}`);
       logger[task.options['keep-best'] ? 'warn' : 'info'](unranked);
     }
     this.bests = new Bests(progress.validators, this.ranked, task.options, lowerIsBetter);
@@ -193,8 +189,7 @@ export class ValidationRunner {
   bestScores(): Record<string, BestScore> {
     const { task, progress } = this.run;
     const scoreOf = (metric: string): BestScore => {
-      const { kept = task.options['keep-best'], ...place } =
-        progress['validation-best'][metric] ?? {};
+      const { kept = task.options['keep-best'], ...place } = progress['validation-best'][metric] ?? {};
       const file = bestPath(task.options.model, metric);
       const value = progress.validators[metric]['last-best'];
       return { value, ...place, ...(kept && existsSync(file) && { file }) };
@@ -292,9 +287,7 @@ export class ValidationRunner {
     const isRanked = this.ranked.includes(metric);
     const keepsBest = task.options['keep-best'] && isRanked;
     if (keepsBest && !this.bests.hasBest(metric)) await this.setOutdatedBestAside(metric);
-    const { isBest, verdict } = isRanked
-      ? this.bests.record(metric, value)
-      : { isBest: false, verdict: 'not ranked' };
+    const { isBest, verdict } = isRanked ? this.bests.record(metric, value) : { isBest: false, verdict: 'not ranked' };
     if (isBest) progress['validation-best'][metric] = { update, epoch, kept: keepsBest };
     if (update === 0) progress['validation-start'][metric] = value;
     const event = { metric, value, isBest, update, epoch };
