@@ -1,7 +1,6 @@
 // Puts a run together: devices, task, starting state, runtime, scheduler and graph group, in that order.
 import { randomInt } from 'node:crypto';
 import type { Logger } from 'pino';
-import { chooseHardware } from '../backends/choose.js';
 import { sum, withCommas } from '../common/numbers.js';
 import type { Resolved } from '../config/resolve.js';
 import type { TrainingData } from '../models/custom/tensor-data.js';
@@ -37,6 +36,7 @@ import { takeTensors } from './tasks/pretrained.js';
 import type { Origin, Task } from './tasks/task.js';
 import { textTask } from './tasks/text.js';
 import { TrainingRun } from './training-loop.js';
+import { trainingHardware } from './workers/hardware.js';
 import { LocalDevices, type RuntimeSetup } from './workers/local-devices.js';
 import { LocalRuntime, withLoadingAdvice } from './workers/local-runtime.js';
 
@@ -83,14 +83,16 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
   const hooks = await loadHooks(request.hooks, values['valid-hooks']);
   const local = new LocalDevices(
     values,
-    chooseHardware(values, 'training', logger),
+    trainingHardware(values, logger),
     logger,
     leader?.shareOf(0),
   );
   closers.push(local.pool);
   await leader?.equip(local.equipment);
 
-  const origin = isInMemory(request) ? { pretrained: await openPretrained(values) } : await readOrigin(values);
+  const origin = isInMemory(request)
+    ? { pretrained: await openPretrained(values) }
+    : await readOrigin(values);
   const progress = startingProgress(origin, values, logger);
   if (request.fitting && !origin.checkpoint?.progress) progress.epochs = request.fitting.firstEpoch;
   // The devices of other ranks are counted once they have the model.
@@ -160,9 +162,12 @@ async function setUp(request: RunRequest, closers: Closers): Promise<TrainingRun
     ? new AsyncGraphGroup(parts, settings)
     : new SyncGraphGroup(parts, settings);
   const config = formatSavedConfig({ ...given, ...task.settled });
-  const files = isInMemory(request) ? undefined : new RunFiles(options, setup.layout, task.writeModel, config);
+  const files = isInMemory(request)
+    ? undefined
+    : new RunFiles(options, setup.layout, task.writeModel, config);
   const context = { task, progress, group, setup, files, hooks, logger, emit, signal };
-  return new TrainingRun(context, scheduler);
+  const hasOtherWeights = Boolean(origin.checkpoint ?? origin.pretrained);
+  return new TrainingRun({ ...context, hasOtherWeights }, scheduler);
 }
 
 async function readOrigin(options: TrainingOptions): Promise<Origin> {
@@ -170,7 +175,9 @@ async function readOrigin(options: TrainingOptions): Promise<Origin> {
   return { checkpoint, pretrained: checkpoint ? undefined : await openPretrained(options) };
 }
 
-async function openPretrained({ 'pretrained-model': path }: TrainingOptions): Promise<ModelFile | undefined> {
+async function openPretrained({
+  'pretrained-model': path,
+}: TrainingOptions): Promise<ModelFile | undefined> {
   return path ? openModel(path) : undefined;
 }
 

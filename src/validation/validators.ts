@@ -13,7 +13,7 @@ import type { Vocabulary } from '../data/vocabulary.js';
 import { PLACEHOLDER } from '../io/file-uses.js';
 import { replaceFile, withTemporaryFolder } from '../io/files.js';
 import { COST_TYPES, costAs, type CostTotals, type CostType, totalsOf } from '../models/cost.js';
-import { type Ask, scoreExamples } from '../translation/inference.js';
+import { scoreExamples } from '../translation/inference.js';
 import type { EncodedLine } from '../translation/line-by-line.js';
 import { type SearchOptions, searchOptions } from '../translation/options.js';
 import { findTranslations, type Translation } from '../translation/translate-lines.js';
@@ -38,7 +38,8 @@ type Translated = Pick<Translation, 'words' | 'text'>;
 
 /** The model under validation. */
 export interface Candidate {
-  ask: Ask;
+  /** The queries are those of the kind of model. */
+  ask<Query, Answer>(queries: Query[]): Promise<Answer[]>;
   /** Cuts the validation short. */
   signal: AbortSignal;
   /** What {E}, {U}, {B} and {T} stand for in the name of the file of translations. */

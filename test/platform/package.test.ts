@@ -101,7 +101,7 @@ describe(
         result: expect.objectContaining({ updates: 2, metrics: { lines: 2 }, reason: 'after' }),
         updates: [1, 2],
         scores: { lines: 2 },
-        translations: [expect.any(String)],
+        translations: [expect.any(String), expect.any(String)],
         x: 0.5,
       });
     }
@@ -155,6 +155,7 @@ describe(
         expect(existsSync(join(project, 'vocab.spm'))).toBe(true);
         expect(linesOf(readFileSync(join(project, 'test.out'), 'utf8'))).toHaveLength(4);
         expect(output).toMatch(/^length \d+$/m);
+        expect(Number(/^Accuracy: (.*)/m.exec(output)[1])).toBeGreaterThan(0.8);
       });
 
       test("the manual's commands for tokenised text train, translate and score", async () => {

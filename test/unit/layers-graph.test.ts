@@ -12,14 +12,17 @@ const penaltiesOf = (model) => model.calculateLosses().map((each) => each.arrayS
 
 test.each(Object.entries(layerZoo))('a copy of %s computes what the model does', (_, make) => {
   const model = make();
+  const x = tf.randomUniform([2, ...model.inputs[0].shape.slice(1)], 0, 2, 'float32', 1);
   const copy = buildGraph(structuredClone(describeGraph(model)));
   for (const each of [model, copy]) each.compile({ loss: 'meanSquaredError', optimizer: 'sgd' });
-  expect(differenceFrom(structuredClone(settingsOf(model)), copy)).toBeUndefined();
 
   const copied = weightsOf(copy);
   expect(copied).toHaveLength(weightsOf(model).length);
   for (const [i, weight] of weightsOf(model).entries()) copied[i].write(weight.read());
-  const x = tf.randomUniform([2, ...model.inputs[0].shape.slice(1)], 0, 2, 'float32', 1);
   expect(copy.predict(x).arraySync()).toEqual(model.predict(x).arraySync());
   expect(penaltiesOf(copy)).toEqual(penaltiesOf(model));
+
+  // Training leaves dropout masks in the layers.
+  model.apply(x, { training: true });
+  expect(differenceFrom(structuredClone(settingsOf(model)), copy)).toBeUndefined();
 });

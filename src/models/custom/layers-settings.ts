@@ -1,9 +1,9 @@
 // What a LayersModel computes with, field by field, so that a worker's copy is known to be the user's model.
 import { isDeepStrictEqual } from 'node:util';
 import type { layers as Layers, LayersModel } from '@tensorflow/tfjs-layers';
+import { classOf } from './class-name.js';
 import { compiledPart } from './compile-arguments.js';
 import { layersIn } from './layers-model.js';
-import { classOf } from './stock-parts.js';
 
 export interface PartSettings {
   name: string;
@@ -16,7 +16,10 @@ const BOOKKEEPING =
 
 /** Nothing, for what is no setting: a weight, an inner layer or a function. */
 function settingOf(value: unknown): unknown {
-  if (Array.isArray(value)) return value.length > 0 ? value.map(settingOf) : undefined;
+  if (Array.isArray(value)) {
+    const items = value.map(settingOf);
+    return items.some((item) => item !== undefined) ? items : undefined;
+  }
   if (value === null || typeof value === 'function') return undefined;
   if (typeof value !== 'object') return value;
   const { getConfig, inboundNodes } = value as Partial<Layers.Layer>;

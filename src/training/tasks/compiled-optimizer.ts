@@ -1,6 +1,6 @@
 // Whether a LayersModel is trained by the optimizer that it was compiled with, or by that of the options.
 import type { Logger } from 'pino';
-import type { CompiledOptimizer } from '../../models/custom/layers-description.js';
+import type { CompiledOptimizer } from '../../models/custom/optimizer-description.js';
 import { type TrainingOptions, trainingOptions } from '../options/all.js';
 
 type Options = Partial<TrainingOptions>;
@@ -19,7 +19,6 @@ export function settleOptimizer(
   { name, options: compiled }: CompiledOptimizer,
   given: Options,
   saved: Options | undefined,
-  path: string,
   logger: Logger,
 ): Options {
   // A run that took the compiled optimizer has saved both options, so this one has had the defaults.
@@ -38,8 +37,8 @@ export function settleOptimizer(
   }
   if (!compiled) {
     throw new Error(
-      `The model of ${path} is compiled with the optimizer ${name}, which graphgroup does not have. ` +
-        'Compile it with adam, adagrad or sgd, or give the options "optimizer" and "learn-rate"',
+      `The model is compiled with the optimizer ${name}, which graphgroup does not have. ` +
+        'Compile it with an optimizer of tf.train, or give the options "optimizer" and "learn-rate"',
     );
   }
   const settled = Object.entries(compiled).filter(([option]) => !(option in given));

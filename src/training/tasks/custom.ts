@@ -22,7 +22,7 @@ import type { Checkpoint } from '../checkpoint/read.js';
 import { textOptions, type TrainingOptions, type trainingOptions } from '../options/all.js';
 import type { TrainingPool } from '../workers/local-devices.js';
 import { settleOptimizer } from './compiled-optimizer.js';
-import type { Fitting } from './fitting.js';
+import { type Fitting, NO_MODULE } from './fitting.js';
 import type { Task } from './task.js';
 
 /** So that the rate means what it does in `model.fit`, and the log shows the mean loss. */
@@ -30,6 +30,14 @@ const DEFAULTS = {
   'normalize-gradient': true,
   'clip-norm': 0,
   'cost-type': 'ce-mean-words',
+} satisfies Partial<TrainingOptions>;
+
+/** `fit` goes by epochs, and it is for its callbacks to stop early. */
+const FIT_DEFAULTS = {
+  'valid-freq': '1e',
+  'save-freq': '1e',
+  overwrite: true,
+  'early-stopping': 0,
 } satisfies Partial<TrainingOptions>;
 
 export function customModelSource(
@@ -53,7 +61,11 @@ interface CustomRequest {
 type Parts = Pick<Fitting, 'description' | 'data' | 'validationData'>;
 
 /** A worker makes the module's model, so that this thread need not. */
-async function partsOfModule(request: CustomRequest, module: ModuleOptions, pool: TrainingPool): Promise<Parts> {
+async function partsOfModule(
+  request: CustomRequest,
+  module: ModuleOptions,
+  pool: TrainingPool,
+): Promise<Parts> {
   const path = request.options.values['model-module'];
   // The module may make tensors on this thread.
   silenceAdvice(tf.findBackend('cpu') as MathBackendCPU);
@@ -66,11 +78,16 @@ async function partsOfModule(request: CustomRequest, module: ModuleOptions, pool
   const description = await pool.firstWorker.describeCustomModel(module);
   const { layers } = description;
   const sourceOf = (batches: unknown, role: string): TensorData =>
-    new TensorData(batches as TrainingData, layers && ((batch) => checkBatch(batch, layers.signature)), role);
+    new TensorData(
+      batches as TrainingData,
+      layers && ((batch) => checkBatch(batch, layers.signature)),
+      role,
+    );
   return {
     description,
     data: sourceOf(data, 'data'),
-    validationData: validationData === undefined ? undefined : sourceOf(validationData, 'validationData'),
+    validationData:
+      validationData === undefined ? undefined : sourceOf(validationData, 'validationData'),
   };
 }
 
@@ -84,14 +101,20 @@ async function openValidators(
   if (!validationData || isOff) {
     if (validationData) logger.info('No effect from validationData: valid-freq is 0');
     else if (names.length > 1 && !fitting)
-      logger.info(`No effect from the compiled metrics ${names.slice(1).join(', ')}: there is no validationData`);
+      logger.info(
+        `No effect from the compiled metrics ${names.slice(1).join(', ')}: there is no validationData`,
+      );
     return undefined;
   }
   // A History has them all, so there the option only puts them in order.
-  const wanted = [...(given['valid-metrics'] ?? []), ...(fitting || !given['valid-metrics'] ? names : [])];
+  const wanted = [
+    ...(given['valid-metrics'] ?? []),
+    ...(fitting || !given['valid-metrics'] ? names : []),
+  ];
   const validators = new ModelValidators(validationData, all, [...new Set(wanted)]);
   // A pass that model.fit would not make could change what a generator gives later. Only a checkpoint needs it.
-  if (!fitting || given.model !== undefined || validationData.isStream) await validators.read(signal);
+  if (!fitting || given.model !== undefined || validationData.isStream)
+    await validators.read(signal);
   return validators;
 }
 
@@ -107,15 +130,18 @@ export async function customTask(
   const path = values['model-module'];
   const idle = Object.keys(given).filter((name) => name in textOptions);
   if (idle.length > 0) logger.info(`No effect from ${idle.join(', ')}: the model is ${path}`);
-  const model = customModelSource(path, seed, fitting?.original);
+  const model = customModelSource(path, seed, fitting?.describeOriginal(path !== NO_MODULE));
   const parts = fitting ?? (await partsOfModule(request, model.options, pool));
   const { variables, layers } = parts.description;
   const saved = checkpoint && savedOptimizerOptions(values.model);
-  const settled = layers ? settleOptimizer(layers.optimizer, given, saved, path, logger) : {};
+  // In `fit`, a rate alone is one for the compiled optimizer.
+  const keepsRule = fitting && given['learn-rate'] !== undefined && given.optimizer === undefined;
+  const asked = keepsRule ? { ...given, 'learn-rate': undefined } : given;
+  const settled = layers ? settleOptimizer(layers.optimizer, asked, saved, logger) : {};
 
   return {
     // Other ranks make their models from these options, so they have the seed even if it was drawn.
-    options: { ...values, ...DEFAULTS, ...given, ...settled, seed },
+    options: { ...values, ...DEFAULTS, ...(fitting && FIT_DEFAULTS), ...given, ...settled, seed },
     settled,
     model: { ...model, parameters: variables.map(({ spec }) => spec) },
     initialTensors: new Map(

@@ -7,6 +7,8 @@ import type { Progress } from '../schedule/progress.js';
 export interface RunControls {
   readonly layout: Layout;
   readonly progress: Readonly<Progress>;
+  /** Whether the run has started from a checkpoint or a pretrained model. */
+  readonly hasOtherWeights: boolean;
   /** `learn-rate` after any decay. A new one holds from the next update that is handed out. */
   rate: number;
   /** The state once all batches so far are in the weights. To be read only, and only until the next batch. */
@@ -24,6 +26,6 @@ export interface Supervisor {
   endBatch(): Promise<void>;
   /** Also of an epoch in which training ends. */
   endEpoch(): Promise<void>;
-  /** Takes what a run that has failed had trained. */
-  salvage(state: TrainedState): Promise<void>;
+  /** Takes what has been trained: at the end, and after a failure. */
+  receive(state: TrainedState): void;
 }
