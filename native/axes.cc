@@ -69,4 +69,34 @@ void softmaxRows(Floats x, Floats y, Index width) {
   }
 }
 
+void softmaxRowsBackward(Floats dy, Floats y, Floats dx, Index width) {
+  for (Index at = 0; at < y.size; at += width) {
+    const float *gradients = dy.data + at, *shares = y.data + at;
+    float* out = dx.data + at;
+    eachVec(width,
+            [&](Index i, auto lanes) { lanes.store(out + i, lanes.load(gradients + i) * lanes.load(shares + i)); });
+    addScaled(out, shares, -foldRow(Reduction::kSum, out, width), width);
+  }
+}
+
+void crossEntropyRows(Floats x, Floats targets, Floats losses, Floats slopes, Index width, float margin) {
+  for (Index r = 0; r < losses.size; r++) {
+    const float *row = x.data + r * width, *wanted = targets.data + r * width;
+    const float total = foldRow(Reduction::kSum, row, width);
+    // Every value is in the total, and so takes this part of the gradient.
+    float loss = 0, common = 0;
+    for (Index i = 0; i < width; i++) {
+      const float share = row[i] / total, kept = share < margin ? margin : share > 1 - margin ? 1 - margin : share;
+      // Nearly all targets are 0, and need no logarithm. A NaN must still show.
+      loss -= wanted[i] * (wanted[i] == 0 ? kept : std::log(kept));
+      if (!slopes) continue;
+      const bool hasSlope = share == kept && wanted[i] != 0;
+      slopes[r * width + i] = hasSlope ? -wanted[i] / row[i] : 0;
+      if (hasSlope) common += wanted[i] / total;
+    }
+    losses[r] = loss;
+    for (Index i = 0; slopes && i < width; i++) slopes[r * width + i] += common;
+  }
+}
+
 }  // namespace graphgroup

@@ -69,6 +69,16 @@ inline void reduceAxis(Index op, Floats x, Floats y, Index count, Index inner) {
 
 inline void softmaxRows(Floats x, Floats y, Index width) { requireSize(rowsOf(x, width) * width, {y}); }
 
+inline void softmaxRowsBackward(Floats dy, Floats y, Floats dx, Index width) {
+  requireSize(rowsOf(y, width) * width, {dy, dx});
+}
+
+inline void crossEntropyRows(Floats x, Floats targets, Floats losses, Floats slopes, Index width, float) {
+  requireSize(rowsOf(x, width), {losses});
+  requireSize(x.size, {targets});
+  requireSizeIfGiven(x.size, {slopes});
+}
+
 inline Window windowOf(Ints packed) {
   require(packed.size * sizeof(int32_t) == sizeof(Window), "the window has the wrong number of fields");
   const Window w = Window::from(packed);

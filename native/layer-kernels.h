@@ -54,6 +54,11 @@ void copyStrided(Floats x, Floats y, Ints sizes, Ints steps);
 void reduceAxis(Index op, Floats x, Floats y, Index count, Index inner);
 
 void softmaxRows(Floats x, Floats y, Index width);
+void softmaxRowsBackward(Floats dy, Floats y, Floats dx, Index width);
+
+// The cross-entropy of each row of x, once that is scaled to a sum of 1 and kept `margin` away from 0 and 1.
+// `slopes` is optional, and gets the gradient of each row's loss.
+void crossEntropyRows(Floats x, Floats targets, Floats losses, Floats slopes, Index width, float margin);
 
 // The place of the first maximum along the middle axis of x[outer, count, inner]. Nothing is larger than a NaN.
 void argMax(Floats x, Ints places, Index count, Index inner);
@@ -92,6 +97,7 @@ void poolBackward(Floats dy, Floats x, Floats dx, Ints window, bool isMax);
 // clang-format off
 #define GG_EACH_LAYER_KERNEL(DO) \
   DO(mapUnary) DO(mapBinary) DO(choose) DO(copyStrided) DO(reduceAxis) DO(softmaxRows) \
+  DO(softmaxRowsBackward) DO(crossEntropyRows) \
   DO(argMax) DO(copyBlock) DO(dropOut) DO(columnMoments) DO(normalizeColumns) DO(normalizeColumnsBackward) \
   DO(convolveDepthwise) DO(convolveDepthwiseBackwardInput) DO(convolveDepthwiseBackwardFilter) \
   DO(convolve) DO(convolveBackward) DO(pool) DO(poolBackward)

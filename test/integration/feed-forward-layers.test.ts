@@ -41,7 +41,9 @@ test.for(Object.keys(MODELS))(
   'a step of the %s model and its accuracy need no JavaScript kernel, nor a gradient for the inputs',
   (name) =>
     onBackend(NATIVE, () => {
-      const made = fused(sequential({ layers: MODELS[name]() }));
+      const made = sequential({ layers: MODELS[name]() }) as any;
+      made.compile({ loss: 'categoricalCrossentropy', optimizer: 'sgd' });
+      fuseLayers(made);
       const xs = randomTensor([ROWS, ...made.inputs[0].shape.slice(1)], 1);
       const ys = tf.cast(tf.oneHot([3, 0, 9, 3], 10), 'float32');
       const backend: any = tf.backend();
@@ -54,7 +56,7 @@ test.for(Object.keys(MODELS))(
         tf.mean(metrics.categoricalAccuracy(ys, guesses));
         tf.mean(metrics.binaryAccuracy(ys, guesses));
         tf.mean(metrics.sparseCategoricalAccuracy(tf.ones([ROWS, 1]), guesses));
-        return tf.mean(metrics.categoricalCrossentropy(ys, guesses));
+        return tf.mean(made.model.lossFunctions[0](ys, guesses));
       });
       expect(notes.mock.calls).toEqual([]);
       expect(buffers).not.toHaveBeenCalled();

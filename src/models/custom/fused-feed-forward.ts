@@ -4,6 +4,7 @@ import type { layers as Layers, LayerVariable } from '@tensorflow/tfjs-layers';
 import { convolutionOf, type Geometry } from '../../backends/native/layers/windows.js';
 import { normalizeBatch } from '../../backends/ops/batch-norm.js';
 import { convolve } from '../../backends/ops/convolve.js';
+import { softmax } from '../../backends/ops/cross-entropy.js';
 import { dropOut } from '../../backends/ops/dropout.js';
 import { tf } from '../../backends/tf.js';
 
@@ -55,9 +56,11 @@ function fusing<Own>(fusedCall: FusedCall<Own>): (layer: Layers.Layer) => void {
 }
 
 function activatedProduct(layer: Dense, x: Tensor, geometry: Geometry): Tensor {
-  const rectifies = layer.activation.getClassName() === 'relu';
+  const activation = layer.activation.getClassName();
+  const rectifies = activation === 'relu';
   const inputs = { x, filter: layer.kernel.read(), bias: layer.bias?.read() };
   const y = convolve(inputs, { ...geometry, rectifies });
+  if (activation === 'softmax') return softmax({ x: y }, {});
   return rectifies ? y : layer.activation.apply(y);
 }
 

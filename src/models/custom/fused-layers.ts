@@ -11,6 +11,7 @@ import {
   fuseDense,
   fuseDropout,
 } from './fused-feed-forward.js';
+import { fuseLosses } from './fused-losses.js';
 import { fuseRecurrent } from './fused-recurrent.js';
 import { layersIn } from './layers-model.js';
 import { isLike } from './stock-parts.js';
@@ -45,6 +46,7 @@ function fuseRepeatVector(layer: Layers.Layer): void {
  */
 export function fuseLayers(model: LayersModel): void {
   if (!runCell.hasKernel()) return;
+  fuseLosses(model);
   const { layers } = tfLayers();
   const embedding = layers.embedding({ inputDim: 1, outputDim: 1 });
   const repeatVector = layers.repeatVector({ n: 1 });

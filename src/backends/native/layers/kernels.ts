@@ -31,6 +31,9 @@ export interface LayerKernels {
     y: Floats, saved: Floats, dx: Floats, dw: Floats, dh: Floats, dc: Floats | undefined,
     cell: Ints): void;
   softmaxRows(x: Floats, y: Floats, width: number): void;
+  softmaxRowsBackward(dy: Floats, y: Floats, dx: Floats, width: number): void;
+  crossEntropyRows(x: Floats, targets: Floats, losses: Floats, slopes: Optional, width: number,
+    margin: number): void;
   argMax(x: Floats, places: Ints, count: number, inner: number): void;
   copyBlock(x: Floats, y: Floats, sizes: Ints, xSteps: Ints, ySteps: Ints): void;
   dropOut(x: Floats, y: Floats, rate: number, seed: number): void;
