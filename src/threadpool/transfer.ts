@@ -3,6 +3,7 @@
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 
 const marked = new WeakSet<object>();
+const unshared = new WeakSet<object>();
 let closedPort: MessagePort | undefined;
 
 /** Marks an argument or a result of a ThreadPool's call, so that every typed array in it is moved. */
@@ -26,6 +27,17 @@ export function discard(value: object): void {
     closedPort.close();
   }
   closedPort.postMessage(undefined, buffersIn(value));
+}
+
+/** Marks a value whose typed arrays nothing else refers to, so that its last user may `release` it. */
+export function releasable<T extends object>(value: T): T {
+  unshared.add(value);
+  return value;
+}
+
+/** Discards a value if it is releasable. Left to the collector, each few megabytes cost a full collection. */
+export function release(value: unknown): void {
+  if (unshared.delete(value as object)) discard(value as object);
 }
 
 function buffersIn(value: unknown): ArrayBuffer[] {

@@ -3,6 +3,7 @@ import type { DataType, Tensor, TypedArray } from '@tensorflow/tfjs-core';
 import { tf } from '../../backends/tf.js';
 import { range } from '../../common/numbers.js';
 import type { Batch } from '../../data/batch.js';
+import { releasable } from '../../threadpool/transfer.js';
 import type { Tensors } from './variables-model.js';
 
 export interface Leaf {
@@ -84,7 +85,7 @@ export function batchOf(tree: Tree, firstLine: number, rows: number[]): Batch<Tr
   function slice(part: number, parts: number): Tree {
     const [begin, end] = [part, part + 1].map((i) => Math.floor((rows.length * i) / parts));
     const some = rows.slice(begin, end);
-    const picked = pickRows(tree, some);
+    const picked = releasable(pickRows(tree, some));
     sliced.set(picked, some);
     return picked;
   }

@@ -4,6 +4,7 @@ import type { Batch } from '../../data/batch.js';
 import type { Optimizer } from '../../optimizers/optimizer.js';
 import { allEnded, askDevices, withRecovery } from '../../replicas/recovery.js';
 import { totalCost } from '../../replicas/replica.js';
+import { release } from '../../threadpool/transfer.js';
 import type { TrainedState } from '../checkpoint/write.js';
 import type { JobReports } from '../logging/job-reports.js';
 import { Phase } from '../logging/profile.js';
@@ -164,7 +165,9 @@ export abstract class GraphGroup {
     const settings = skipped ? undefined : this.optimizer.nextStep(facts, this.settings.lookahead);
     await this.runtime.applyStep({ update: index, settings, resets });
     this.isHalfUpdated = false;
+    const spent = [this.finiteJob ?? [], ...pushes.map(({ job }) => job)];
     if (!skipped) this.finiteJob = pushes[0].job;
+    for (const { slice } of spent.filter((job) => job !== this.finiteJob).flat()) release(slice);
     this.scheduler.coverage.markTrained(pushes.flatMap(({ job }) => job));
     this.scheduler.report(
       { cost, gradientNorm, staleness, skipped },
