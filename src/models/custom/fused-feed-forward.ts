@@ -69,7 +69,7 @@ export const fuseDense = fusing<Dense>((layer, x) => {
   const [inputs, units] = layer.kernel.shape as number[];
   const plain = { strides: 1, pad: 'valid', dataFormat: 'NHWC' } as const;
   const { window } = convolutionOf([1, 1, 1, inputs], [1, 1, inputs, units], plain)!;
-  return activatedProduct(layer, x, { window, outShape: x.shape.with(-1, units) });
+  return activatedProduct(layer, x, { window, outShape: x.shape.with(x.rank - 1, units) });
 });
 
 /** A sequence is an image of one row. */
