@@ -1,4 +1,4 @@
-// What the two ways to compute a convolution share. layer-kernels.h says what each array is.
+// What the kernels that slide a window over images share. layer-kernels.h says what each array is.
 #pragma once
 
 #include "gemm.h"
@@ -33,7 +33,8 @@ struct BackwardPass {
 // Zeroes the images of a gradient only as they are reached, so that they are in the cache when they are added to.
 class ImageEraser {
  public:
-  ImageEraser(const Convolution& c, float* images) : images_(images), imageSize_(c.imageSize()) {}
+  ImageEraser(const Window& w, float* images)
+      : images_(images), imageSize_(Index(w.inHeight) * w.inWidth * w.channels) {}
 
   void reach(Index image) {
     for (; erased_ <= image; erased_++) std::fill_n(images_ + erased_ * imageSize_, imageSize_, 0.f);

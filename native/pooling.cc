@@ -1,6 +1,5 @@
 // Max and average pooling, a vector of channels at a time.
-#include "layer-kernels.h"
-#include "simd.h"
+#include "convolution.h"
 
 namespace graphgroup {
 namespace {
@@ -8,14 +7,13 @@ namespace {
 // The part of an output pixel's window that is inside its image.
 class Covered {
  public:
-  Covered(const Window& w, Index pixel) : columnStep_(w.channels), rowStep_(Index(w.inWidth) * w.channels) {
-    const Index line = pixel / w.outWidth;
-    const Index top = line % w.outHeight * w.strideDown - w.padTop;
-    const Index left = pixel % w.outWidth * w.strideAcross - w.padLeft;
+  Covered(const Window& w, const Cursor& pixel) : columnStep_(w.channels), rowStep_(Index(w.inWidth) * w.channels) {
+    const Index top = pixel.row * w.strideDown - w.padTop;
+    const Index left = pixel.column * w.strideAcross - w.padLeft;
     const Index firstRow = within(top, w.inHeight), firstColumn = within(left, w.inWidth);
     rows_ = within(top + w.height, w.inHeight) - firstRow;
     columns_ = within(left + w.width, w.inWidth) - firstColumn;
-    start_ = (line / w.outHeight * w.inHeight + firstRow) * rowStep_ + firstColumn * columnStep_;
+    start_ = (pixel.image * w.inHeight + firstRow) * rowStep_ + firstColumn * columnStep_;
   }
 
   float count() const { return rows_ * columns_; }
@@ -45,9 +43,9 @@ class Covered {
 
 void pool(Floats x, Floats y, Ints window, bool isMax) {
   const Window w = Window::from(window);
-  for (Index pixel = 0; pixel * w.channels < y.size; pixel++) {
+  Cursor pixel(w.outHeight, w.outWidth, 0);
+  for (float* out = y.data; out < y.data + y.size; out += w.channels, pixel.advance()) {
     const Covered covered(w, pixel);
-    float* out = y.data + pixel * w.channels;
     eachVec(w.channels, [&](Index i, auto lanes) {
       if (isMax) return lanes.store(out + i, covered.largest(x.data + i, lanes));
       Vec sum{};
@@ -59,12 +57,15 @@ void pool(Floats x, Floats y, Ints window, bool isMax) {
 
 void poolBackward(Floats dy, Floats x, Floats dx, Ints window, bool isMax) {
   const Window w = Window::from(window);
-  std::fill_n(dx.data, dx.size, 0.f);
-  for (Index pixel = 0; pixel * w.channels < dy.size; pixel++) {
+  ImageEraser eraser(w, dx.data);
+  Cursor pixel(w.outHeight, w.outWidth, 0);
+  for (Index output = 0; output < dy.size; output += w.channels, pixel.advance()) {
+    eraser.reach(pixel.image);
     const Covered covered(w, pixel);
     eachVec(w.channels, [&](Index i, auto lanes) {
-      Vec unclaimed = lanes.load(dy.data + pixel * w.channels + i);
-      const Vec largest = isMax ? covered.largest(x.data + i, lanes) : Vec{}, evenShare = unclaimed / covered.count();
+      Vec unclaimed = lanes.load(dy.data + output + i);
+      const Vec largest = isMax ? covered.largest(x.data + i, lanes) : Vec{};
+      const Vec evenShare = isMax ? Vec{} : unclaimed / covered.count();
       covered.each([&](Index at) {
         Vec share = evenShare;
         if (isMax) {
