@@ -49,6 +49,15 @@ void reduceAxis(Index op, Floats x, Floats y, Index count, Index inner) {
   eachVec(y.size, [&](Index i, auto lanes) { lanes.store(y.data + i, lanes.load(y.data + i) / float(count)); });
 }
 
+void argMax(Floats x, Ints places, Index count, Index inner) {
+  for (Index at = 0; at < places.size; at++) {
+    const float* values = x.data + at / inner * count * inner + at % inner;
+    Index best = 0;
+    for (Index i = 1; i < count; i++) best = values[i * inner] > values[best * inner] ? i : best;
+    places[at] = best;
+  }
+}
+
 void softmaxRows(Floats x, Floats y, Index width) {
   for (Index at = 0; at < y.size; at += width) {
     const float* row = x.data + at;
@@ -57,6 +66,36 @@ void softmaxRows(Floats x, Floats y, Index width) {
     eachVec(width, [&](Index i, auto lanes) { lanes.store(out + i, expOfAny(lanes.load(row + i) - largest)); });
     const float total = foldRow(Reduction::kSum, out, width);
     eachVec(width, [&](Index i, auto lanes) { lanes.store(out + i, lanes.load(out + i) / total); });
+  }
+}
+
+void softmaxRowsBackward(Floats dy, Floats y, Floats dx, Index width) {
+  for (Index at = 0; at < y.size; at += width) {
+    const float *gradients = dy.data + at, *shares = y.data + at;
+    float* out = dx.data + at;
+    eachVec(width,
+            [&](Index i, auto lanes) { lanes.store(out + i, lanes.load(gradients + i) * lanes.load(shares + i)); });
+    addScaled(out, shares, -foldRow(Reduction::kSum, out, width), width);
+  }
+}
+
+void crossEntropyRows(Floats x, Floats targets, Floats losses, Floats slopes, Index width, float margin) {
+  for (Index r = 0; r < losses.size; r++) {
+    const float *row = x.data + r * width, *wanted = targets.data + r * width;
+    const float total = foldRow(Reduction::kSum, row, width);
+    // Every value is in the total, and so takes this part of the gradient.
+    float loss = 0, common = 0;
+    for (Index i = 0; i < width; i++) {
+      const float share = row[i] / total, kept = share < margin ? margin : share > 1 - margin ? 1 - margin : share;
+      // Nearly all targets are 0, and need no logarithm. A NaN must still show.
+      loss -= wanted[i] * (wanted[i] == 0 ? kept : std::log(kept));
+      if (!slopes) continue;
+      const bool hasSlope = share == kept && wanted[i] != 0;
+      slopes[r * width + i] = hasSlope ? -wanted[i] / row[i] : 0;
+      if (hasSlope) common += wanted[i] / total;
+    }
+    losses[r] = loss;
+    for (Index i = 0; slopes && i < width; i++) slopes[r * width + i] += common;
   }
 }
 

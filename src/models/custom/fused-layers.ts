@@ -5,6 +5,13 @@ import { pickRows } from '../../backends/ops/pick-rows.js';
 import { runCell } from '../../backends/ops/run-cell.js';
 import { tf, tfLayers } from '../../backends/tf.js';
 import { fuseEmbedding } from './fused-embedding.js';
+import {
+  fuseBatchNormalization,
+  fuseConvolution,
+  fuseDense,
+  fuseDropout,
+} from './fused-feed-forward.js';
+import { fuseLosses } from './fused-losses.js';
 import { fuseRecurrent } from './fused-recurrent.js';
 import { layersIn } from './layers-model.js';
 import { isLike } from './stock-parts.js';
@@ -39,6 +46,7 @@ function fuseRepeatVector(layer: Layers.Layer): void {
  */
 export function fuseLayers(model: LayersModel): void {
   if (!runCell.hasKernel()) return;
+  fuseLosses(model);
   const { layers } = tfLayers();
   const embedding = layers.embedding({ inputDim: 1, outputDim: 1 });
   const repeatVector = layers.repeatVector({ n: 1 });
@@ -49,7 +57,16 @@ export function fuseLayers(model: LayersModel): void {
     layers.simpleRNN({ units: 1 }),
     layers.rnn({ cell: layers.simpleRNNCell({ units: 1 }) }),
   ];
+  const feedForward = [
+    [layers.dense({ units: 1 }), fuseDense],
+    [layers.conv1d({ filters: 1, kernelSize: 1 }), fuseConvolution],
+    [layers.conv2d({ filters: 1, kernelSize: 1 }), fuseConvolution],
+    [layers.dropout({ rate: 0 }), fuseDropout],
+    [layers.spatialDropout1d({ rate: 0 }), fuseDropout],
+    [layers.batchNormalization(), fuseBatchNormalization],
+  ] as const;
   for (const layer of layersIn(model)) {
+    for (const [sample, fuse] of feedForward) if (isLike(layer, sample)) fuse(layer);
     if (isLike(layer, embedding)) fuseEmbedding(layer);
     else if (isLike(layer, repeatVector)) fuseRepeatVector(layer);
     else if (isLike(layer, timeDistributed)) fuseTimeDistributed(layer);

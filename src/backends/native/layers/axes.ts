@@ -4,7 +4,7 @@ import { sizeOf } from '../../../common/numbers.js';
 import { tf } from '../../tf.js';
 import type { HostBackend } from '../host-backend.js';
 import { allFloat, type HostKernel } from '../stock-kernels.js';
-import { consume } from './elementwise.js';
+import { asFloats, consume } from './elementwise.js';
 import { type Reduction, REDUCTIONS } from './kernels.js';
 import { mergeAxes, stepsOf } from './strides.js';
 
@@ -34,10 +34,14 @@ function reduceAxes(
 
 export function reduction(op: Reduction): HostKernel {
   return (backend, { x }, attrs: tf.SumAttrs & Partial<tf.MaxAttrs>) => {
-    if (!allFloat(x)) return undefined;
+    // The binary accuracy is a mean of booleans.
+    const isShare = op === 'mean' && x.dtype === 'bool' && sizeOf(x.shape) > 0;
+    if (!allFloat(x) && !isShare) return undefined;
     const asked = op === 'max' ? attrs.reductionIndices! : attrs.axis;
     const axes = tf.util.parseAxisParam(asked, x.shape);
-    const y = reduceAxes(backend, op, x, axes);
+    const y = consume(backend, asFloats(backend, x), (values) =>
+      reduceAxes(backend, op, values, axes),
+    );
     return attrs.keepDims ? y : { ...y, shape: y.shape.filter((_, axis) => !axes.includes(axis)) };
   };
 }
@@ -91,4 +95,13 @@ export const segmentSum: HostKernel<tf.UnsortedSegmentSumAttrs> = (
   const width = sizeOf(x.shape.slice(1));
   backend.addon.embedBackward(backend.floats(x), ids, backend.floats(y).fill(0), width, 1);
   return y;
+};
+
+export const argMax: HostKernel<tf.ArgMaxAttrs> = (backend, { x }, attrs) => {
+  if (!allFloat(x) || x.shape.length === 0) return undefined;
+  const [axis] = tf.util.parseAxisParam(attrs.axis, x.shape);
+  const shape = x.shape.toSpliced(axis, 1);
+  const places = new Int32Array(sizeOf(shape));
+  backend.addon.argMax(backend.floats(x), places, x.shape[axis], sizeOf(shape.slice(axis)));
+  return backend.makeTensorInfo(shape, 'int32', places);
 };
