@@ -25,8 +25,6 @@ interface TaskModule {
 
 export interface Task {
   name: ModelName;
-  /** Its default export is `createModel`. */
-  module: URL;
   createModel(): LayersModel;
   training: Examples;
   heldOut: Examples;
@@ -44,7 +42,6 @@ export async function loadTask(name: ModelName): Promise<Task> {
   const task: TaskModule = await import(module.href);
   return {
     name,
-    module,
     createModel: task.default,
     training: task.examples(task.TRAINING_EXAMPLES, 2),
     heldOut: task.examples(HELD_OUT_EXAMPLES, 3),

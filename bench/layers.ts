@@ -1,12 +1,11 @@
 // LayersModels trained by graphgroup, beside `model.fit` on tfjs-node and the same models in PyTorch.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { activateBackend } from '#dist/backends/activate.js';
 import { findTensorflow, tensorflowEnvironment } from '#dist/backends/tensorflow/installation.js';
 import { tf } from '#dist/backends/tf.js';
-import { loadWeights, Trainer } from '#dist/index.js';
+import { fit } from '#dist/index.js';
 import type { Remote } from '#dist/threadpool/remote.js';
 import { WorkerProcess } from '#dist/threadpool/worker-process.js';
 import { median, ROUNDS } from './comparison.js';
@@ -16,36 +15,26 @@ import type { ModelName, Outcome, Task } from './layers-task.js';
 
 const CORES = 2;
 
-async function trainWithGraphgroup(task: Task, folder: string): Promise<Outcome> {
-  const updatesPerEpoch = task.training.xs.shape[0] / BATCH;
-  const [xs, ys] = [task.training.xs, task.training.ys].map((all) =>
-    tf.split(all, updatesPerEpoch),
-  );
-  const path = join(mkdtempSync(join(folder, 'layers-')), 'model.npz');
+const OPTIONS = { backend: 'native', 'cpu-threads': CORES } as const;
+
+async function trainWithGraphgroup({ createModel, training, heldOut }: Task): Promise<Outcome> {
+  const model = createModel();
   const epochEnds: number[] = [];
   const began = performance.now();
   const elapsed = (): number => (performance.now() - began) / 1000;
-  const trainer = new Trainer(
-    {
-      model: path,
-      'model-module': fileURLToPath(task.module),
-      'learn-rate': ADAM.rate,
-      'optimizer-params': [...ADAM.betas, ADAM.epsilon],
-      after: `${EPOCHS}e`,
-      backend: 'native',
-      'cpu-threads': CORES,
-    },
-    { data: xs.map((batch, i) => ({ xs: batch, ys: ys[i] })) },
-  );
-  // The `epoch` event would be early: it comes when the last batch is handed out.
-  trainer.on('update', ({ update }) => {
-    if (update % updatesPerEpoch === 0) epochEnds.push(elapsed());
-  });
-  await trainer.train();
-  const seconds = elapsed();
-  const model = task.createModel();
-  await loadWeights(model, path);
-  return { epochEnds, seconds, accuracy: accuracyOf(model, task.heldOut) };
+  const callbacks = { onEpochEnd: () => void epochEnds.push(elapsed()) };
+  const args = { epochs: EPOCHS, batchSize: BATCH, shuffle: false, callbacks };
+  await fit(model, training.xs, training.ys, args, OPTIONS);
+  return { epochEnds, seconds: elapsed(), accuracy: accuracyOf(model, heldOut) };
+}
+
+/** A whole call that trains on two examples: all of it is starting and stopping. */
+async function startUpSeconds({ createModel, training }: Task): Promise<number> {
+  const model = createModel();
+  const [xs, ys] = [training.xs, training.ys].map((all) => tf.slice(all, 0, CORES));
+  const began = performance.now();
+  await fit(model, xs, ys, {}, OPTIONS);
+  return (performance.now() - began) / 1000;
 }
 
 async function inProcess<Result>(
@@ -121,6 +110,9 @@ async function reportModel(name: ModelName, folder: string): Promise<void> {
   ]);
   console.log(`The ${name} model, for ${EPOCHS} epochs of ${examples} examples:`);
   console.table(Object.fromEntries(rows));
+  const starts: number[] = [];
+  for (let round = 0; round < ROUNDS; round++) starts.push(await startUpSeconds(task));
+  console.log(`A call of fit on ${CORES} examples takes ${median(starts).toFixed(2)} s.`);
   if (name === 'dense') {
     const speed = await inProcess(process.env, (remote) => remote.speedInJavaScript(name));
     console.log(`model.fit on tfjs's CPU backend: ${Math.round(speed)} examples/s.`);

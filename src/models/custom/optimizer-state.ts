@@ -73,6 +73,11 @@ function excessOf(rule: CompiledRule): number {
   return rule === 'adagrad' ? tf.backend().epsilon() : 0;
 }
 
+/** A copy. */
+function shifted(values: Float32Array, by: number): Float32Array {
+  return by === 0 ? values.slice() : values.map((value) => value + by);
+}
+
 /** The fields of Adam and Adamax. After n steps, an `accBeta` is its beta to the power of n + 1. */
 type Scalars = Record<'beta1' | 'beta2', number> &
   Record<'accBeta1' | 'accBeta2' | 'iteration', Variable>;
@@ -109,7 +114,7 @@ export async function readOptimizerState(model: LayersModel): Promise<OptimizerS
     for (const [key, [field]] of Object.entries(LISTS[rule])) {
       const variable = variableIn(Reflect.get(optimizer, field), place, weight);
       const values = (await variable?.data<'float32'>()) ?? freshValues(optimizer, weight);
-      arrays[key] = values.map((value) => value + excess);
+      arrays[key] = shifted(values, excess);
     }
     state.weights.set(name, { rule, corrections, arrays });
   }
@@ -135,7 +140,8 @@ export function writeOptimizerState(model: LayersModel, state: OptimizerState): 
   for (const [place, [name, weight]] of trainedWeights(model).entries()) {
     for (const [key, [field, suffix]] of Object.entries(LISTS[rule])) {
       const list = Reflect.get(optimizer, field) as List;
-      const given = own.get(name)?.arrays[key].map((value) => value - excess);
+      const held = own.get(name)?.arrays[key];
+      const given = held && shifted(held, -excess);
       if (!given && variableIn(list, place, weight)) continue;
       // A list may have no gap, or tfjs could not save it.
       const values = given ?? freshValues(optimizer, weight);
