@@ -54,7 +54,7 @@ describe.for(instructionSets)('%s', (name) => {
   test('an op that the addon lacks still runs, is reported once, and owns its result', async () => {
     const kept = await onBackend(name, () => {
       const sum = tf.add(tf.tensor1d([1, 2, 3]), tf.tensor1d([10, 20, 30]));
-      const part = tf.slice(tf.slice(sum, 1), 0);
+      const part = tf.stridedSlice(tf.stridedSlice(sum, [1], [3]), [0], [2]);
       const read = sum.dataSync();
       sum.dispose();
       tf.add(tf.ones([3]), tf.ones([3]));
@@ -64,7 +64,7 @@ describe.for(instructionSets)('%s', (name) => {
       [22, 33],
       [11, 22, 33],
     ]);
-    expect(fallbacks[name].splice(0)).toEqual(['Slice']);
+    expect(fallbacks[name].splice(0)).toEqual(['StridedSlice']);
   });
 
   test('a weight used by fused and stock ops gets each gradient in its accumulator once', async () => {

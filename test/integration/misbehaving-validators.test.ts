@@ -107,6 +107,7 @@ describe('a hook', () => {
       updates: 8,
       metrics: { age: 2 },
       scores: { age: { metric: 'age', value: 2, isBest: true, update: 8, epoch: 2 } },
+      best: { age: { value: 2, update: 8, epoch: 2 } },
       failures: events,
       reason: 'after',
       interrupted: false,

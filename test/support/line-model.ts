@@ -13,6 +13,7 @@ export async function expectLineToTrain(mode, module = 'line.js') {
     updates: 100,
     metrics: {},
     scores: {},
+    best: {},
     failures: [],
     reason: 'after',
     interrupted: false,
