@@ -15,6 +15,8 @@ export interface SearchSettings {
   weights: number[];
   /** Whether only the best hypothesis is returned, so that search may stop once that is certain. */
   bestOnly?: boolean;
+  /** The only words that this batch may produce, in ascending order. `end` is among them. */
+  shortlist?: Int32Array;
 }
 
 export interface Hypothesis {
@@ -52,7 +54,7 @@ export function beamSearch(
   source: Sentences,
   settings: SearchSettings,
 ): Hypothesis[][] {
-  const { options, weights, banned, end } = settings;
+  const { options, weights, banned, end, shortlist } = settings;
   const beams = Array.from(source.lengths, (length, index): Beam => {
     const maxLength = options['max-length-factor'] * length;
     const start = { word: NO_WORD, total: 0, parent: 0 };
@@ -68,13 +70,14 @@ export function beamSearch(
 
   // With a negative weight, a longer path could score higher.
   const mayStop = settings.bestOnly && weights.every((weight) => weight >= 0);
-  const decoders = models.map((model) => model.startDecoding(source));
+  const decoders = models.map((model) => model.startDecoding(source, shortlist));
   try {
     for (let length = 1; beams.some(({ open }) => open.length > 0); length++) {
       const active = beams.filter(({ open }) => open.length > 0);
       const step = stepOf(active);
       const outputs = decoders.map((decoder) => decoder.step(step));
       const candidates = nextWords(outputs, weights, options['beam-size'] + banned.length);
+      if (shortlist) candidates.words = candidates.words.map((row) => shortlist[row]);
       let firstRow = 0;
       for (const beam of active) {
         const rows = beam.open.length;

@@ -134,6 +134,17 @@ export class Layers {
     return { x, w: this.weights[outputName(this.options)], bias: this.weights[OUTPUT_BIAS] };
   }
 
+  /** A copy of the output layer that has only these words. */
+  outputRows(words: Int32Array): Omit<OutputInputs, 'x'> {
+    const bias = this.weights[OUTPUT_BIAS];
+    return tf.tidy(() => {
+      const rows = tf.tensor1d(words, 'int32');
+      const w = tf.gather(this.weights[outputName(this.options)], rows);
+      if (!bias) return { w };
+      return { w, bias: tf.reshape(tf.gather(tf.reshape(bias, [-1, 1]), rows), [1, -1]) };
+    });
+  }
+
   /** Attention, up to its output projection. */
   private mix(
     prefix: string,

@@ -28,6 +28,8 @@ export class StepDecoder {
     /** For each layer, the keys and values of the source. */
     private readonly contexts: Memory[],
     private readonly sources: Span[],
+    /** The output layer's rows for a shortlist, which this decoder owns. */
+    private readonly shortlisted?: Omit<OutputInputs, 'x'>,
   ) {}
 
   /** What the output layer needs to predict each hypothesis's next word. The caller disposes of `x`. */
@@ -55,11 +57,11 @@ export class StepDecoder {
       }),
     );
     this.position++;
-    return layers.output(states);
+    return { ...layers.output(states), ...this.shortlisted };
   }
 
   dispose(): void {
-    tf.dispose([this.pasts, this.contexts]);
+    tf.dispose([this.pasts, this.contexts, this.shortlisted]);
   }
 
   private recur(

@@ -71,8 +71,11 @@ export class Transformer {
     });
   }
 
-  /** Encodes the source. The caller must dispose of the decoder. */
-  startDecoding(source: Sentences): StepDecoder {
+  /**
+   * Encodes the source. The caller must dispose of the decoder. With a shortlist, which has target
+   * ids in ascending order, row i of the decoder's output layer is that of the word `shortlist[i]`.
+   */
+  startDecoding(source: Sentences, shortlist?: Int32Array): StepDecoder {
     const layers = new Layers(this.options, this.weights);
     const contexts = tf.tidy(() => {
       const encoded = encode(layers, source);
@@ -80,7 +83,8 @@ export class Transformer {
         layers.memory(`${layer}_context`, encoded),
       );
     });
-    return new StepDecoder(layers, contexts, consecutiveSpans(source.lengths));
+    const shortlisted = shortlist && layers.outputRows(shortlist);
+    return new StepDecoder(layers, contexts, consecutiveSpans(source.lengths), shortlisted);
   }
 }
 
