@@ -1,5 +1,6 @@
 // The commands. The help loads this file too, so each command imports its code only when it runs.
 import type { Logger } from 'pino';
+import { shortlistMakingOptions } from '../alignment/options.js';
 import { filesNamedBy, STANDARD_INPUT, STANDARD_OUTPUT } from '../config/named-files.js';
 import type { Declarations } from '../config/option.js';
 import type { Raw, Resolved } from '../config/resolve.js';
@@ -149,6 +150,29 @@ const exportCommand: Command<typeof exportOptions> = {
     (await import('../export/export.js')).exportModel(options, logger),
 };
 
+const shortlist: Command<typeof shortlistMakingOptions> = {
+  summary: 'Make a lexical shortlist, or word alignments, from a parallel corpus',
+  usage: '-m MODEL -t SOURCE TARGET -o lex.s2t.gz [--alignments FILE]',
+  sections: {
+    Options: shortlistMakingOptions,
+    'Command line': { ...loggingOptions, ...dumpOptions },
+  },
+  files: async ({ values, configs }) => [
+    ...filesNamedBy(
+      shortlistMakingOptions,
+      { ...values, config: configs },
+      {
+        output: { access: 'write', contents: 'shortlist' },
+        alignments: { access: 'write', contents: 'text' },
+        tempdir: 'none',
+      },
+    ),
+    ...(await partsOf(values.models)),
+    ...(values['train-sets'].length === 0 ? [STANDARD_INPUT] : []),
+  ],
+  run: async (options, logger) => (await import('./shortlist.js')).runShortlist(options, logger),
+};
+
 const vocab: Command<typeof vocabOptions> = {
   summary: 'Make a vocabulary of the words in a text',
   usage: '[options] < text > vocab.yml',
@@ -203,6 +227,7 @@ export const commands = new Map<string, Command>(
     score,
     evaluate,
     export: exportCommand,
+    shortlist,
     vocab,
     average,
     report,

@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 
 export async function writeText(
-  text: Iterable<string> | AsyncIterable<string>,
+  text: Iterable<string | Uint8Array> | AsyncIterable<string | Uint8Array>,
   output = 'stdout',
 ): Promise<void> {
   const source = Readable.from(text, { highWaterMark: 1 });

@@ -17,6 +17,12 @@ export const LIMITS = {
   vocabularyEntries: 4_000_000,
   /** In the text that a vocabulary is made from. A Map holds at most 2^24. */
   distinctWords: 10_000_000,
+  /** Of a binary shortlist. */
+  shortlistBytes: 256 * MIB,
+  /** Held while a text shortlist is read: at most twice `best` for each source token. */
+  shortlistEntries: 16_000_000,
+  /** In a side of a sentence pair that is aligned. */
+  alignedTokens: 1000,
   /** What a ZIP archive counts in 16 bits. */
   arrays: 65_535,
   axes: 32,

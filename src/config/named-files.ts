@@ -18,7 +18,10 @@ export function filesNamedBy(
   return Object.entries(declarations).flatMap(([name, { isPath }]) => {
     const use = accesses[name] ?? { access: 'read' };
     if (!isPath || use === 'none') return [];
-    const paths = ([values[name] ?? []].flat() as string[]).filter(Boolean);
+    // Numbers may follow a path, as in the option `shortlist`.
+    const paths = [values[name]]
+      .flat()
+      .filter((item) => typeof item === 'string' && item !== '') as string[];
     return paths.map((path): FileUse => {
       if (use.access === 'read' && ['stdin', '-'].includes(path)) return STANDARD_INPUT;
       if (use.access === 'write' && ['stdout', '-'].includes(path)) return STANDARD_OUTPUT;

@@ -6,6 +6,7 @@ import { exporters } from '../models/formats/exporters.js';
 import type { WholeModel } from '../models/formats/format.js';
 import { architectureOptions } from '../models/transformer/options.js';
 import { searchOptions } from '../translation/options.js';
+import { loadShortlist } from '../translation/shortlisting.js';
 import { readTrainedModel } from '../translation/trained-model.js';
 import type { exportOptions } from './options.js';
 
@@ -56,6 +57,10 @@ async function readWholeModel(
     fingerprints: vocabularies.map((vocabulary) => vocabulary.fingerprint()),
     isFromMarian,
     search: pickOptions(searchOptions, { ...values, ...search, ...given }),
+    shortlist:
+      values.to === 'bergamot'
+        ? await loadShortlist(values.shortlist, { path, vocabularies }, logger)
+        : undefined,
   };
 }
 
@@ -76,6 +81,8 @@ export async function exportModel(
   const lost = (['word-penalty', 'allow-unk'] as const).filter((name) => model.search[name]);
   if (to !== 'marian' && lost.length > 0)
     logger.warn(`The format ${to} has no ${lost.join(' or ')}, so some translations will differ`);
+  if (to !== 'bergamot' && options.values.shortlist.length > 0)
+    logger.warn(`Only the format bergamot includes a shortlist, so ${output} has none`);
   await writeFolder(output, files);
   logger.info(`Wrote ${output}: ${[...files.keys()].join(', ')}`);
 }

@@ -4,6 +4,7 @@ import { type AdaptedConfig, choice, list, path } from '../config/option.js';
 import { configOptions, type Raw } from '../config/resolve.js';
 import { exporters } from '../models/formats/exporters.js';
 import { architectureOptions } from '../models/transformer/options.js';
+import { shortlistOptions } from '../shortlist/options.js';
 import { ownTranslationOptions, readingOptions, searchOptions } from '../translation/options.js';
 
 /** A config for translate says how to run the model too, which is for the other program to decide. */
@@ -31,6 +32,10 @@ export const ownExportOptions = {
   output: path('', 'The folder to write, which must be new or empty', { alias: 'o' }),
   ...readingOptions,
   ...searchOptions,
+  shortlist: {
+    ...shortlistOptions.shortlist,
+    help: 'For bergamot, the shortlist to include: FILE first best threshold, as for translate',
+  },
 };
 
 export const exportOptions = { ...ownExportOptions, ...architectureOptions };

@@ -27,7 +27,10 @@ export async function syncFolder(path: string): Promise<void> {
 
 export type Contents = string | Iterable<Uint8Array>;
 
-async function writeSynced(path: string, contents: Contents): Promise<Checksum> {
+async function writeSynced(
+  path: string,
+  contents: Contents | AsyncIterable<Uint8Array>,
+): Promise<Checksum> {
   const pieces = typeof contents === 'string' ? [Buffer.from(contents)] : contents;
   const file = await open(path, 'w');
   try {
@@ -40,7 +43,10 @@ async function writeSynced(path: string, contents: Contents): Promise<Checksum> 
 }
 
 /** Writes a file under another name and then renames it, so that no reader or crash sees half of it. */
-export async function replaceFile(path: string, contents: Contents): Promise<Checksum> {
+export async function replaceFile(
+  path: string,
+  contents: Contents | AsyncIterable<Uint8Array>,
+): Promise<Checksum> {
   const unfinished = `${path}.${process.pid}.tmp`;
   try {
     const checksum = await writeSynced(unfinished, contents);

@@ -22,6 +22,12 @@ export function isGzip(head: Buffer): boolean {
   return head[0] === 0x1f && head[1] === 0x8b;
 }
 
+export const SHORTLIST_MAGIC = 0xf11a48d5013417f5n;
+
+export function isBinaryShortlist(head: Buffer): boolean {
+  return head.length >= 8 && head.readBigUInt64LE() === SHORTLIST_MAGIC;
+}
+
 /** Fails if the file that begins with `head` must first go through a command, which `advise` is given. */
 export function requirePlain(head: Buffer, advise: (command: string) => string): void {
   const hex = head.toString('hex', 0, SIGNATURE_BYTES);

@@ -1,7 +1,7 @@
 // Files that are read whole, and so have a limit on their size.
 import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
-import { gunzipSync } from 'node:zlib';
+import { constants, gunzipSync } from 'node:zlib';
 import { inContext } from '../common/errors.js';
 import { LIMITS, pastLimit } from '../common/limits.js';
 import { shellWord } from '../common/scripts.js';
@@ -21,6 +21,18 @@ export function readStart(path: string, length: number): Buffer {
   } finally {
     closeSync(file);
   }
+}
+
+/** Enough of a gzipped file for its header, which has a name, and for the start of its contents. */
+const PACKED_START_BYTES = 4096;
+
+/** The first few bytes of what a file holds, which may be gzipped. */
+export function readUnpackedStart(path: string, length: number): Buffer {
+  const start = readStart(path, PACKED_START_BYTES);
+  const unpacked = isGzip(start)
+    ? gunzipSync(start, { finishFlush: constants.Z_SYNC_FLUSH })
+    : start;
+  return unpacked.subarray(0, length);
 }
 
 /** Counts what it reads, since a pipe has no size to ask for. */

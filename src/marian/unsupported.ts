@@ -115,7 +115,7 @@ export const unsupportedInTranslation: UnsupportedOptions = {
   ...unsupportedInScoring,
   ...ignored('scores are always computed', { 'skip-cost': false }),
   ...ignored('speed is logged once, at the end', { 'stat-freq': 0 }),
-  ...refused('search uses the whole vocabulary. Leave it out', { shortlist: [], 'output-approx-knn': [] }),
+  ...refused('use a lexical shortlist, which graphgroup shortlist makes', { 'output-approx-knn': [] }),
   ...refused('search does not sample. Use n-best for variety', { 'output-sampling': [] }),
   ...refused('use graphgroup score for a given target', { 'force-decode': false }),
   ...refused('decrypt the model first', { 'encryption-key-path': '' }),

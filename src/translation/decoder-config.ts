@@ -8,6 +8,7 @@ import { unsupportedInScoring, unsupportedInTranslation } from '../marian/unsupp
 const FOR_TRANSLATING = [
   ...Object.keys(unsupportedInTranslation).filter((name) => !(name in unsupportedInScoring)),
   'weights',
+  'shortlist',
   'n-best',
   'allow-special',
   'no-spm-decode',

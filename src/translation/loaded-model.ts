@@ -8,16 +8,18 @@ import type { Vocabulary } from '../data/vocabulary.js';
 import { hasPrenormHistory } from '../models/transformer/architecture.js';
 import type { Architecture } from '../models/transformer/options.js';
 import { AnsweringPool } from '../replicas/answering-pool.js';
+import type { shortlistOptions } from '../shortlist/options.js';
 import { placeThreads, usableCores } from '../system/cores.js';
 import { memoryLimit } from '../system/memory.js';
 import { devicesThatFit } from './host-memory.js';
 import type { Ask } from './inference.js';
 import { type loadingOptions, type prenormOptions, searchOptions } from './options.js';
+import { shortlisting } from './shortlisting.js';
 import { type ReadModel, readTrainedModel } from './trained-model.js';
 
 type LoadingOptions = Values<typeof loadingOptions> &
   Architecture &
-  Partial<Values<typeof prenormOptions>>;
+  Partial<Values<typeof prenormOptions & typeof shortlistOptions>>;
 
 const ENSEMBLE_MODULE = new URL('ensemble.js', import.meta.url).href;
 
@@ -98,6 +100,11 @@ export class InferencePool<Options extends LoadingOptions> {
         `${paths[0]} and ${paths[other + 1]} have different vocabularies, so they are no ensemble`,
       );
 
+    const shortlisted = await shortlisting(
+      values.shortlist,
+      { path: paths[0], vocabularies },
+      logger,
+    );
     const members = loaded.map(({ options, weights }) => ({ options, weights }));
     const model = { module: ENSEMBLE_MODULE, options: members, parameters: [] };
     await pool.load((worker, i) =>
@@ -110,8 +117,9 @@ export class InferencePool<Options extends LoadingOptions> {
       architecture,
       vocabularies,
       options: { ...values, ...own, vocabs },
-      ask: (queries) => withAdvice(() => pool.ask(queries)),
-      withWorkers: (work) => withAdvice(() => pool.withWorkers(work)),
+      ask: shortlisted((queries) => withAdvice(() => pool.ask(queries))),
+      withWorkers: (work) =>
+        withAdvice(() => pool.withWorkers((asks: Ask[]) => work(asks.map(shortlisted)))),
     };
   }
 

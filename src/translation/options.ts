@@ -8,6 +8,7 @@ import { COST_TYPES } from '../models/cost.js';
 import { fittingOptions } from '../models/options.js';
 import { hasPrenormHistory } from '../models/transformer/architecture.js';
 import { type Architecture, architectureOptions } from '../models/transformer/options.js';
+import { shortlistOptions } from '../shortlist/options.js';
 import { fromDecoderConfig } from './decoder-config.js';
 
 interface Translation extends Values<typeof ownTranslationOptions> {
@@ -129,6 +130,7 @@ export const ownTranslationOptions = {
   'no-spm-decode': flag(false, 'Print SentencePiece pieces, not text', { idle: [noTargetSpm] }),
   ...lineOptions,
   ...searchOptions,
+  ...shortlistOptions,
   ...prenormOptions,
   ...batchingOptions,
   ...loadingOptions,

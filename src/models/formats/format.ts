@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import type { StoredVocabulary } from '../../data/stored-vocabulary.js';
 import type { Contents } from '../../io/files.js';
 import type { NamedArrays } from '../../io/npz.js';
+import type { Shortlist } from '../../shortlist/shortlist.js';
 import type { ModelFile } from '../model-file.js';
 import type { Architecture } from '../transformer/options.js';
 
@@ -34,6 +35,7 @@ export interface WholeModel {
     'max-length-factor': number;
     'allow-unk': boolean;
   };
+  shortlist?: Shortlist;
 }
 
 /** The files of a folder, by their paths within it. */

@@ -1,11 +1,14 @@
 // `export --to bergamot`: an 8-bit model and its .spm files, for the engine in Firefox and on npm.
 import type { Logger } from 'pino';
 import { someOf } from '../../../common/errors.js';
+import { range } from '../../../common/numbers.js';
 import { isLanguageTag } from '../../../data/language-tag.js';
 import { fromSegmenter, PAD, type StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { idsOf, UNKNOWN, wordVocabulary } from '../../../data/vocabulary.js';
 import type { NamedArrays, NpyArray } from '../../../io/npz.js';
 import { formatYaml } from '../../../io/yaml.js';
+import { formatBinary } from '../../../shortlist/binary.js';
+import { type Shortlist, shortlistOf, targetsOf } from '../../../shortlist/shortlist.js';
 import { isRecurrent, sharesEmbeddings } from '../../transformer/architecture.js';
 import { embeddingName, OUTPUT_BIAS, outputName } from '../../transformer/names.js';
 import { type Files, requireOptions, type WholeModel } from '../format.js';
@@ -19,6 +22,8 @@ const FORMAT = 'bergamot';
 
 /** By the end of this name, Firefox and the npm package know that the model has no alphas. */
 const MODEL = 'model.intgemm8.bin';
+
+const SHORTLIST = 'lex.s2t.bin';
 
 /** Of the inputs of an 8-bit matrix. */
 const WIDTH_MULTIPLE = 64;
@@ -114,6 +119,21 @@ function extendedTensors(model: WholeModel, written: StoredVocabulary[]): NamedA
   return tensors.set(OUTPUT_BIAS, { shape: [1, tokens.length], data });
 }
 
+/**
+ * The shortlist for a source vocabulary of so many `sources`. The added ids read as <unk>. Where both
+ * sides have the same ids, each token is its own candidate, which the engine knows only if they are one file.
+ */
+function extendedShortlist(shortlist: Shortlist, model: WholeModel, sources: number): Shortlist {
+  const [source, target] = model.vocabularies.map(({ tokens }) => tokens);
+  const copiesSource =
+    source.length === target.length && source.every((token, id) => token === target[id]);
+  const rows = range(sources).map((written) => {
+    const id = written < source.length ? written : source.indexOf(UNKNOWN);
+    return [...targetsOf(shortlist, id), ...(copiesSource ? [id] : [])];
+  });
+  return shortlistOf(rows, shortlist.first, shortlist.best);
+}
+
 export function exportBergamot(given: WholeModel, logger: Logger): Files {
   requireExpressible(given);
   const model = inMariansArithmetic(FORMAT, given);
@@ -135,11 +155,18 @@ export function exportBergamot(given: WholeModel, logger: Logger): Files {
     'dim-vocabs': written.map(({ tokens }) => tokens.length),
     'output-omit-bias': false,
   };
-  const fingerprints = written.map(({ tokens }) => wordVocabulary(idsOf(tokens)).fingerprint());
+  const tables = written.map(({ tokens }) => wordVocabulary(idsOf(tokens)));
+  const fingerprints = tables.map((table) => table.fingerprint());
   const arrays = toMarianArrays(extendedTensors(model, written), architecture, fingerprints);
 
   const files: Files = new Map([[MODEL, formatIntgemm8(arrays)]]);
   for (const [side, name] of vocabs.entries()) files.set(name, [segmenters[side]]);
-  const config = { 'relative-paths': true, models: [MODEL], vocabs, ...SETTINGS };
+  if (given.shortlist) {
+    const extended = extendedShortlist(given.shortlist, model, tables[0].size);
+    files.set(SHORTLIST, [formatBinary(extended, tables)]);
+  }
+  // The second value is whether the engine checks the file.
+  const shortlist = given.shortlist && { shortlist: [SHORTLIST, false] };
+  const config = { 'relative-paths': true, models: [MODEL], vocabs, ...shortlist, ...SETTINGS };
   return files.set('config.yml', formatYaml(config));
 }

@@ -1,4 +1,4 @@
-// The files of a Firefox model, which are known by their names. Its shortlist, lex.*, is not used.
+// The files of a Firefox model, which are known by their names.
 import { basename } from 'node:path';
 import { readSpm, type StoredVocabulary } from '../../../data/stored-vocabulary.js';
 import { readUnpacked } from '../../../io/small-files.js';
