@@ -4,8 +4,11 @@ import type { Vocabulary } from '../data/vocabulary.js';
 import { firefoxShortlist } from '../models/formats/bergamot/firefox-shortlist.js';
 import type { ShortlistArguments } from '../shortlist/options.js';
 import { readShortlist } from '../shortlist/read.js';
-import { candidateChooser, type Shortlist } from '../shortlist/shortlist.js';
+import { candidateChooser, type Shortlist, targetsOf } from '../shortlist/shortlist.js';
 import type { Ask } from './inference.js';
+
+/** The source tokens that are seen before a shortlist is doubted. */
+const LEAST_TOKENS = 30;
 
 interface Model {
   /** As the user gave it. */
@@ -26,6 +29,35 @@ export async function loadShortlist(
   return shortlist;
 }
 
+/**
+ * No file tells its direction where both languages share a vocabulary. But the text does: the returned
+ * function is given each batch's source ids, and warns once if most tokens so far have no translation.
+ */
+function coverageWatcher(
+  shortlist: Shortlist,
+  end: number,
+  logger: Logger,
+): (ids: Int32Array) => void {
+  let tokens = 0;
+  let uncovered = 0;
+  let hasWarned = false;
+  return (ids) => {
+    if (hasWarned) return;
+    for (const id of ids) {
+      if (id === end) continue;
+      tokens++;
+      if (targetsOf(shortlist, id).length === 0) uncovered++;
+    }
+    hasWarned = tokens >= LEAST_TOKENS && 2 * uncovered > tokens;
+    if (hasWarned) {
+      logger.warn(
+        `The shortlist has no translation for ${uncovered} of the first ${tokens} source tokens, so translations will be poor. ` +
+          'It may be for the other direction, or for another model',
+      );
+    }
+  };
+}
+
 /** Returns a function that makes an `Ask` search among each batch's candidates. Scoring is unchanged. */
 export async function shortlisting(
   option: ShortlistArguments = [],
@@ -35,10 +67,12 @@ export async function shortlisting(
   const shortlist = await loadShortlist(option, model, logger);
   if (!shortlist) return (ask) => ask;
   const candidatesOf = candidateChooser(shortlist, model.vocabularies);
+  const watch = coverageWatcher(shortlist, model.vocabularies[0].end, logger);
   return (ask) => (queries) =>
     ask(
       queries.map((query) => {
         if (query.kind !== 'search') return query;
+        watch(query.source.ids);
         const settings = { ...query.settings, shortlist: candidatesOf(query.source.ids) };
         return { ...query, settings };
       }),

@@ -17,7 +17,7 @@ const { TranslatorBacking } = await import(pathToFileURL(join(copy, 'translator.
 
 async function translate({ folder, lines, config }) {
   const parts = readdirSync(folder).flatMap((name) => {
-    const part = /^(model|vocab|srcvocab|trgvocab)\..*(bin|spm)$/.exec(name)?.[1];
+    const part = /^(model|lex|vocab|srcvocab|trgvocab)\..*(bin|spm)$/.exec(name)?.[1];
     return part ? [[part, { name }]] : [];
   });
   class FromFolder extends TranslatorBacking {

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { appendFileSync, cpSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { readSpm } from '#dist/data/stored-vocabulary.js';
 import { readVocabulary } from '#dist/data/vocabulary-files.js';
 import { openModel } from '#dist/models/formats/open.js';
 import { bergamot } from '../support/bergamot.js';
@@ -17,12 +18,13 @@ import {
 } from '../support/marian-formats.js';
 import { multi30kModel } from '../support/multi30k-models.js';
 import { bleuAgainst, multi30k, referenceTools } from '../support/references.js';
+import { shortlistWithout } from '../support/shortlists.js';
 
 const SMALL = '--dim-emb 64 --transformer-dim-ffn 64 --transformer-heads 4';
 const TRAIN = `train -t train.en train.de ${SMALL} --cpu-threads 1 --seed 1 --mini-batch 16 --learn-rate 0.003 --lr-warmup 20`;
 
-async function greedy(folder, model, lines) {
-  const command = ['translate', '-m', model, '-b', '1', '--max-length-factor', '2'];
+async function greedy(folder, model, lines, ...flags) {
+  const command = ['translate', '-m', model, '-b', '1', '--max-length-factor', '2', ...flags];
   const input = `${lines.join('\n')}\n`;
   return linesOf((await graphgroup(folder, [...command, '--cpu-threads', '1'], { input })).stdout);
 }
@@ -76,6 +78,28 @@ async function exported(options) {
   return folder;
 }
 
+/** Exports a model with a whole shortlist, and with one that lacks the letter H, which is then never written. */
+async function expectShortlistInEngine(engine, folder, model, tokens, unrestricted) {
+  await graphgroup(folder, `shortlist -m ${model} -t train.en train.de -o whole.s2t`);
+  folder.write('lacking.s2t', shortlistWithout('H', tokens));
+  for (const name of ['whole', 'lacking'])
+    await graphgroup(
+      folder,
+      `export -m ${model} --to bergamot --shortlist ${name}.s2t 0 -o ${name}`,
+    );
+  expect(folder.read('whole/config.yml')).toMatch(/shortlist:\s+- lex\.s2t\.bin/);
+
+  const lines = someLines(folder);
+  const [whole, lacking] = engine(
+    { folder: folder.at('whole'), lines },
+    { folder: folder.at('lacking'), lines },
+  );
+  expectMostlySame(whole, unrestricted);
+  expect(whole.join('\n')).toContain('Hund');
+  expect(lacking.join('\n')).not.toContain('H');
+  expectMostlySame(await greedy(folder, 'whole', lines, '--shortlist', 'whole'), whole);
+}
+
 test('an SSRU model with its own output matrix translates in the engine as it does here', async (context) => {
   const engine = bergamot(context);
   const folder = await exported(
@@ -87,6 +111,13 @@ test('an SSRU model with its own output matrix translates in the engine as it do
   const ours = await greedy(folder, 'model.npz', lines);
   expectMostlySame(engine({ folder: folder.at('out'), lines })[0], ours);
   expectMostlySame(await greedy(folder, 'out', lines), ours);
+  await expectShortlistInEngine(
+    engine,
+    folder,
+    'model.npz',
+    readSpm(folder.at('vocab.spm')).tokens,
+    ours,
+  );
 });
 
 test(
@@ -121,10 +152,15 @@ test('an OPUS-MT model takes its table, its tags and its preprocessing into the 
   await graphgroup(folder, `${TRAIN} -v vocab.spm vocab.spm --tied-embeddings-all --after 200u`);
   // A tag or a sign that reads as a piece shows in the translation whether it was found.
   const added = { '>>de<<': '▁t', "'": 'he', '▁unreachable': '▁t' };
-  await writeOpusFolder(folder.at('opus'), folder.at('model.npz'), folder.at('vocab.spm'), {
-    added,
-    left: ['q'],
-  });
+  const tokens = await writeOpusFolder(
+    folder.at('opus'),
+    folder.at('model.npz'),
+    folder.at('vocab.spm'),
+    {
+      added,
+      left: ['q'],
+    },
+  );
   // One more piece, "xyz", makes the target's SentencePiece model another.
   appendFileSync(folder.at('opus/target.spm'), '\n\x05\n\x03xyz');
   const { log } = await graphgroup(folder, 'export -m opus --to bergamot -o out');
@@ -146,6 +182,7 @@ test('an OPUS-MT model takes its table, its tags and its preprocessing into the 
   expectMostlySame(inEightBits, ours.slice(0, plain.length));
   expectSameBeginnings(inFloats, reopened);
   expectMostlySame(reopened, ours);
+  await expectShortlistInEngine(engine, folder, 'opus', tokens, ours.slice(0, plain.length));
 });
 
 const AWKWARD_LINES = [

@@ -165,7 +165,7 @@ export function exportBergamot(given: WholeModel, logger: Logger): Files {
     const extended = extendedShortlist(given.shortlist, model, tables[0].size);
     files.set(SHORTLIST, [formatBinary(extended, tables)]);
   }
-  // The second value is whether the engine checks the file.
+  // `false` skips the checksum, which a 32-bit engine computes otherwise and so always rejects.
   const shortlist = given.shortlist && { shortlist: [SHORTLIST, false] };
   const config = { 'relative-paths': true, models: [MODEL], vocabs, ...shortlist, ...SETTINGS };
   return files.set('config.yml', formatYaml(config));
