@@ -178,6 +178,15 @@ inline void bestWords(Values x, Values w, Values bias, Floats logProbabilities, 
   bestOfRows(rowsOf(x, width), rowsOf(w, width), k, logProbabilities, words);
 }
 
+inline void sampleWords(Floats logits, Ints seeds, Ints banned, Floats scores, Ints words, Index width, Index k,
+                        Index method, float, float temperature) {
+  require(seeds.size == rowsOf(logits, width), "each row needs a seed");
+  requireWithin(banned, 0, width);
+  bestOfRows(seeds.size, width, k, scores, words);
+  require(method < kSamplingMethods, "unknown method of sampling");
+  require(temperature > 0, "the temperature must be above 0");
+}
+
 inline void logSumExp(Values x, Floats y, Index width) { requireSize(rowsOf(x, width), {y}); }
 
 inline void topK(Values x, Floats values, Ints indices, Index width, Index k) {

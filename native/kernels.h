@@ -73,6 +73,13 @@ void weightedSum(Floats x, HostFloats weights, Floats total);
 // The k most probable words of softmax(x[i] w' + bias), in falling order.
 void bestWords(Values x, Values w, Values bias, Floats logProbabilities, Ints words, Index width, Index k);
 
+// In the order of SAMPLING_METHODS in src/backends/sampling.ts.
+enum SamplingMethod { kFull, kTopK, kNucleus, kEpsilon, kSamplingMethods };
+// The k best words of each row after pruning, the temperature and Gumbel noise from the row's seed, in falling order,
+// with their noisy log-probabilities. Only the CPU has it.
+void sampleWords(Floats logits, Ints seeds, Ints banned, Floats scores, Ints words, Index width, Index k, Index method,
+                 float bound, float temperature);
+
 void logSumExp(Values x, Floats y, Index width);
 // The k largest values of each row in falling order; of equal ones, the first.
 void topK(Values x, Floats values, Ints indices, Index width, Index k);
@@ -124,7 +131,7 @@ void useBfloat16Unit(Index unit);
   DO(copy) DO(addAndClear) DO(sumOfSquares) DO(sgdStep) DO(adagradStep) DO(adamStep) DO(muonStep) \
   DO(momentumStep) DO(rmspropStep) DO(adamaxStep) DO(adadeltaStep) \
   DO(weightedSum) DO(pickedLogLoss) DO(pickedLogLossBackward)
-#define GG_EACH_CPU_KERNEL(DO) DO(attention) DO(attentionBackward)
+#define GG_EACH_CPU_KERNEL(DO) DO(attention) DO(attentionBackward) DO(sampleWords)
 // clang-format on
 
 }  // namespace graphgroup

@@ -43,6 +43,8 @@ export class Translator {
   readonly #logger: Logger;
   readonly #calls = new Set<Promise<unknown>>();
   #isClosed = false;
+  /** Of all calls so far. Sampling numbers lines through the calls, so that a line given again gets a new sample. */
+  #linesGiven = 0;
 
   /** `options` may be YAML text. Training writes a config for this, model.npz.decoder.yml. */
   static async load(
@@ -128,10 +130,16 @@ export class Translator {
     return this.close();
   }
 
-  #encode(lines: readonly string[], signal?: AbortSignal): Promise<(EncodedLine | Error)[]> {
+  async #encode(lines: readonly string[], signal?: AbortSignal): Promise<(EncodedLine | Error)[]> {
     if (signal !== undefined && !(signal instanceof AbortSignal))
       throw new Error('"signal" must be an AbortSignal, such as the signal of an AbortController');
-    return encodeGiven(lines, this.#model, this.#model.options, { logger: this.#logger, signal });
+    const first = this.#linesGiven;
+    if (Array.isArray(lines)) this.#linesGiven += lines.length;
+    const origin = { logger: this.#logger, signal };
+    const encoded = await encodeGiven(lines, this.#model, this.#model.options, origin);
+    return encoded.map((each) =>
+      each instanceof Error ? each : { ...each, line: first + each.line },
+    );
   }
 
   async #call<T>(work: () => Promise<T>): Promise<T> {

@@ -10,6 +10,7 @@ import { type Tokenization, TOKENIZERS } from '../validation/tokenize.js';
 /** They say what translate reads and prints, and not how a model translates. */
 const FOR_TRANSLATE = [
   'input',
+  'force-decode',
   'n-best',
   'alignment',
   'word-scores',

@@ -110,14 +110,14 @@ export const unsupportedInScoring: UnsupportedOptions = {
   ...refused('there are no integer or packed products. Leave it out', { 'gemm-type,g': 'float32' }),
 };
 
+const { seed: _seed, ...inScoringAndTranslation } = unsupportedInScoring;
+
 // prettier-ignore
 export const unsupportedInTranslation: UnsupportedOptions = {
-  ...unsupportedInScoring,
+  ...inScoringAndTranslation,
   ...ignored('scores are always computed', { 'skip-cost': false }),
   ...ignored('speed is logged once, at the end', { 'stat-freq': 0 }),
   ...refused('search uses the whole vocabulary. Leave it out', { shortlist: [], 'output-approx-knn': [] }),
-  ...refused('search does not sample. Use n-best for variety', { 'output-sampling': [] }),
-  ...refused('use graphgroup score for a given target', { 'force-decode': false }),
   ...refused('decrypt the model first', { 'encryption-key-path': '' }),
 };
 

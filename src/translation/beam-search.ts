@@ -1,9 +1,11 @@
 import { NO_WORD } from '../backends/ops/embed.js';
+import type { Sampling } from '../backends/sampling.js';
 import { sum } from '../common/numbers.js';
+import { deriveSeed } from '../common/random.js';
 import type { Sentences } from '../data/batch.js';
 import type { DecoderStep } from '../models/transformer/step-decoder.js';
 import type { Transformer } from '../models/transformer/transformer.js';
-import { type Candidates, nextWords } from './next-words.js';
+import { type Candidates, nextWords, type Steering } from './next-words.js';
 import type { SearchOptions } from './options.js';
 
 export interface SearchSettings {
@@ -17,6 +19,10 @@ export interface SearchSettings {
   bestOnly?: boolean;
   /** The only words that this batch may produce, in ascending order. `end` is among them. */
   shortlist?: Int32Array;
+  /** `seeds` has the seed of each sentence's noise. */
+  sampling?: Sampling & { seeds: number[] };
+  /** For each sentence, the words that its translations must begin with. Not with a shortlist. */
+  prefixes?: number[][];
 }
 
 export interface Hypothesis {
@@ -26,7 +32,7 @@ export interface Hypothesis {
   wordScores: number[];
   /** Each model's log-probability of all words. */
   features: number[];
-  /** After word penalty and normalisation: what hypotheses are ranked by. */
+  /** After word penalty and normalisation, and in sampling with the noise: what hypotheses are ranked by. */
   score: number;
 }
 
@@ -43,6 +49,7 @@ interface Path {
 interface Beam {
   index: number;
   maxLength: number;
+  prefix: number[];
   /** Best first. */
   open: Path[];
   finished: Hypothesis[];
@@ -54,29 +61,38 @@ export function beamSearch(
   source: Sentences,
   settings: SearchSettings,
 ): Hypothesis[][] {
-  const { options, weights, banned, end, shortlist } = settings;
+  const { options, weights, banned, end, shortlist, sampling } = settings;
   const beams = Array.from(source.lengths, (length, index): Beam => {
-    const maxLength = options['max-length-factor'] * length;
+    const prefix = settings.prefixes?.[index] ?? [];
+    // A prefix is never cut, and an empty line adds nothing to it.
+    const maxLength = Math.max(
+      length > 1 ? options['max-length-factor'] * length : 0,
+      prefix.length,
+    );
+    const hasSearch = length > 1 || prefix.length > 0;
     const start = { word: NO_WORD, total: 0, parent: 0 };
     // An empty line is its own translation.
     const empty = { words: [end], wordScores: [0], features: weights.map(() => 0), score: 0 };
     return {
       index,
       maxLength,
-      open: length > 1 ? [start] : [],
-      finished: length > 1 ? [] : [empty],
+      prefix,
+      open: hasSearch ? [start] : [],
+      finished: hasSearch ? [] : [empty],
     };
   });
 
   // With a negative weight, a longer path could score higher.
   const mayStop = settings.bestOnly && weights.every((weight) => weight >= 0);
+  // Sampling leaves the banned words out before it prunes, and a plain search skips them afterwards.
+  const width = options['beam-size'] + (sampling ? 0 : banned.length);
   const decoders = models.map((model) => model.startDecoding(source, shortlist));
   try {
     for (let length = 1; beams.some(({ open }) => open.length > 0); length++) {
       const active = beams.filter(({ open }) => open.length > 0);
       const step = stepOf(active);
       const outputs = decoders.map((decoder) => decoder.step(step));
-      const candidates = nextWords(outputs, weights, options['beam-size'] + banned.length);
+      const candidates = nextWords(outputs, weights, width, steeringOf(active, length, settings));
       if (shortlist) candidates.words = candidates.words.map((row) => shortlist[row]);
       let firstRow = 0;
       for (const beam of active) {
@@ -102,6 +118,26 @@ function stepOf(beams: Beam[]): DecoderStep {
   };
 }
 
+/** The noise and the forced word of each open path, for its word at this length. */
+function steeringOf(
+  beams: Beam[],
+  length: number,
+  { sampling, prefixes, banned, shortlist }: SearchSettings,
+): Steering {
+  const ofPaths = (valueOf: (beam: Beam, place: number) => number): Int32Array =>
+    Int32Array.from(beams.flatMap((beam) => beam.open.map((_, place) => valueOf(beam, place))));
+  return {
+    forced: prefixes && ofPaths(({ prefix }) => prefix[length - 1] ?? NO_WORD),
+    sampling: sampling && {
+      ...sampling,
+      seeds: ofPaths(({ index }, place) => deriveSeed(sampling.seeds[index], length, place)),
+      banned: Int32Array.from(banned, (word) => shortlist?.indexOf(word) ?? word).filter(
+        (column) => column >= 0,
+      ),
+    },
+  };
+}
+
 /** Replaces the beam's open paths with their best continuations of this length. */
 function extend(
   beam: Beam,
@@ -110,14 +146,16 @@ function extend(
   length: number,
   { options, end, banned }: SearchSettings,
 ): void {
-  const { width, words, scores } = candidates;
+  const { width, words, gains } = candidates;
+  // A prefix may have any word.
+  const skipped = length > beam.prefix.length ? banned : [];
   // Each path's candidates are in order, so the best of all is always the first unused one of some path.
   const paths = beam.open;
   const next = paths.map((_, i) => (firstRow + i) * width);
   const totalAt = (i: number): number => {
     const last = (firstRow + i + 1) * width;
-    while (next[i] < last && banned.includes(words[next[i]])) next[i]++;
-    return next[i] < last ? paths[i].total + scores[next[i]] : -Infinity;
+    while (next[i] < last && skipped.includes(words[next[i]])) next[i]++;
+    return next[i] < last ? paths[i].total + gains[next[i]] : -Infinity;
   };
   beam.open = [];
   // The beam shrinks by one for each finished hypothesis.

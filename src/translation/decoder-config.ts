@@ -9,6 +9,8 @@ const FOR_TRANSLATING = [
   ...Object.keys(unsupportedInTranslation).filter((name) => !(name in unsupportedInScoring)),
   'weights',
   'n-best',
+  'output-sampling',
+  'force-decode',
   'allow-special',
   'no-spm-decode',
   'prenorm-search',

@@ -5,6 +5,7 @@ import { LONGEST_LINE_BYTES, TOO_LONG } from '../io/lines.js';
 import type { InputLine } from './input-lines.js';
 import { type EncodedLine, encodeWithin, type LengthLimit } from './line-by-line.js';
 import type { ModelInUse } from './loaded-model.js';
+import { sourceAndPrefix } from './prefixes.js';
 
 /** After so much text, other callers get the thread. */
 const CHARACTERS_AT_ONCE = 20_000;
@@ -18,21 +19,22 @@ export interface LineOrigin {
   signal?: AbortSignal;
 }
 
-function inputLine(text: string, line: number, inputName: string): InputLine {
+function inputLine(text: string, line: number, inputName: string, hasPrefix = false): InputLine {
   const location = `${inputName}, line ${line + 1}`;
   // A file that was split at line feeds leaves a byte-order mark and carriage returns behind.
   const texts =
     Buffer.byteLength(text) > LONGEST_LINE_BYTES
       ? new Error(`${location}: ${TOO_LONG}`)
       : [text.replaceAll(/^\uFEFF|\r$/g, '')];
-  return { line, texts, locations: [location] };
+  if (!hasPrefix || texts instanceof Error) return { line, texts, locations: [location] };
+  return { line, texts: sourceAndPrefix(texts[0], location), locations: [location, location] };
 }
 
 /** Each line's ids, or why it cannot be used. */
 export async function encodeGiven(
   given: readonly string[],
   model: ModelInUse,
-  options: LengthLimit,
+  options: LengthLimit & { 'force-decode'?: boolean },
   { logger, inputName = 'The input', limitName, signal }: LineOrigin,
 ): Promise<(EncodedLine | Error)[]> {
   // A copy, since the caller may change its array while this waits.
@@ -47,7 +49,8 @@ export async function encodeGiven(
       await setImmediate();
     }
     signal?.throwIfAborted();
-    lines.push(encodeWithin(inputLine(text, line, inputName), model, options, logger, limitName));
+    const input = inputLine(text, line, inputName, options['force-decode']);
+    lines.push(encodeWithin(input, model, options, logger, limitName));
     characters += text.length + 1;
   }
   return lines;

@@ -44,13 +44,14 @@ export function scoreExamples(
 }
 
 /** The translations of each example's source, best first. */
-export function searchExamples(
+export function searchExamples<Line extends Example>(
   ask: Ask,
-  examples: Example[],
+  examples: Line[],
   size: BatchSize,
-  settings: SearchSettings,
+  settingsOf: (batch: Line[]) => SearchSettings,
 ): Promise<Hypothesis[][]> {
   return inBatches(ask, examples, size, (batch) => {
+    const settings = settingsOf(batch as Line[]);
     return { kind: 'search', source: packSentences(batch.map(({ sides }) => sides[0])), settings };
   });
 }

@@ -16,6 +16,10 @@ export type LengthLimit = Pick<Values<typeof lineOptions>, 'max-length' | 'max-l
 export interface EncodedLine extends Example {
   /** The file and line, for messages. */
   location: string;
+  /** Its place in its line, from 0, if the line was split. Sampling gives each place its own noise. */
+  sentence?: number;
+  /** The target as it was given, if there is one and it was not cut. */
+  targetText?: string;
 }
 
 /** Stands for the score of a line that has none. Python and awk read it as no number. */
@@ -42,7 +46,12 @@ export function encodeWithin(
     logger.warn(`${excess}, so the sentence is cut to that length`);
   }
   const example = crop({ line, sides }, maxLength, architecture['right-left']);
-  return { ...example, location: locations.at(-1)! };
+  const isTargetWhole = sides.length > 1 && sides[1].length <= maxLength;
+  return {
+    ...example,
+    location: locations.at(-1)!,
+    ...(isTargetWhole && { targetText: texts[1] }),
+  };
 }
 
 export function usableOf<T>(results: (T | Error)[]): T[] {

@@ -13,6 +13,7 @@ import { memoryLimit } from '../system/memory.js';
 import { devicesThatFit } from './host-memory.js';
 import type { Ask } from './inference.js';
 import { type loadingOptions, type prenormOptions, searchOptions } from './options.js';
+import { withSettledSeed } from './sampling.js';
 import { type ReadModel, readTrainedModel } from './trained-model.js';
 
 type LoadingOptions = Values<typeof loadingOptions> &
@@ -49,7 +50,7 @@ export interface ModelInUse {
 }
 
 export interface LoadedModel<Options> extends ModelInUse {
-  /** The command's options, with the vocabularies and search that came with the model where none were given. */
+  /** The command's options, with any drawn seed, and the vocabularies and search that came with the model where none were given. */
   options: Options;
   /** For work that chooses each worker's queries itself. `AnsweringPool` gives the rules. */
   withWorkers(work: (workers: Ask[]) => Promise<void>): Promise<void>;
@@ -109,7 +110,7 @@ export class InferencePool<Options extends LoadingOptions> {
     return {
       architecture,
       vocabularies,
-      options: { ...values, ...own, vocabs },
+      options: withSettledSeed({ ...values, ...own, vocabs }, logger),
       ask: (queries) => withAdvice(() => pool.ask(queries)),
       withWorkers: (work) => withAdvice(() => pool.withWorkers(work)),
     };

@@ -9,6 +9,7 @@ import { fittingOptions } from '../models/options.js';
 import { hasPrenormHistory } from '../models/transformer/architecture.js';
 import { type Architecture, architectureOptions } from '../models/transformer/options.js';
 import { fromDecoderConfig } from './decoder-config.js';
+import { samplingOptions } from './sampling.js';
 
 interface Translation extends Values<typeof ownTranslationOptions> {
   architecture: Architecture;
@@ -129,6 +130,11 @@ export const ownTranslationOptions = {
   'no-spm-decode': flag(false, 'Print SentencePiece pieces, not text', { idle: [noTargetSpm] }),
   ...lineOptions,
   ...searchOptions,
+  ...samplingOptions,
+  'force-decode': flag(
+    false,
+    'Begin each translation with a given prefix: the line of a second input file, or what follows a tab in standard input or with tsv',
+  ),
   ...prenormOptions,
   ...batchingOptions,
   ...loadingOptions,

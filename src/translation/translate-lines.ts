@@ -2,6 +2,7 @@
 import type { Values } from '../config/option.js';
 import { pickOptions } from '../config/resolve.js';
 import type { BatchSize } from '../data/batching.js';
+import type { PieceOptions } from '../data/sentencepiece.js';
 import { sideCount } from '../models/transformer/architecture.js';
 import type { Hypothesis, SearchSettings } from './beam-search.js';
 import { encodeGiven, type LineOrigin } from './given-lines.js';
@@ -9,8 +10,13 @@ import { scoreExamples, searchExamples } from './inference.js';
 import { answerUsable, type EncodedLine, type LengthLimit } from './line-by-line.js';
 import type { ModelInUse } from './loaded-model.js';
 import { type detailOptions, type SearchOptions, searchOptions } from './options.js';
+import { prefixOf, withGivenPrefix } from './prefixes.js';
+import { samplingOf, type SamplingOptions, sentenceSeed } from './sampling.js';
 
-export type FindingOptions = SearchOptions & BatchSize & { 'allow-special'?: boolean };
+export type FindingOptions = SearchOptions &
+  BatchSize &
+  Partial<SamplingOptions> &
+  PieceOptions & { 'allow-special'?: boolean; 'force-decode'?: boolean };
 
 export interface Translation extends Hypothesis {
   text: string;
@@ -50,15 +56,31 @@ export async function findTranslations(
     weights: request.weights ?? [1],
     bestOnly: !request.nBest,
   };
+  const sampling = samplingOf(options['output-sampling']);
+  const isForced = options['force-decode'];
+  const settingsOf = (batch: EncodedLine[]): SearchSettings => ({
+    ...settings,
+    ...(sampling && {
+      sampling: { ...sampling, seeds: batch.map((line) => sentenceSeed(options.seed ?? 0, line)) },
+    }),
+    ...(isForced && { prefixes: batch.map((line) => prefixOf(line, target)) }),
+  });
+  // Text cannot stand in for pieces, nor pieces for text.
+  const copiesPrefix = isForced && !options['no-spm-encode'] === !options['no-spm-decode'];
+  const textOf = ({ words }: Hypothesis, line: EncodedLine): string =>
+    copiesPrefix ? withGivenPrefix(target.decode(words), line, target) : target.decode(words);
   const beams = await answerUsable(
     lines,
-    (usable) => searchExamples(ask, usable, options, settings),
+    (usable) => searchExamples(ask, usable, options, settingsOf),
     (beam) => beam.map(({ score }) => score),
   );
-  const results = beams.map((beam) =>
+  const results = beams.map((beam, i) =>
     beam instanceof Error
       ? beam
-      : beam.map((found): Translation => ({ ...found, text: target.decode(found.words) })),
+      : beam.map((found): Translation => ({
+          ...found,
+          text: textOf(found, lines[i] as EncodedLine),
+        })),
   );
   if (!request.aligned) return results;
 

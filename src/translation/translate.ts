@@ -46,7 +46,7 @@ export async function* translate(
 ): AsyncGenerator<string[]> {
   // Fails before the threads start.
   const weights = weightsOf(values);
-  const files = inputFiles('input', values.input, 1, values, logger);
+  const files = inputFiles('input', values.input, values['force-decode'] ? 2 : 1, values, logger);
   if (values.input.some(isTmx))
     throw new Error(
       'translate takes plain text. To translate the sources of a .tmx, use evaluate with --translations',

@@ -10,6 +10,7 @@ import { gatedScan } from '../ops/gated-scan.js';
 import { interleaveHalves, interleavedRows } from '../ops/interleave.js';
 import { ACTIVATIONS, linear, rectify } from '../ops/linear.js';
 import { bestWords, logSumExp, outputLoss, tokenCosts } from '../ops/output.js';
+import { noisyTopK, runSamplingKernel } from '../ops/sample-words.js';
 import type { HostBackend } from './host-backend.js';
 import { implement, type KernelTable } from './implement.js';
 
@@ -227,6 +228,15 @@ implement(bestWords, {
     return y;
   },
 });
+
+// prettier-ignore
+implement(noisyTopK, {
+  forward(b: HostBackend, { logits }, attrs) {
+    const y = b.allocate([2, logits.shape[0], attrs.k]);
+    runSamplingKernel(b.addon, b.floats(logits), b.floats(y), attrs);
+    return y;
+  },
+}, cpuFusedKernels);
 
 implement(extendPast, {
   forward(b, { past, latest }, { parents, length }) {
