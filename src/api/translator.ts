@@ -4,14 +4,12 @@ import type { Values } from '../config/option.js';
 import { resolveOptions } from '../config/resolve.js';
 import { unsupportedInApi, unsupportedInTranslation } from '../marian/unsupported.js';
 import { detailsOf, type TranslatedLine } from '../translation/details.js';
-import { encodeGiven } from '../translation/given-lines.js';
 import { idleInTranslation, idleInTranslator } from '../translation/idle-options.js';
-import type { EncodedLine } from '../translation/line-by-line.js';
 import { InferencePool, type LoadedModel } from '../translation/loaded-model.js';
 import { detailOptions, translationOptions } from '../translation/options.js';
+import { requireOneBest, TextTranslator } from '../translation/text-translator.js';
 import { orThrow, requireTranslationModel, wantedBy } from '../translation/translate-lines.js';
 import { weightsOf } from '../translation/translate.js';
-import { TranslationQueue } from '../translation/translation-queue.js';
 import { rawOptions } from './options.js';
 
 type Options = Values<typeof translationOptions>;
@@ -35,12 +33,16 @@ export type TranslatorOptions = Partial<
 > &
   Pick<DetailOptions, 'alignment'>;
 
+function requireSignal(signal: unknown): void {
+  if (signal !== undefined && !(signal instanceof AbortSignal))
+    throw new Error('"signal" must be an AbortSignal, such as the signal of an AbortController');
+}
+
 /** A trained model or an ensemble, on threads that stay until it is closed. Calls may overlap. */
 export class Translator {
   readonly #pool: InferencePool<Options>;
   readonly #model: LoadedModel<Options>;
-  readonly #queue: TranslationQueue;
-  readonly #logger: Logger;
+  readonly #texts: TextTranslator;
   readonly #calls = new Set<Promise<unknown>>();
   #isClosed = false;
 
@@ -57,6 +59,7 @@ export class Translator {
     );
     for (const note of notes) logger.info(note);
     const weights = weightsOf(values);
+    requireOneBest(values, wantedBy(values));
     const pool = new InferencePool(values, logger);
     try {
       const model = await pool.load(values.models, given);
@@ -65,7 +68,7 @@ export class Translator {
       // Any call may ask for scores, as n-best does.
       for (const note of idleInTranslation({ ...model.options, 'n-best': true }, model))
         logger.info(note);
-      return new Translator(pool, model, new TranslationQueue(model, weights), logger);
+      return new Translator(pool, model, new TextTranslator(model, weights, logger));
     } catch (error) {
       await pool.close();
       throw error;
@@ -75,13 +78,11 @@ export class Translator {
   private constructor(
     pool: InferencePool<Options>,
     model: LoadedModel<Options>,
-    queue: TranslationQueue,
-    logger: Logger,
+    texts: TextTranslator,
   ) {
     this.#pool = pool;
     this.#model = model;
-    this.#queue = queue;
-    this.#logger = logger;
+    this.#texts = texts;
   }
 
   /** The best translation of each line. It rejects if any line cannot be used. */
@@ -93,8 +94,8 @@ export class Translator {
         throw new Error(
           `translate takes only "signal", not "${other}". For n-best or alignment, use translateDetailed`,
         );
-      const encoded = (await this.#encode(lines, signal)).map(orThrow);
-      const results = await this.#queue.translate(encoded, {}, signal);
+      requireSignal(signal);
+      const { results } = await this.#texts.translate(lines, { signal, failsEarly: true });
       return results.map((result) => orThrow(result)[0].text);
     });
   }
@@ -108,8 +109,9 @@ export class Translator {
       const { signal, ...others } = options;
       const { vocabularies, options: loaded } = this.#model;
       const details = { ...loaded, ...resolveOptions(detailOptions, others).given };
-      const encoded = await this.#encode(lines, signal);
-      const results = await this.#queue.translate(encoded, wantedBy(details), signal);
+      requireSignal(signal);
+      const request = { wanted: wantedBy(details), signal };
+      const { lines: encoded, results } = await this.#texts.translate(lines, request);
       return results.map((result, i) =>
         detailsOf(encoded[i], result, vocabularies, details.alignment),
       );
@@ -118,20 +120,16 @@ export class Translator {
 
   /** Waits for the calls so far, and stops the threads. */
   async close(): Promise<void> {
+    const isFirst = !this.#isClosed;
     this.#isClosed = true;
     await Promise.allSettled(this.#calls);
-    await this.#queue.settled();
+    await this.#texts.queue.settled();
+    if (isFirst) this.#texts.lost.report();
     await this.#pool.close();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
-  }
-
-  #encode(lines: readonly string[], signal?: AbortSignal): Promise<(EncodedLine | Error)[]> {
-    if (signal !== undefined && !(signal instanceof AbortSignal))
-      throw new Error('"signal" must be an AbortSignal, such as the signal of an AbortController');
-    return encodeGiven(lines, this.#model, this.#model.options, { logger: this.#logger, signal });
   }
 
   async #call<T>(work: () => Promise<T>): Promise<T> {

@@ -10,7 +10,7 @@ import { sideCount } from '../models/transformer/architecture.js';
 import { isDirectionGuessed, requireDirection } from '../translation/direction.js';
 import { encodeInput, UnusableLines } from '../translation/line-by-line.js';
 import { InferencePool } from '../translation/loaded-model.js';
-import { findTranslations } from '../translation/translate-lines.js';
+import { TextTranslator } from '../translation/text-translator.js';
 import { weightsOf } from '../translation/translate.js';
 import { type Tokenization, tokenizationFor } from '../validation/tokenize.js';
 import { type evaluationOptions, ownEvaluationOptions } from './options.js';
@@ -63,11 +63,17 @@ async function translateWith(
     );
     const unusable = new UnusableLines(logger);
     const texts: string[] = [];
-    for await (const { lines } of encodeInput(asOneGroup(sources), model, options, logger)) {
-      const results = await findTranslations(lines, model, options, { weights });
+    const translator = new TextTranslator(model, weights, logger);
+    const encoded = encodeInput(asOneGroup(sources), model, options, logger, (each) =>
+      translator.encode(each),
+    );
+    for await (const { inputs, lines } of encoded) {
+      const results = await translator.search(lines);
+      translator.checkForLoss(inputs, results);
       unusable.record(results);
       for (const result of results) texts.push(result instanceof Error ? '' : result[0].text);
     }
+    translator.lost.report();
     return {
       model: name,
       untranslated: unusable.count,

@@ -7,7 +7,7 @@ import { type EncodedLine, encodeWithin, type LengthLimit } from './line-by-line
 import type { ModelInUse } from './loaded-model.js';
 
 /** After so much text, other callers get the thread. */
-const CHARACTERS_AT_ONCE = 20_000;
+export const CHARACTERS_AT_ONCE = 20_000;
 
 export interface LineOrigin {
   logger: Logger;
@@ -28,27 +28,31 @@ function inputLine(text: string, line: number, inputName: string): InputLine {
   return { line, texts, locations: [location] };
 }
 
+/** A copy, so the caller may change its array afterwards. */
+export function givenLines(given: readonly string[], inputName = 'The input'): InputLine[] {
+  const texts = Array.isArray(given) ? [...given] : undefined;
+  if (!texts?.every((text) => typeof text === 'string'))
+    throw new Error('translate takes an array of strings');
+  return texts.map((text, line) => inputLine(text, line, inputName));
+}
+
 /** Each line's ids, or why it cannot be used. */
 export async function encodeGiven(
   given: readonly string[],
   model: ModelInUse,
   options: LengthLimit,
-  { logger, inputName = 'The input', limitName, signal }: LineOrigin,
+  { logger, inputName, limitName, signal }: LineOrigin,
 ): Promise<(EncodedLine | Error)[]> {
-  // A copy, since the caller may change its array while this waits.
-  const texts = Array.isArray(given) ? [...given] : undefined;
-  if (!texts?.every((text) => typeof text === 'string'))
-    throw new Error('translate takes an array of strings');
   const lines: (EncodedLine | Error)[] = [];
   let characters = 0;
-  for (const [line, text] of texts.entries()) {
+  for (const input of givenLines(given, inputName)) {
     if (characters > CHARACTERS_AT_ONCE) {
       characters = 0;
       await setImmediate();
     }
     signal?.throwIfAborted();
-    lines.push(encodeWithin(inputLine(text, line, inputName), model, options, logger, limitName));
-    characters += text.length + 1;
+    lines.push(encodeWithin(input, model, options, logger, limitName));
+    characters += input.texts instanceof Error ? 1 : input.texts[0].length + 1;
   }
   return lines;
 }

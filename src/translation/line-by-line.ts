@@ -16,6 +16,13 @@ export type LengthLimit = Pick<Values<typeof lineOptions>, 'max-length' | 'max-l
 export interface EncodedLine extends Example {
   /** The file and line, for messages. */
   location: string;
+  /** If the line was split into several. Its ids are then theirs, one after another. */
+  sentences?: Sentence[];
+}
+
+export interface Sentence extends EncodedLine {
+  /** How many follow it. Only a program's string can have any. */
+  lineFeeds: number;
 }
 
 /** Stands for the score of a line that has none. Python and awk read it as no number. */
@@ -55,12 +62,14 @@ export async function* encodeInput(
   model: ModelInUse,
   options: LengthLimit & { vocabs: string[]; 'mini-batch': number; 'maxi-batch': number },
   logger: Logger,
+  encode = async (inputs: InputLine[]): Promise<(EncodedLine | Error)[]> =>
+    inputs.map((input) => encodeWithin(input, model, options, logger)),
 ): AsyncGenerator<{ inputs: InputLine[]; lines: (EncodedLine | Error)[] }> {
   const unknown = new UnknownWords(model.vocabularies, options.vocabs);
   const { languageTags: tags = [] } = model.vocabularies[0];
   let wantsTags = tags.length > 1;
   for await (const inputs of regroup(groups, options['mini-batch'] * options['maxi-batch'])) {
-    const lines = inputs.map((input) => encodeWithin(input, model, options, logger));
+    const lines = await encode(inputs);
     unknown.count(usableOf(lines));
     const untagged =
       wantsTags &&

@@ -120,6 +120,11 @@ export const ownTranslationOptions = {
   ),
   input: list(path('', 'The text to translate, a sentence a line', { alias: 'i' }), ['stdin']),
   'n-best': flag(false, 'Print all beam-size translations of each line, with their scores'),
+  'split-sentences': flag(
+    false,
+    'Translate each sentence of a line by itself, and join the translations. It needs a SentencePiece model',
+    { own: true },
+  ),
   'allow-special': flag(false, 'Allow control characters, such as a line feed, in translations', {
     idle: [noSpecial],
   }),

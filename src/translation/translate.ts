@@ -9,8 +9,8 @@ import { inputFiles, readInputLines } from './input-lines.js';
 import { encodeInput, formatAlignment, NO_SCORE, UnusableLines, usableOf } from './line-by-line.js';
 import { InferencePool } from './loaded-model.js';
 import type { translationOptions } from './options.js';
+import { requireOneBest, TextTranslator } from './text-translator.js';
 import { type Translation, wantedBy } from './translate-lines.js';
-import { TranslationQueue } from './translation-queue.js';
 
 type Options = Values<typeof translationOptions>;
 
@@ -46,6 +46,7 @@ export async function* translate(
 ): AsyncGenerator<string[]> {
   // Fails before the threads start.
   const weights = weightsOf(values);
+  requireOneBest(values, wantedBy(values));
   const files = inputFiles('input', values.input, 1, values, logger);
   if (values.input.some(isTmx))
     throw new Error(
@@ -60,18 +61,21 @@ export async function* translate(
     }
     for (const note of idleInTranslation(model.options, model)) logger.info(note);
     const { options } = model;
-    const queue = new TranslationQueue(model, weights);
+    const translator = new TextTranslator(model, weights, logger);
     const began = performance.now();
     const groups = readInputLines(files, values.tsv, logger);
     let words = 0;
-    for await (const { inputs, lines } of encodeInput(groups, model, options, logger)) {
-      const results = await queue.translate(lines, wantedBy(values));
+    const encoded = encodeInput(groups, model, options, logger, (each) => translator.encode(each));
+    for await (const { inputs, lines } of encoded) {
+      const results = await translator.search(lines, wantedBy(values));
+      translator.checkForLoss(inputs, results);
       unusable.record(results);
       for (const { sides } of usableOf(lines)) words += sides[0].length;
       yield inputs.flatMap(({ line }, i) =>
         [results[i]].flat().map((result) => formatTranslation(line, result, values)),
       );
     }
+    translator.lost.report();
     const seconds = (performance.now() - began) / 1000;
     logger.info(`Total time: ${seconds.toFixed(5)}s wall, for ${withCommas(words)} source words`);
   } finally {
