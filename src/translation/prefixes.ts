@@ -1,14 +1,16 @@
 // The prefixes of force-decode, which are the target sides of the lines to translate.
 import { splitWords, type Vocabulary } from '../data/vocabulary.js';
+import type { InputLine } from './input-lines.js';
 import type { EncodedLine } from './line-by-line.js';
 
-/** The two texts of a line that a program gives. With no tab, its prefix is empty. */
-export function sourceAndPrefix(text: string, location: string): string[] | Error {
-  const [source, prefix = '', ...rest] = text.split('\t');
-  if (rest.length === 0) return [source, prefix];
-  return new Error(
-    `${location}: force-decode expects a source, a tab and a prefix, not ${rest.length + 2} fields`,
-  );
+/** Parts a line that a program gives into its source and its prefix. With no tab, the prefix is empty. */
+export function withPrefixApart(input: InputLine): InputLine {
+  if (input.texts instanceof Error) return input;
+  const [location] = input.locations;
+  const [source, prefix = '', ...rest] = input.texts[0].split('\t');
+  const complaint = `${location}: force-decode expects a source, a tab and a prefix, not ${rest.length + 2} fields`;
+  const texts = rest.length === 0 ? [source, prefix] : new Error(complaint);
+  return { ...input, texts, locations: [location, location] };
 }
 
 /** The words that are forced: those before the end marker. */

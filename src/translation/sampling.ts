@@ -74,8 +74,8 @@ export function withSettledSeed<Options extends object>(
 }
 
 /**
- * The seed of one sentence's noise. Its source counts too, so that requests to a server, which all
- * begin at line 0, do not share their noise.
+ * The seed of one sentence's noise. Its source counts too, so that the parts of a corpus, which all
+ * begin at line 0, do not share their noise when they are translated with one seed.
  */
 export function sentenceSeed(
   seed: number,

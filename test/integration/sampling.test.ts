@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
 import { range, sum } from '#dist/common/numbers.js';
 import { Translator } from '#dist/index.js';
 import { expectRefusal, graphgroup } from '../support/cli.js';
@@ -94,6 +95,19 @@ describe('output-sampling', () => {
         )
       ).lines;
     expect(new Set([...(await run(1)), ...(await run(2))]).size).toBe(20);
+  });
+
+  test('gives equal sentences of one line other samples', async () => {
+    const folder = marianCase('sentencepiece');
+    const [vocabulary] = parse(folder.read('config.yml')).vocabs;
+    const translator = await load(folder, {
+      vocabs: [folder.at(vocabulary), folder.at(vocabulary)],
+      'output-sampling': ['full', 2],
+      'split-sentences': true,
+      seed: 1,
+    });
+    const [text] = await translator.translate([Array(4).fill('The dog sees the man.').join('\n')]);
+    expect(new Set(text.split('\n')).size).toBe(4);
   });
 
   test('is greedy search if only the best word is kept', async () => {
@@ -193,6 +207,13 @@ describe('force-decode', () => {
     await expect(translator.translate(['a\tb\tc'])).rejects.toThrow(
       /line 1: force-decode expects a source, a tab/,
     );
+  });
+
+  test('is refused with split-sentences', async () => {
+    const folder = marianCase('sentencepiece');
+    const { vocabs } = parse(folder.read('config.yml'));
+    const flags = `translate -m end.npz -v ${vocabs.join(' ')} --cpu-threads 1 --force-decode --split-sentences`;
+    await expectRefusal(folder, flags, /"force-decode" and "split-sentences" cannot be combined/);
   });
 
   test('needs a second input', () =>
