@@ -193,6 +193,10 @@ inline void topK(Values x, Floats values, Ints indices, Index width, Index k) {
   bestOfRows(rowsOf(x, width), width, k, values, indices);
 }
 
+inline void largestMagnitude(Floats) {}
+
+inline void roundToLevels(Floats from, Floats to, float, float) { requireSize(from.size, {to}); }
+
 inline void combine(Values a, float, Values b, float, Values y) {
   requireSize(y.size, {a});
   requireSizeIfGiven(y.size, {b});

@@ -95,6 +95,10 @@ void copy(Floats to, Floats from);
 void addAndClear(Floats accumulator, Floats gradient);
 double sumOfSquares(Floats x);
 
+// Only the CPU has these two. The second rounds to multiples of scale / levels, up to the scale. `to` may be `from`.
+double largestMagnitude(Floats x);
+void roundToLevels(Floats from, Floats to, float scale, float levels);
+
 // Every update rule's kernel begins with these: see ShardArrays and StepSettings in src/optimizers/update-rule.ts.
 #define GG_STEP_PARAMETERS                                                                                            \
   Floats weights, Floats gradient, Floats average, Floats snapshot, float gradientScale, float rate, float smoothing, \
@@ -131,7 +135,7 @@ void useBfloat16Unit(Index unit);
   DO(copy) DO(addAndClear) DO(sumOfSquares) DO(sgdStep) DO(adagradStep) DO(adamStep) DO(muonStep) \
   DO(momentumStep) DO(rmspropStep) DO(adamaxStep) DO(adadeltaStep) \
   DO(weightedSum) DO(pickedLogLoss) DO(pickedLogLossBackward)
-#define GG_EACH_CPU_KERNEL(DO) DO(attention) DO(attentionBackward) DO(sampleWords)
+#define GG_EACH_CPU_KERNEL(DO) DO(attention) DO(attentionBackward) DO(sampleWords) DO(largestMagnitude) DO(roundToLevels)
 // clang-format on
 
 }  // namespace graphgroup

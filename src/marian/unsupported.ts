@@ -68,10 +68,6 @@ export const unsupportedInTraining: UnsupportedOptions = {
   ...ignored('bfloat16 has the range of float32', { 'cost-scaling': [], 'fp16-fallback-to-fp32': false }),
   ...ignored('an update that is not finite is always skipped', { 'check-gradient-nan': false }),
   ...ignored('validation logs no samples', { 'quiet-validation': false }),
-  ...ignored('only quantize-bits reads it', {
-    'quantize-optimization-steps': 0, 'quantize-log-based': false, 'quantize-biases': false,
-  }),
-  ...refused("weights stay float32. Fine-tune the finished model in Marian", { 'quantize-bits': 0 }),
   ...refused('the loss is the sum of the cross-entropies. Leave it out', {
     'multi-loss-type': 'sum', 'unlikelihood-loss': false, 'guided-alignment-cost': 'ce', 'train-embedder-rank': [],
   }),

@@ -1,18 +1,29 @@
 import { alignedFloats } from '../backends/native/addon.js';
 import { deriveSeed } from '../common/random.js';
+import { mapValues } from '../common/records.js';
 import type { Range } from '../common/ranges.js';
 import type { NamedArrays } from '../io/npz.js';
 import type { Layout, Slot } from '../models/layout.js';
 import { type ConfiguredRule, configureRule } from './configure.js';
 import type { OptimizerOptions } from './options.js';
 import { groupOf } from './parameter-groups.js';
+import { type Grid, gridOf, quantizeRange } from './quantize.js';
 import { RULE_NAMES, type RuleName } from './rules/registry.js';
-import { AVERAGE, savedRange, savedStates, statesArray, TENSOR_STATES } from './saved-state.js';
+import {
+  AVERAGE,
+  QUANTIZED,
+  savedRange,
+  savedStates,
+  statesArray,
+  TENSOR_STATES,
+} from './saved-state.js';
 import type { Packing, StateArrays, StepSettings } from './update-rule.js';
 
 /** The step of a range of the flat arrays. */
 export interface RangeStep extends Range, StepSettings {
   rule: RuleName;
+  /** If the range is one tensor that is rounded. */
+  grid?: Grid;
 }
 
 /** A range whose state starts afresh: from these values, or else from zeros. */
@@ -34,6 +45,7 @@ interface TensorRange extends Range {
   /** Whether it gets gradients. Any other tensor keeps no state, so that it starts afresh when it does. */
   isTrained: boolean;
   corrections: number[];
+  grid?: Grid;
 }
 
 /** What is known of an update once its gradient is complete. */
@@ -51,8 +63,8 @@ function ruleFor(slot: Slot, rule: ConfiguredRule): ConfiguredRule {
   return rule.fallback && !isSuited ? rule.fallback : rule;
 }
 
-function mustStayWhole({ slot, rule, isTrained }: TensorRange): boolean {
-  return Boolean(rule.needsWholeTensors || (isTrained && slot.constraint));
+function mustStayWhole({ slot, rule, isTrained, grid }: TensorRange): boolean {
+  return Boolean(rule.needsWholeTensors || grid || (isTrained && slot.constraint));
 }
 
 /** Neighbours that can are one call of the kernel. */
@@ -68,7 +80,7 @@ function canShareStep(a: TensorRange, b: TensorRange): boolean {
 
 /** Each tensor's update rule, with the state. It decides each step; threads then apply that to the shards. */
 export class Optimizer {
-  /** The rules' state and `average`, in shared memory. Only the optimizer threads write to them while training runs. */
+  /** The rules' state, `average` and `quantized`, in shared memory. Only the optimizer threads write to them while training runs. */
   readonly arrays: StateArrays = {};
   /** The tensors that no shard may end inside. */
   readonly wholeTensors: Range[];
@@ -94,6 +106,7 @@ export class Optimizer {
       rule: ruleFor(slot, ofGroups[groupOf(slot.name, groups) + 1]),
       isTrained: !slot.frozen && !slot.isState,
       corrections: [0, 0],
+      grid: gridOf(slot, options),
     }));
     this.wholeTensors = this.tensors.filter(mustStayWhole);
     this.packing = this.rules.find(({ packing }) => packing)?.packing;
@@ -109,11 +122,13 @@ export class Optimizer {
       this.savedNames.average = AVERAGE;
       keys.push('average');
     }
+    if (options['quantize-bits'] > 0) keys.push('quantized');
     for (const key of keys) this.arrays[key] = alignedFloats(size, SharedArrayBuffer);
   }
 
   /** What needs the shards to be in the host's memory, if anything does. */
   get hostOnlyReason(): string | undefined {
+    if (this.arrays.quantized) return 'The weights are rounded by quantize-bits';
     const constrained = this.layout.slots.find(({ constraint, frozen }) => constraint && !frozen);
     if (constrained) return `${constrained.name} has a constraint`;
     const unfused = this.tensors.find(({ rule }) => !rule.fused);
@@ -123,6 +138,18 @@ export class Optimizer {
   /** How many of the trained tensors have this rule. */
   countOf(name: RuleName): number {
     return this.tensors.filter(({ isTrained, rule }) => isTrained && rule.name === name).length;
+  }
+
+  /** Before the first step: makes the snapshot of `weights`, and with quantize-bits the rounded model. */
+  start(weights: Float32Array, snapshot: Float32Array): void {
+    snapshot.set(weights);
+    if (!this.arrays.quantized) return;
+    const arrays = { ...this.arrays, weights, snapshot };
+    for (const { begin, end, grid } of this.tensors)
+      quantizeRange(
+        mapValues(arrays, (array) => array.subarray(begin, end)),
+        grid,
+      );
   }
 
   /** The next step, in ranges that cover the layout. The caller must apply it. */
@@ -153,7 +180,7 @@ export class Optimizer {
 
     const steps: RangeStep[] = [];
     for (const [i, tensor] of this.tensors.entries()) {
-      const { slot, begin, end, rule, corrections } = tensor;
+      const { slot, begin, end, rule, corrections, grid } = tensor;
       if (i > 0 && canShareStep(this.tensors[i - 1], tensor)) {
         steps[steps.length - 1].end = end;
         continue;
@@ -168,6 +195,7 @@ export class Optimizer {
         corrections,
         ...(slot.isState && !slot.frozen && ofState),
         ...(mustStayWhole(tensor) && { tensor: slot }),
+        ...(grid && { grid }),
       });
     }
     return steps;
@@ -189,6 +217,8 @@ export class Optimizer {
     const saved: NamedArrays = new Map();
     for (const [key, name] of Object.entries(this.savedNames))
       saved.set(name, { shape: [1, arrays[key].length], data: arrays[key] });
+    if (arrays.quantized)
+      saved.set(QUANTIZED, { shape: [1, arrays.quantized.length], data: arrays.quantized });
     for (const { savedCorrections: name } of this.rules)
       if (name) saved.set(name, { shape: [1, 2], data: this.usualCorrections(name) });
     if (Object.keys(this.savedNames).some((key) => key !== 'average')) {

@@ -1,6 +1,6 @@
 import { durationOf } from '../config/duration.js';
 import type { IdleRule } from '../config/idle.js';
-import { choice, duration, flag, list, real, type Values } from '../config/option.js';
+import { choice, count, duration, flag, list, real, type Values } from '../config/option.js';
 import { parameterGroupsOption } from './parameter-groups.js';
 import { RULE_NAMES } from './rules/registry.js';
 
@@ -18,8 +18,15 @@ const noTensorHas =
   (run) =>
     ![run, ...run['parameter-groups']].some(({ optimizer }) => optimizer === name) &&
     `no tensor has ${name}`;
+const noBits: Rule = (run) => run['quantize-bits'] === 0 && 'only quantize-bits reads it';
 export const noWarmup: Rule = (run) =>
   durationOf(run['lr-warmup']).amount === 0 && 'lr-warmup is 0';
+
+const bitsOption = count(
+  0,
+  'Train, validate and save the weights rounded to this many bits, such as 8, so that the model loses less to 8-bit translation. They are still stored as float32. 0 turns it off',
+  { max: 32 },
+);
 
 export const optimizerOptions = {
   optimizer: choice(
@@ -59,6 +66,26 @@ export const optimizerOptions = {
     0,
     'Validate and save a moving average of the weights. Each update moves the average this share of the way to the weights. 0 turns it off, and 0.0001 is usual',
     { max: 1, implicit: 1e-4 },
+  ),
+  'quantize-bits': {
+    ...bitsOption,
+    // One bit would hold the sign, and leave no level but zero.
+    parse: (value: unknown) =>
+      bitsOption.parse(value) === 1 ? undefined : bitsOption.parse(value),
+    expected: '0, or a whole number from 2 to 32',
+  },
+  'quantize-biases': flag(false, 'Also round the biases and the scales of normalisation', {
+    idle: [noBits],
+  }),
+  'quantize-log-based': flag(
+    false,
+    'Round to powers of two, not to evenly spaced values. It does not suit 8-bit translation',
+    { idle: [noBits] },
+  ),
+  'quantize-optimization-steps': count(
+    0,
+    "Fit each tensor's scale to its weights this many times. With 0 the scale is the largest weight",
+    { max: 100, idle: [noBits] },
   ),
 };
 

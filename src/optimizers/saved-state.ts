@@ -10,6 +10,8 @@ import type { StateArrays } from './update-rule.js';
 
 /** Marian's name for the smoothed weights. */
 export const AVERAGE = 'exp_smoothing';
+/** Ours, with quantize-bits: the smoothed weights after rounding, which are the model's. */
+export const QUANTIZED = 'quantized_parameters';
 /** Ours. Marian looks its arrays up by name, so it ignores this one. */
 export const TENSOR_STATES = 'special:tensors.json';
 /** Of format 1: the corrections of each parameter group, by its place in the list. */

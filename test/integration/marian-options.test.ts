@@ -18,7 +18,7 @@ test('a config with all of its options that Marian saved trains, and each idle o
 
 test.for([
   ['--type s2s', /"type" must be .* RNNs/],
-  ['--quantize-bits 8', /"quantize-bits" is not supported: weights stay float32/],
+  ['--quantize-bits 1', /"quantize-bits" must be 0, or a whole number from 2 to 32/],
   ['--transformer-decoder-autoreg rnn', /needs "dec-cell" ssru/],
   ['--quantise-bits 8', /Did you mean "quantize-bits"/],
   ['--interpolate-env-vars -m ${NOT_SET}.npz', /NOT_SET .* is not set/],

@@ -85,6 +85,8 @@ export interface Kernels {
 
 // prettier-ignore
 export interface CpuKernels extends Kernels {
+  largestMagnitude(x: Floats): number;
+  roundToLevels(from: Floats, to: Floats, scale: number, levels: number): void;
   sampleWords(logits: Floats, seeds: Ints, banned: Ints, scores: Floats, words: Ints, width: number,
     k: number, method: number, bound: number, temperature: number): void;
   attention(q: Floats, k: Floats, v: Floats, y: Floats, weights: Optional, spans: Ints,

@@ -5,7 +5,13 @@ import { checkOptions, defaultsOf } from '../../config/resolve.js';
 import type { NamedArrays } from '../../io/npz.js';
 import { Layout } from '../../models/layout.js';
 import { learningRateOptions, optimizerOptions } from '../../optimizers/options.js';
-import { AVERAGE, savedStates, statesArray, TENSOR_STATES } from '../../optimizers/saved-state.js';
+import {
+  AVERAGE,
+  QUANTIZED,
+  savedStates,
+  statesArray,
+  TENSOR_STATES,
+} from '../../optimizers/saved-state.js';
 import type { TrainingOptions } from '../options/all.js';
 import { type Checkpoint, savedConfig } from './read.js';
 import { MASTER } from './write.js';
@@ -52,7 +58,7 @@ export function carryOver(
   }
   for (const [name, { data }] of rows) {
     const flat = new Float32Array(layout.size);
-    if (name === AVERAGE || name === MASTER) layout.copyArrays(added, flat, path);
+    if ([AVERAGE, QUANTIZED, MASTER].includes(name)) layout.copyArrays(added, flat, path);
     layout.copyArrays(before.toArrays(data as Float32Array), flat, path);
     arrays.set(name, { shape: [1, flat.length], data: flat });
   }

@@ -9,7 +9,7 @@ import { type NamedArrays, writeNpz } from '../../io/npz.js';
 import { replaceTogether, type Stage } from '../../io/staging.js';
 import type { Layout } from '../../models/layout.js';
 import { upgradeOptimizerArrays } from '../../models/transformer/legacy-output.js';
-import { AVERAGE } from '../../optimizers/saved-state.js';
+import { AVERAGE, QUANTIZED } from '../../optimizers/saved-state.js';
 import type { checkpointOptions } from '../options/checkpoint.js';
 import type { Progress } from '../schedule/progress.js';
 import { configPath, iterationPath, optimizerPath, progressPath } from './paths.js';
@@ -48,7 +48,7 @@ export function stateOf(
   }
   if (model.hasLegacyOutput) upgradeOptimizerArrays(optimizer, layout);
   const master = optimizer.get(MASTER)?.data as Float32Array | undefined;
-  const saved = optimizer.get(AVERAGE)?.data ?? master;
+  const saved = (optimizer.get(QUANTIZED) ?? optimizer.get(AVERAGE))?.data ?? master;
   if (master && layout.slots.some(({ begin }) => saved![begin] !== smoothed[begin])) {
     warn(
       `${model.path} is not the model that ${file} was saved with. Training goes on from the ` +

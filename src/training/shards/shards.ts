@@ -34,7 +34,7 @@ export interface Shard extends Range {
 export interface State<A> {
   /** The true weights. Only the optimizer reads them while training runs. */
   weights: A;
-  /** What devices fetch: the weights, moved ahead by the look-ahead. */
+  /** What devices fetch: the weights, moved ahead by the look-ahead, and rounded with quantize-bits. */
   snapshot: A;
   /** Update u is summed in accumulator u mod 2, while the optimizer empties the other. */
   accumulators: A[];
@@ -108,9 +108,9 @@ export function lastingArrays<A>({ weights, optimizer }: State<A>): A[] {
   return [weights, ...Object.values(optimizer)];
 }
 
-/** The moving average of the weights where one is kept, or else the weights. */
+/** The moving average of the weights where one is kept, or else the weights. With quantize-bits, they are rounded. */
 export function smoothedOf<A>({ weights, optimizer }: State<A>): A {
-  return optimizer.average ?? weights;
+  return optimizer.quantized ?? optimizer.average ?? weights;
 }
 
 export function accumulatorOf<A>({ accumulators }: State<A>, update: number): A {

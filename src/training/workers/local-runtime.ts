@@ -28,7 +28,7 @@ export class LocalRuntime implements Runtime {
     this.cores = placeThreads(options['cpu-affinity'], pool.devices.length, threads);
     if (hasShardsOnGpus(options, hardware))
       this.gpuShards = new GpuShards(shared, setup.optimizer, hardware.gpus);
-    else shared.snapshot.set(shared.weights);
+    else setup.optimizer.start(shared.weights, shared.snapshot);
     const measured = measuredRanges(layout, options['parameter-groups']);
     this.optimizerPool = new OptimizerPool(shared, measured, this.cores.optimizers, stopwatch);
   }

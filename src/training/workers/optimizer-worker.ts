@@ -1,12 +1,15 @@
 // The tasks that the optimizer's threads run. All get the same task, and share out its parts.
 import { Piscina } from 'piscina';
 import type { GpuArray } from '../../backends/cuda/gpu-array.js';
+import type { Floats } from '../../backends/native/kernels.js';
 import { sum } from '../../common/numbers.js';
 import { seedFrom } from '../../common/random.js';
 import { partsWithin, type Range } from '../../common/ranges.js';
 import { stepAndConstrain } from '../../optimizers/constraints.js';
 import { flatKernels } from '../../optimizers/kernels.js';
 import type { OptimizerStep, RangeReset } from '../../optimizers/optimizer.js';
+import { quantizeRange } from '../../optimizers/quantize.js';
+import type { StateArrays } from '../../optimizers/update-rule.js';
 import { pinThread } from '../../system/cores.js';
 import { type Counter, increment } from '../../threadpool/counter.js';
 import { withShard } from '../shards/shard-access.js';
@@ -80,7 +83,7 @@ export function measure(update: number): number {
 export function reset(resets: RangeReset[]): number {
   return onEach(ownShards, (shard) => {
     withShard(shared, shard, ({ optimizer }) => {
-      const { average: _, ...state } = optimizer;
+      const { average: _average, quantized: _quantized, ...state } = optimizer;
       for (const { begin, end, initialValues } of partsIn(shard, resets)) {
         for (const [key, array] of Object.entries(state))
           array.subarray(begin, end).fill(initialValues?.[key] ?? 0);
@@ -101,6 +104,9 @@ export function apply({ update, settings }: OptimizerStep): number {
         // An element's rounding must not depend on where its shard begins.
         const seed = seedFrom(step.seed, shard.begin + step.begin);
         stepAndConstrain(kernels, arrays, { ...step, seed });
+        // Rounding is refused for shards on a GPU, so these arrays are the host's.
+        if (optimizer.quantized)
+          quantizeRange(arrays as StateArrays<Floats> as StateArrays, step.grid);
       }
       publishUpdate(shard, update);
     });
