@@ -59,7 +59,7 @@ async function readWholeModel(
     search: pickOptions(searchOptions, { ...values, ...search, ...given }),
     shortlist:
       values.to === 'bergamot'
-        ? await loadShortlist(values.shortlist, { path, vocabularies }, logger)
+        ? (await loadShortlist(values.shortlist, { path, vocabularies }, logger))?.shortlist
         : undefined,
   };
 }

@@ -1,5 +1,6 @@
 // Files that a command does not read, but that nobody who names them as an output means to lose.
 import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
 import { isBinaryShortlist, SIGNATURE_BYTES } from './signatures.js';
 import { readStart, readUnpackedStart } from './small-files.js';
 
@@ -7,6 +8,8 @@ export type Contents = 'text' | 'page' | 'model' | 'shortlist';
 
 const OF_CHECKPOINT =
   /^(.*\.npz)(?<!\.optimizer\.npz)(\.optimizer\.npz|(\.progress|\.decoder)?\.yml)?$/;
+/** By this a shortlist is found in a folder. */
+export const SHORTLIST_NAME = /^lex\..*s2t/;
 const OTHER_MODEL = /\.(safetensors|onnx|bin|bin\.gz)$/;
 
 function holdsBinaryShortlist(path: string): boolean {
@@ -23,7 +26,8 @@ export function whatIsPrecious(path: string, contents: Contents): string | undef
   const model = OF_CHECKPOINT.exec(path)?.[1];
   if (model && existsSync(`${model}.progress.yml`)) return 'part of a checkpoint';
   if (/\.(spm|spm\.gz|subwords)$/.test(path)) return 'a vocabulary';
-  if (holdsBinaryShortlist(path)) return contents === 'shortlist' ? undefined : 'a shortlist';
+  if (SHORTLIST_NAME.test(basename(path)) || holdsBinaryShortlist(path))
+    return contents === 'shortlist' ? undefined : 'a shortlist';
   if (OTHER_MODEL.test(path)) return 'a model of another format';
   const start = String(readStart(path, 64));
   if (start.startsWith('PK\x03\x04')) return contents === 'model' ? undefined : 'a model';

@@ -68,10 +68,6 @@ export const unsupportedInTraining: UnsupportedOptions = {
   ...ignored('bfloat16 has the range of float32', { 'cost-scaling': [], 'fp16-fallback-to-fp32': false }),
   ...ignored('an update that is not finite is always skipped', { 'check-gradient-nan': false }),
   ...ignored('validation logs no samples', { 'quiet-validation': false }),
-  ...ignored('only quantize-bits reads it', {
-    'quantize-optimization-steps': 0, 'quantize-log-based': false, 'quantize-biases': false,
-  }),
-  ...refused("weights stay float32. Fine-tune the finished model in Marian", { 'quantize-bits': 0 }),
   ...refused('the loss is the sum of the cross-entropies. Leave it out', {
     'multi-loss-type': 'sum', 'unlikelihood-loss': false, 'guided-alignment-cost': 'ce', 'train-embedder-rank': [],
   }),
@@ -110,14 +106,14 @@ export const unsupportedInScoring: UnsupportedOptions = {
   ...refused('there are no integer or packed products. Leave it out', { 'gemm-type,g': 'float32' }),
 };
 
+const { seed: _seed, ...inScoringAndTranslation } = unsupportedInScoring;
+
 // prettier-ignore
 export const unsupportedInTranslation: UnsupportedOptions = {
-  ...unsupportedInScoring,
+  ...inScoringAndTranslation,
   ...ignored('scores are always computed', { 'skip-cost': false }),
   ...ignored('speed is logged once, at the end', { 'stat-freq': 0 }),
   ...refused('use a lexical shortlist, which graphgroup shortlist makes', { 'output-approx-knn': [] }),
-  ...refused('search does not sample. Use n-best for variety', { 'output-sampling': [] }),
-  ...refused('use graphgroup score for a given target', { 'force-decode': false }),
   ...refused('decrypt the model first', { 'encryption-key-path': '' }),
 };
 

@@ -8,18 +8,19 @@ import type { Vocabulary } from '../data/vocabulary.js';
 import { hasPrenormHistory } from '../models/transformer/architecture.js';
 import type { Architecture } from '../models/transformer/options.js';
 import { AnsweringPool } from '../replicas/answering-pool.js';
-import type { shortlistOptions } from '../shortlist/options.js';
 import { placeThreads, usableCores } from '../system/cores.js';
 import { memoryLimit } from '../system/memory.js';
 import { devicesThatFit } from './host-memory.js';
 import type { Ask } from './inference.js';
 import { type loadingOptions, type prenormOptions, searchOptions } from './options.js';
-import { shortlisting } from './shortlisting.js';
+import { withSettledSeed } from './sampling.js';
+import { shortlisting, type ShortlistingOptions } from './shortlisting.js';
 import { type ReadModel, readTrainedModel } from './trained-model.js';
 
 type LoadingOptions = Values<typeof loadingOptions> &
   Architecture &
-  Partial<Values<typeof prenormOptions & typeof shortlistOptions>>;
+  Partial<Values<typeof prenormOptions>> &
+  ShortlistingOptions;
 
 const ENSEMBLE_MODULE = new URL('ensemble.js', import.meta.url).href;
 
@@ -51,7 +52,7 @@ export interface ModelInUse {
 }
 
 export interface LoadedModel<Options> extends ModelInUse {
-  /** The command's options, with the vocabularies and search that came with the model where none were given. */
+  /** The command's options, with any drawn seed, and the vocabularies and search that came with the model where none were given. */
   options: Options;
   /** For work that chooses each worker's queries itself. `AnsweringPool` gives the rules. */
   withWorkers(work: (workers: Ask[]) => Promise<void>): Promise<void>;
@@ -100,11 +101,7 @@ export class InferencePool<Options extends LoadingOptions> {
         `${paths[0]} and ${paths[other + 1]} have different vocabularies, so they are no ensemble`,
       );
 
-    const shortlisted = await shortlisting(
-      values.shortlist,
-      { path: paths[0], vocabularies },
-      logger,
-    );
+    const shortlist = await shortlisting(values, { path: paths[0], vocabularies }, logger);
     const members = loaded.map(({ options, weights }) => ({ options, weights }));
     const model = { module: ENSEMBLE_MODULE, options: members, parameters: [] };
     await pool.load((worker, i) =>
@@ -116,10 +113,10 @@ export class InferencePool<Options extends LoadingOptions> {
     return {
       architecture,
       vocabularies,
-      options: { ...values, ...own, vocabs },
-      ask: shortlisted((queries) => withAdvice(() => pool.ask(queries))),
+      options: withSettledSeed({ ...values, ...own, ...shortlist.options, vocabs }, logger),
+      ask: shortlist.restrict((queries) => withAdvice(() => pool.ask(queries))),
       withWorkers: (work) =>
-        withAdvice(() => pool.withWorkers((asks: Ask[]) => work(asks.map(shortlisted)))),
+        withAdvice(() => pool.withWorkers((asks: Ask[]) => work(asks.map(shortlist.restrict)))),
     };
   }
 

@@ -10,6 +10,7 @@ import { hasPrenormHistory } from '../models/transformer/architecture.js';
 import { type Architecture, architectureOptions } from '../models/transformer/options.js';
 import { shortlistOptions } from '../shortlist/options.js';
 import { fromDecoderConfig } from './decoder-config.js';
+import { samplingOptions } from './sampling.js';
 
 interface Translation extends Values<typeof ownTranslationOptions> {
   architecture: Architecture;
@@ -121,6 +122,11 @@ export const ownTranslationOptions = {
   ),
   input: list(path('', 'The text to translate, a sentence a line', { alias: 'i' }), ['stdin']),
   'n-best': flag(false, 'Print all beam-size translations of each line, with their scores'),
+  'split-sentences': flag(
+    false,
+    'Translate each sentence of a line by itself, and join the translations. It needs a SentencePiece model',
+    { own: true },
+  ),
   'allow-special': flag(false, 'Allow control characters, such as a line feed, in translations', {
     idle: [noSpecial],
   }),
@@ -131,6 +137,11 @@ export const ownTranslationOptions = {
   ...lineOptions,
   ...searchOptions,
   ...shortlistOptions,
+  ...samplingOptions,
+  'force-decode': flag(
+    false,
+    'Begin each translation with a given prefix: the line of a second input file, or what follows a tab in standard input or with tsv',
+  ),
   ...prenormOptions,
   ...batchingOptions,
   ...loadingOptions,

@@ -117,6 +117,12 @@ test('translate, evaluate and Translator write no token that the shortlist lacks
   const outputs = [
     (await graphgroup(folder, `${TRANSLATE} -b 80 --n-best --shortlist lacking.s2t 0`)).stdout,
     (await graphgroup(folder, `${TRANSLATE} -m end.npz -b 2 --shortlist lacking.s2t 0`)).stdout,
+    (
+      await graphgroup(
+        folder,
+        `${TRANSLATE} -b 4 --n-best --output-sampling --seed 1 --shortlist lacking.s2t 0`,
+      )
+    ).stdout,
   ];
   await graphgroup(
     folder,
@@ -148,6 +154,12 @@ test('a shortlist for other tokens is refused, and one that fits no input is war
     /2 of its 2 entries have a token that the model lacks/,
   );
   await expectRefusal(folder, `${TRANSLATE} --shortlist lex.s2t -o lex.s2t`, /also an input/);
+  await expectRefusal(folder, `${TRANSLATE} --shortlist . -o lex.s2t`, /is a shortlist/);
+  await expectRefusal(
+    folder,
+    `${TRANSLATE} -i test.de --force-decode --shortlist lex.s2t`,
+    /"force-decode" does not go with "shortlist"/,
+  );
   folder.write('reversed.s2t', '▁t ▁de 1\n');
   const { log } = await graphgroup(folder, `${TRANSLATE} -b 1 --shortlist reversed.s2t`);
   expect(log).toMatch(/names only 2 of the model's 80 target tokens/);
