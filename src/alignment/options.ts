@@ -78,7 +78,7 @@ export const shortlistMakingOptions = {
   }),
   'max-token-pairs': count(
     10_000_000,
-    'How many pairs of a source and a target token the aligner holds. Past that it drops the least likely. Each takes about 110 bytes',
+    'How many pairs of a source and a target token the aligner holds. Past that it drops the least likely. Each takes about 120 bytes',
     { own: true, min: 1000, max: 40_000_000 },
   ),
   tempdir: creationOptions.tempdir,

@@ -27,6 +27,8 @@ const shortlist: Option<ShortlistArguments> = {
   default: [],
   help: "FILE first best threshold: let each batch choose only among the first ids (100), and the best translations (100) of each of its tokens with a probability above the threshold (0). It is faster, but a line's translation then depends on its batch. A binary file has its own numbers. A folder stands for the shortlist in it",
   form: 'list',
+  // So that the flag without a file is refused, and does not pass for no shortlist.
+  implicit: [''],
   isPath: true,
 };
 

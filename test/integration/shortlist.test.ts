@@ -160,6 +160,7 @@ test('a shortlist for other tokens is refused, and one that fits no input is war
     `${TRANSLATE} -i test.de --force-decode --shortlist lex.s2t`,
     /"force-decode" does not go with "shortlist"/,
   );
+  await expectRefusal(folder, `${TRANSLATE} --shortlist`, /"shortlist" must be FILE/);
   folder.write('reversed.s2t', '▁t ▁de 1\n');
   const { log } = await graphgroup(folder, `${TRANSLATE} -b 1 --shortlist reversed.s2t`);
   expect(log).toMatch(/names only 2 of the model's 80 target tokens/);
