@@ -4,6 +4,7 @@ const FOLDERS = [
   'demo',
   'cli',
   'api',
+  'server',
   'report',
   'export',
   'training',

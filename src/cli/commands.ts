@@ -11,6 +11,7 @@ import { requireWritable } from '../io/files.js';
 import * as marian from '../marian/unsupported.js';
 import { averagingOptions } from '../models/options.js';
 import { architectureOptions } from '../models/transformer/options.js';
+import { servedOptions, serverOptions, servingOptions } from '../server/options.js';
 import { trainingSections } from '../training/options/all.js';
 import {
   ownScoringOptions,
@@ -101,6 +102,18 @@ const translate: Command<typeof translationOptions & typeof outputOptions> = {
     const translation = await import('../translation/translate.js');
     await writeLines(translation.translate(options, logger), options.values.output);
   },
+};
+
+const serve: Command<typeof servingOptions> = {
+  summary: 'Translate for clients, by HTTP and WebSocket',
+  usage: '-c model.npz.decoder.yml --port 8080 [options]',
+  sections: { Server: serverOptions, ...usingSections({}), Options: servedOptions },
+  unsupported: { ...marian.unsupportedInTranslation, ...marian.unsupportedInServing },
+  files: async ({ values, configs }) => [
+    ...filesNamedBy(servingOptions, { ...values, config: configs }, {}),
+    ...(await partsOf(values.models)),
+  ],
+  run: async (options, logger) => (await import('./serve.js')).runServer(options, logger),
 };
 
 const score: Command<typeof scoringOptions & typeof outputOptions> = {
@@ -200,6 +213,7 @@ export const commands = new Map<string, Command>(
   Object.entries({
     train,
     translate,
+    serve,
     score,
     evaluate,
     export: exportCommand,

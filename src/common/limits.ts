@@ -28,6 +28,8 @@ export const LIMITS = {
   steps: 16,
   modelWidth: 65_536,
   feedForwardWidth: 1_048_576,
+  /** Of the server's replies that wait behind one that a client has not taken. */
+  unreadReplyBytes: 8 * MIB,
 };
 
 /** `subject` reads as "it has", and `unit` as "bytes". */

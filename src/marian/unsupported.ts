@@ -121,6 +121,15 @@ export const unsupportedInTranslation: UnsupportedOptions = {
   ...refused('decrypt the model first', { 'encryption-key-path': '' }),
 };
 
+/** The options of translate that the server does not have. */
+// prettier-ignore
+export const unsupportedInServing: UnsupportedOptions = {
+  ...ignored('the server answers requests', { 'input,i': ['stdin'], 'output,o': 'stdout' }),
+  ...refused('a request has only source text. Use graphgroup translate', {
+    tsv: false, 'input-types': [], 'force-decode': false,
+  }),
+};
+
 /** What only the command line acts on. A config that the API is given may have them too. */
 // prettier-ignore
 export const unsupportedInApi: UnsupportedOptions = ignored('only the command line reads it', {

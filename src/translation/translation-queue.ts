@@ -4,6 +4,7 @@ import { AbortListeners } from '../common/abort-listeners.js';
 import { Condition } from '../common/condition.js';
 import { sum } from '../common/numbers.js';
 import { allEnded } from '../replicas/recovery.js';
+import { ExpectedCalls } from './expected-calls.js';
 import type { Ask } from './inference.js';
 import type { EncodedLine } from './line-by-line.js';
 import type { LoadedModel } from './loaded-model.js';
@@ -34,6 +35,9 @@ type Model = Pick<LoadedModel<FindingOptions>, 'withWorkers' | 'vocabularies' | 
 
 /** While the queue has work, nothing else may use the model's workers. */
 export class TranslationQueue {
+  /** For callers that take a while to come back, as over a network. `ExpectedCalls` has the reason. */
+  waitsForCallers = false;
+  private readonly expected = new ExpectedCalls();
   /** Those that have not ended. */
   private readonly calls = new Set<Call>();
   private readonly waiting: WaitingLines<Call>;
@@ -77,6 +81,7 @@ export class TranslationQueue {
       this.tokensToShare = this.tokensLeft;
       this.calls.add(call);
       this.waiting.add(call, usable);
+      this.expected.arrive();
       this.changed.notify();
       this.running ??= this.run();
     });
@@ -104,15 +109,17 @@ export class TranslationQueue {
       if (this.calls.has(call)) this.waiting.add(call, lines);
     let hasFailed = false;
     const isOver = (): boolean => hasFailed || (this.waiting.isEmpty && this.started.size === 0);
+    // A few lines are spread over all workers, though one batch could hold them.
+    const share = (): number => this.tokensToShare / workers.length;
 
     const feedOne = async (ask: Ask): Promise<void> => {
       for (;;) {
         await this.changed.until(() => isOver() || !this.waiting.isEmpty);
         // Calls that are about to come, such as those of callers who were just answered, join the batch.
         await setImmediate();
+        if (this.waitsForCallers) await this.expected.until(() => this.waiting.fills(share()));
         if (isOver()) return;
-        // A few lines are spread over all workers, though one batch could hold them.
-        const batch = this.waiting.take(this.tokensToShare / workers.length);
+        const batch = this.waiting.take(share());
         if (batch.length === 0) continue;
         this.started.add(batch);
         try {
@@ -132,6 +139,7 @@ export class TranslationQueue {
     const { vocabularies, options } = this.model;
     const request = { ...batch[0].call.wanted, weights: this.weights };
     const lines = batch.map(({ line }) => line);
+    const began = performance.now();
     const results = await findTranslations(lines, { ask, vocabularies }, options, request);
     for (const [i, entry] of batch.entries()) {
       const { call, index } = entry;
@@ -141,6 +149,7 @@ export class TranslationQueue {
       this.tokensLeft -= tokensIn(entry);
       if (call.tokensLeft > 0) continue;
       this.end(call);
+      if (this.waitsForCallers) this.expected.add(performance.now() - began);
       call.resolve(call.results);
     }
   }

@@ -42,6 +42,19 @@ export class WaitingLines<Call extends { wanted: Wanted }> {
     this.byCall.delete(call);
   }
 
+  /** Whether more lines would not make the next batch larger. */
+  fills(enoughTokens: number): boolean {
+    let count = 0;
+    let tokens = 0;
+    for (const lines of this.byCall.values()) {
+      for (const line of lines) {
+        tokens += tokensIn(line);
+        if (tokens >= enoughTokens || isFull(++count, tokens, this.size)) return true;
+      }
+    }
+    return false;
+  }
+
   /** The next batch, whose calls all want the same. It also ends once it has `enoughTokens`. */
   take(enoughTokens: number): WaitingLine<Call>[] {
     const batch: WaitingLine<Call>[] = [];
