@@ -25,6 +25,7 @@ import { layersParts } from './layers.js';
 import { compareProducts } from './products.js';
 import { reportQuality } from './quality.js';
 import { compareRanks } from './ranks.js';
+import { compareServer } from './serve.js';
 import { compareWithSlowWorker } from './slow-worker.js';
 
 /** Target words in a batch: those of one GPU in common recipes. */
@@ -134,6 +135,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
     quality: reportQuality,
     slow: compareWithSlowWorker,
     ranks: compareRanks,
+    serve: compareServer,
   }),
 );
 const wanted =

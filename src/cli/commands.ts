@@ -107,7 +107,7 @@ const translate: Command<typeof translationOptions & typeof outputOptions> = {
 const serve: Command<typeof servingOptions> = {
   summary: 'Translate for clients, by HTTP and WebSocket',
   usage: '-c model.npz.decoder.yml --port 8080 [options]',
-  sections: { Server: serverOptions, ...usingSections({}), Options: servedOptions },
+  sections: { Server: serverOptions, ...usingSections(servedOptions), Options: servedOptions },
   unsupported: { ...marian.unsupportedInTranslation, ...marian.unsupportedInServing },
   files: async ({ values, configs }) => [
     ...filesNamedBy(servingOptions, { ...values, config: configs }, {}),

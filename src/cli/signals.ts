@@ -23,12 +23,13 @@ function exitAtOnce(name: NodeJS.Signals): void {
 
 /**
  * Runs `work`, which Ctrl-C, SIGTERM or the closing of its terminal asks to stop. If it did stop,
- * returns that exit status.
+ * returns that exit status. `lastStep` is what a second signal would skip.
  */
 export async function untilSignal(
   { sigterm }: Values<typeof signalOptions>,
   logger: Logger,
   work: (signal: AbortSignal) => Promise<{ interrupted: boolean }>,
+  lastStep = 'saving',
 ): Promise<number> {
   // Node undoes nohup's ignoring of SIGHUP as it starts. What still shows is that no stream is a terminal.
   const terminals = [0, 1, 2].filter((descriptor) => isatty(descriptor));
@@ -46,7 +47,7 @@ export async function untilSignal(
     status = statusAfter(name);
     // The immediate lets a repeat go first that has waited for a busy main thread.
     setTimeout(() => setImmediate(() => (isPastRepeats = true)), REPEAT_MILLISECONDS).unref();
-    logger.info(`Stopping at ${name}. A second signal exits at once, without saving`);
+    logger.info(`Stopping at ${name}. A second signal exits at once, without ${lastStep}`);
     stopping.abort();
   }
   function handle(name: NodeJS.Signals): void {

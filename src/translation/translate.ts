@@ -15,7 +15,7 @@ import { type Translation, wantedBy } from './translate-lines.js';
 type Options = Values<typeof translationOptions>;
 
 /** A line that cannot be used has the same fields as the others, so that scripts keep their place. */
-function formatTranslation(line: number, result: Translation | Error, options: Options): string {
+export function formatTranslation(line: number, result: Translation | Error, options: Options): string {
   const found = result instanceof Error ? undefined : result;
   const fields = [found?.text ?? ''];
   if (options.alignment) fields.push(formatAlignment(found?.alignment ?? [], options.alignment));
