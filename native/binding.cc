@@ -8,6 +8,7 @@
 #include "expose.h"
 #include "layer-checks.h"
 #include "pages.h"
+#include "prepared-checks.h"
 #include "recurrent-checks.h"
 
 #if defined(__linux__)
@@ -71,11 +72,15 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exposeKernels(exports);
   GG_EACH_LAYER_KERNEL(GG_EXPOSE_CHECKED)
   GG_EACH_RECURRENT_KERNEL(GG_EXPOSE_CHECKED)
+  GG_EACH_PREPARED_KERNEL(GG_EXPOSE_CHECKED)
+  GG_EXPOSE(hasProductUnit)
+  GG_EXPOSE(preparedSize)
   GG_EXPOSE(hasBfloat16Unit)
   GG_EXPOSE(useBfloat16Unit)
   GG_EXPOSE(getAffinity)
   GG_EXPOSE(setAffinity)
   GG_EXPOSE(preferLargePages)
+  GG_EXPOSE(releasePages)
   GG_EXPOSE(floatsToCacheLine)
   exposeRaw(exports, "tryLockFile", tryLockFile);
 #if defined(__linux__)

@@ -24,9 +24,14 @@ function amxFlags() {
   return status === 0 ? [] : ['-DGG_ASSEMBLER_LACKS_AMX'];
 }
 
+function x64Builds() {
+  const flags = amxFlags();
+  return { avx2: [...avx2, ...flags], avx512: [...avx512, ...flags] };
+}
+
 const builds = () => ({
   portable,
-  ...(process.arch === 'x64' && { avx2, avx512: [...avx512, ...amxFlags()] }),
+  ...(process.arch === 'x64' && x64Builds()),
   ...(process.arch === 'arm64' && { neon }),
 });
 

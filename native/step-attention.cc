@@ -1,0 +1,119 @@
+// Attention one query at a time, with keys and values read where they lie.
+#include "prepared-kernels.h"
+#include "scratch.h"
+#include "sentences.h"
+
+namespace graphgroup {
+namespace {
+
+template <size_t Odd, size_t... Lane>
+GG_INLINE Vec everyOther(Vec a, Vec b, std::index_sequence<Lane...>) {
+  return Vec{(Lane % 4 < 2 ? a : b)[Lane / 4 * 4 + Lane % 2 * 2 + Odd]...};
+}
+
+template <size_t Odd, size_t... Lane>
+GG_INLINE Vec everyOtherFour(Vec a, Vec b, std::index_sequence<Lane...>) {
+  return Vec{(Lane < kLanes / 2 ? a : b)[(Lane / 4 * 8 + Odd * 4 + Lane % 4) % kLanes]...};
+}
+
+// Lane i is the sum of the lanes of parts[i]. The first two rounds stay within fours of lanes, where shuffles are fast.
+GG_INLINE Vec sumsOf(Vec (&parts)[kLanes]) {
+  constexpr auto kAll = std::make_index_sequence<kLanes>{};
+#pragma GCC unroll 4
+  for (int count = kLanes / 2; count > 0; count /= 2) {
+#pragma GCC unroll 8
+    for (int i = 0; i < count; i++) {
+      const Vec a = parts[2 * i], b = parts[2 * i + 1];
+      parts[i] = count >= kLanes / 4 ? everyOther<0>(a, b, kAll) + everyOther<1>(a, b, kAll)
+                                     : everyOtherFour<0>(a, b, kAll) + everyOtherFour<1>(a, b, kAll);
+    }
+  }
+  return parts[0];
+}
+
+// The rows that one query attends to.
+struct Attended {
+  const float *k, *v;
+  const int32_t* rows;
+  Index first, count, width;
+
+  Index at(Index key) const { return (rows ? rows[first + key] : first + key) * width; }
+};
+
+// scores[head, key], in rows of `stride`. Keys past the last repeat it.
+void scoreKeys(const float* query, const Attended& keys, Index depth, float* scores, Index stride, bool fetchesValues) {
+  for (Index j = 0; j < keys.count; j += kLanes) {
+    Index at[kLanes];
+    for (int lane = 0; lane < kLanes; lane++) at[lane] = keys.at(std::min(j + lane, keys.count - 1));
+    float* out = scores + j;
+    for (Index column = 0; column < keys.width; column += depth, out += stride) {
+      Vec parts[kLanes] = {};
+      eachVec(depth, [&](Index i, auto lanes) __attribute__((always_inline)) {
+        const Vec part = lanes.load(query + column + i);
+#pragma GCC unroll 16
+        for (int lane = 0; lane < kLanes; lane++) parts[lane] += part * lanes.load(keys.k + column + i + at[lane]);
+      });
+      for (Index i = column; fetchesValues && i < column + depth; i += 16) {
+        for (int lane = 0; lane < kLanes; lane++) __builtin_prefetch(keys.v + i + at[lane], 0, 2);
+      }
+      store(out, sumsOf(parts));
+    }
+  }
+}
+
+// Leaves the terms of the softmax, and returns 1 over their sum.
+GG_INLINE float exponentiate(float* scores, Index count, float scale) {
+  Vec largest = load(scores), total{};
+  for (Index j = kLanes; j < count; j += kLanes) largest = max(largest, load(scores + j));
+  const float top = maxOf(largest);
+  for (Index j = 0; j < count; j += kLanes) {
+    const Vec terms = laneNumbers() < int32_t(count - j) ? exp((load(scores + j) - top) * scale) : Vec{};
+    store(scores + j, terms);
+    total += terms;
+  }
+  return 1 / sumOf(total);
+}
+
+template <int Vecs, typename Lanes>
+GG_INLINE void mixValues(const Attended& keys, const float* terms, float factor, Index column, float* y, Lanes lanes) {
+  Vec sums[Vecs] = {};
+  for (Index j = 0; j < keys.count; j++) {
+    const float* value = keys.v + keys.at(j) + column;
+#pragma GCC unroll 8
+    for (int i = 0; i < Vecs; i++) sums[i] += terms[j] * lanes.load(value + i * kLanes);
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < Vecs; i++) lanes.store(y + column + i * kLanes, sums[i] * factor);
+}
+
+}  // namespace
+
+void stepAttention(Floats q, Floats k, Floats v, Floats y, Ints spans, Ints keyRows, Index width, Index heads) {
+  constexpr Index kWide = 32;
+  const Sentences sentences(spans);
+  const Index depth = width / heads, wide = depth / kWide * kWide;
+  const float scale = 1 / std::sqrt(float(depth));
+  thread_local Scratch home;
+  for (Index s = 0; s < sentences.size(); s++) {
+    const Sentence sentence = sentences[s];
+    const Attended keys{k.data, v.data, keyRows.data, sentence.firstKey, sentence.keys, width};
+    const Index stride = sentence.weightStride();
+    float *scores = home.reserve(heads * (stride + 1)), *factors = scores + heads * stride;
+    for (Index row = sentence.firstQuery; row < sentence.firstQuery + sentence.queries; row++) {
+      scoreKeys(q.data + row * width, keys, depth, scores, stride, row == sentence.firstQuery);
+      for (Index head = 0; head < heads; head++)
+        factors[head] = exponentiate(scores + head * stride, keys.count, scale);
+      for (Index head = 0; head < heads; head++) {
+        const float* terms = scores + head * stride;
+        float* out = y.data + row * width;
+        for (Index i = 0; i < wide; i += kWide)
+          mixValues<kWide / kLanes>(keys, terms, factors[head], head * depth + i, out, Whole{});
+        eachVec(depth - wide, [&](Index i, auto lanes) {
+          mixValues<1>(keys, terms, factors[head], head * depth + wide + i, out, lanes);
+        });
+      }
+    }
+  }
+}
+
+}  // namespace graphgroup
