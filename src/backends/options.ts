@@ -36,6 +36,28 @@ export const deviceOptions = {
   fp16: flag(false, 'The same as --precision bfloat16'),
 };
 
+/** Marian's names for 8 bits, each of which also names a layout or an instruction set that is chosen here at load. */
+const MARIANS_INT8 = [
+  'intgemm8',
+  'intgemm8ssse3',
+  'intgemm8avx2',
+  'intgemm8avx512',
+  'intgemm8avx512vnni',
+  'packed8',
+  'packed8avx2',
+  'packed8avx512',
+] as const;
+
+export const gemmOptions = {
+  'gemm-type': choice(
+    ['float32', 'int8', ...MARIANS_INT8],
+    'float32',
+    "The number format of matrix products on a CPU. int8 is faster, and changes some translations. The other values are Marian's names for 8 bits, and mean int8",
+    { alias: 'g' },
+  ),
+};
+
+export type GemmType = Values<typeof gemmOptions>['gemm-type'];
 export type DeviceOptions = Values<typeof deviceOptions>;
 export type BackendName = Exclude<DeviceOptions['backend'], 'auto'>;
 

@@ -107,7 +107,6 @@ export const unsupportedInScoring: UnsupportedOptions = {
   ...ignored('the model is always read', { 'no-reload': false, 'model-mmap': false }),
   ...ignored('it tunes integer products', { optimize: false, 'quantize-range': 0 }),
   ...ignored('only training reads it', { 'transformer-depth-scaling': false, 'pretrained-model': '' }),
-  ...refused('there are no integer or packed products. Leave it out', { 'gemm-type,g': 'float32' }),
 };
 
 // prettier-ignore

@@ -9,6 +9,8 @@ export interface SystemAddon {
   readonly instructionSets: string[];
   floatsToCacheLine(array: Float32Array): number;
   preferLargePages(array: Float32Array): void;
+  /** Gives the system the memory of an array whose contents are no longer needed. */
+  releasePages(array: Float32Array): void;
   /** Memory for several processes: a descriptor for a child to inherit, and a view of so many floats. */
   createSharedFile(): number;
   mapSharedFile(descriptor: number, length: number): Float32Array;

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { chooseHardware, type Hardware } from '../backends/choose.js';
+import { chooseProductUnit, type ProductUnit } from '../backends/native/prepared/units.js';
 import { withMemoryAdvice } from '../backends/out-of-memory.js';
 import { sum } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
@@ -7,6 +8,7 @@ import { pickOptions } from '../config/resolve.js';
 import type { Vocabulary } from '../data/vocabulary.js';
 import { hasPrenormHistory } from '../models/transformer/architecture.js';
 import type { Architecture } from '../models/transformer/options.js';
+import { bytesOf, prepareWeights } from '../models/transformer/prepared/weights.js';
 import { AnsweringPool } from '../replicas/answering-pool.js';
 import { placeThreads, usableCores } from '../system/cores.js';
 import { memoryLimit } from '../system/memory.js';
@@ -25,6 +27,7 @@ async function loadModel(
   path: string,
   values: LoadingOptions,
   given: Partial<Architecture>,
+  unit: ProductUnit | undefined,
   logger: Logger,
 ): Promise<ReadModel> {
   const model = await readTrainedModel(path, values, given, logger);
@@ -34,7 +37,8 @@ async function loadModel(
   const searchesRawHistory = canDiffer && (mode === 'marian' || (mode === 'auto' && isFromMarian));
   if (searchesRawHistory && mode === 'auto')
     logger.info(`Searching ${path} as Marian does. --prenorm-search exact matches its training`);
-  return { ...model, options: { ...options, searchesRawHistory } };
+  const weights = unit ? prepareWeights(options, model.weights, unit) : model.weights;
+  return { ...model, weights, options: { ...options, searchesRawHistory } };
 }
 
 function withAdvice<T>(work: () => Promise<T>): Promise<T> {
@@ -58,6 +62,8 @@ export interface LoadedModel<Options> extends ModelInUse {
 /** Devices that run trained models. They start at once, to be ready when the files are read. */
 export class InferencePool<Options extends LoadingOptions> {
   private readonly hardware: Hardware;
+  /** What multiplies, on the backend that prepares its weights. */
+  private readonly unit?: ProductUnit;
   private readonly pool: AnsweringPool;
 
   constructor(
@@ -65,6 +71,7 @@ export class InferencePool<Options extends LoadingOptions> {
     private readonly logger: Logger,
   ) {
     this.hardware = chooseHardware(values, 'inference', logger);
+    this.unit = chooseProductUnit(values['gemm-type'], this.hardware.backend, logger);
     const devices = this.hardware.gpus.length || values['cpu-threads'] || usableCores();
     this.pool = new AnsweringPool(devices, 0, logger);
   }
@@ -75,9 +82,8 @@ export class InferencePool<Options extends LoadingOptions> {
     const wanted = { devices: pool.devices.length, cpuThreads: values['cpu-threads'] };
     await pool.keep(devicesThatFit(paths, hardware, wanted));
     const loaded: ReadModel[] = [];
-    for (const each of paths) loaded.push(await loadModel(each, values, given, logger));
-    const tensors = loaded.flatMap(({ weights }) => Object.values(weights));
-    const bytes = sum(tensors.map(({ data }) => data.byteLength));
+    for (const each of paths) loaded.push(await loadModel(each, values, given, this.unit, logger));
+    const bytes = sum(loaded.map(({ weights }) => bytesOf(weights)));
     await pool.keep(devicesThatFit(paths, hardware, wanted, memoryLimit(), bytes));
     const cores = placeThreads(values['cpu-affinity'], pool.devices.length, 0).devices;
     const [{ options: architecture, vocabularies, stored, search }] = loaded;

@@ -1,4 +1,4 @@
-import { deviceOptions } from '../backends/options.js';
+import { deviceOptions, gemmOptions } from '../backends/options.js';
 import { type IdleRule, idleWhen } from '../config/idle.js';
 import { choice, count, flag, list, path, real, text, type Values } from '../config/option.js';
 import { configOptions } from '../config/resolve.js';
@@ -96,7 +96,7 @@ export const readingOptions = {
   ...tagOptions,
 };
 
-export const loadingOptions = { ...readingOptions, ...deviceOptions };
+export const loadingOptions = { ...readingOptions, ...deviceOptions, ...gemmOptions };
 
 export const prenormOptions = {
   'prenorm-search': choice(

@@ -1,13 +1,14 @@
 import { type Build, nativeBuild, type SystemAddon } from '../../system/addon.js';
 import type { CpuKernels } from './kernels.js';
 import type { LayerKernels } from './layers/kernels.js';
+import type { PreparedKernels } from './prepared/kernels.js';
 
 interface Bfloat16Units {
   hasBfloat16Unit(unit: number): boolean;
   useBfloat16Unit(unit: number): void;
 }
 
-type Addon = SystemAddon & CpuKernels & LayerKernels & Bfloat16Units;
+type Addon = SystemAddon & CpuKernels & LayerKernels & PreparedKernels & Bfloat16Units;
 
 /** The addon, with the types of its kernels for the CPU. */
 export function nativeKernels(): Build<Addon> {

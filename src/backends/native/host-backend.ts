@@ -5,12 +5,13 @@ import { NativeBackend } from './backend.js';
 import type { Bfloat16Unit } from './bfloat16.js';
 import type { CpuKernels } from './kernels.js';
 import type { LayerKernels } from './layers/kernels.js';
+import type { PreparedKernels } from './prepared/kernels.js';
 
 /** The native backend on the CPU. */
-export class HostBackend extends NativeBackend<CpuKernels & LayerKernels> {
+export class HostBackend extends NativeBackend<CpuKernels & LayerKernels & PreparedKernels> {
   /** What multiplies in training, if not float32. Tensors are float32 either way. */
   bfloat16Unit?: Bfloat16Unit;
-  private readonly arena = new Arena();
+  readonly arena = new Arena();
 
   flatArray(length: number): Float32Array {
     return alignedFloats(length);
@@ -22,6 +23,12 @@ export class HostBackend extends NativeBackend<CpuKernels & LayerKernels> {
 
   peakBytes(action: () => void): number {
     return this.arena.peakOf(action) * Float32Array.BYTES_PER_ELEMENT;
+  }
+
+  override floats(tensor: TensorInfo): Float32Array;
+  override floats(tensor: TensorInfo | undefined): Float32Array | undefined;
+  override floats(tensor: TensorInfo | undefined): Float32Array | undefined {
+    return tensor && this.valuesOf(tensor.dataId);
   }
 
   /** Some CPU kernels, such as OneHot, keep an int32 result in a Float32Array. */

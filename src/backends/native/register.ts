@@ -5,6 +5,7 @@ import { HostBackend } from './host-backend.js';
 import { feedForwardKernels } from './layers/feed-forward.js';
 import { recurrentKernels } from './layers/recurrent.js';
 import { layerKernels } from './layers/table.js';
+import { preparedKernels } from './prepared/tensors.js';
 import { stockKernels } from './stock-kernels.js';
 
 /** CPU kernels that only share or fill memory, so that running them is no cause for a notice. */
@@ -25,10 +26,10 @@ const CHEAP: string[] = [
 export function registerNativeBackend(
   backendName: string,
   create: () => NativeBackend,
-  ownKernels = new Map([...cpuFusedKernels, ...feedForwardKernels, ...recurrentKernels]),
+  ownKernels = new Map([...cpuFusedKernels, ...feedForwardKernels, ...recurrentKernels, ...preparedKernels]),
 ): void {
   tf.registerBackend(backendName, create);
-  for (const [kernelName, kernelFunc] of [...fusedKernels, ...ownKernels]) {
+  for (const [kernelName, kernelFunc] of new Map([...fusedKernels, ...ownKernels])) {
     tf.registerKernel({ kernelName, backendName, kernelFunc });
   }
   for (const { kernelName, kernelFunc: onCpu } of tf.getKernelsForBackend('cpu')) {

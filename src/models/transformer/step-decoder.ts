@@ -15,11 +15,18 @@ export interface DecoderStep {
   sentences: { index: number; rows: number }[];
 }
 
+/** The decoder, one word at a time. */
+export interface Decoder {
+  /** What the output layer needs to predict each hypothesis's next word. The caller disposes of `x`. */
+  step(step: DecoderStep): OutputInputs;
+  dispose(): void;
+}
+
 /** What one layer remembers of each hypothesis: the keys and values of its words, or its SSRU's cells. */
 type Past = tf.Tensor[];
 
-/** The decoder, one word at a time. */
-export class StepDecoder {
+/** A decoder in tfjs ops, for any backend and for weights that still change. */
+export class StepDecoder implements Decoder {
   private position = 0;
   private readonly pasts: Past[] = [];
 
@@ -32,7 +39,6 @@ export class StepDecoder {
     private readonly shortlisted?: Omit<OutputInputs, 'x'>,
   ) {}
 
-  /** What the output layer needs to predict each hypothesis's next word. The caller disposes of `x`. */
   step({ words, parents, sentences }: DecoderStep): OutputInputs {
     const { layers, position } = this;
     const runsOf = (length: number): Span[] => consecutiveSpans(words.map(() => length));

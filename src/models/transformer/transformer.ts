@@ -11,7 +11,7 @@ import { layerNames } from './names.js';
 import type { TransformerOptions } from './options.js';
 import { positionsIn } from './positions.js';
 import { rDropLoss, twice } from './r-drop.js';
-import { StepDecoder } from './step-decoder.js';
+import { type Decoder, StepDecoder } from './step-decoder.js';
 
 /** How well a model explains one target sentence. */
 export interface SentenceScore {
@@ -30,8 +30,8 @@ interface Decoded {
 /** Marian's Transformer, on whole sentences. */
 export class Transformer {
   constructor(
-    private readonly options: TransformerOptions,
-    private readonly weights: Weights,
+    protected readonly options: TransformerOptions,
+    protected readonly weights: Weights,
   ) {}
 
   loss(slice: TextSlice, seed: number): Loss {
@@ -75,7 +75,7 @@ export class Transformer {
    * Encodes the source. The caller must dispose of the decoder. With a shortlist, which has target
    * ids in ascending order, row i of the decoder's output layer is that of the word `shortlist[i]`.
    */
-  startDecoding(source: Sentences, shortlist?: Int32Array): StepDecoder {
+  startDecoding(source: Sentences, shortlist?: Int32Array): Decoder {
     const layers = new Layers(this.options, this.weights);
     const contexts = tf.tidy(() => {
       const encoded = encode(layers, source);
