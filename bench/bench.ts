@@ -26,6 +26,7 @@ import { compareProducts } from './products.js';
 import { reportQuality } from './quality.js';
 import { compareRanks } from './ranks.js';
 import { compareWithSlowWorker } from './slow-worker.js';
+import { translateParts } from './translate.js';
 
 /** Target words in a batch: those of one GPU in common recipes. */
 const GPU_WORDS = 8192;
@@ -131,6 +132,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
     convergence: reportConvergence,
     corpus: reportLargeCorpora,
     ...layersParts,
+    ...translateParts,
     quality: reportQuality,
     slow: compareWithSlowWorker,
     ranks: compareRanks,
