@@ -27,6 +27,7 @@ import { reportQuality } from './quality.js';
 import { compareRanks } from './ranks.js';
 import { compareServer } from './serve.js';
 import { compareWithSlowWorker } from './slow-worker.js';
+import { translateParts } from './translate.js';
 
 /** Target words in a batch: those of one GPU in common recipes. */
 const GPU_WORDS = 8192;
@@ -132,6 +133,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
     convergence: reportConvergence,
     corpus: reportLargeCorpora,
     ...layersParts,
+    ...translateParts,
     quality: reportQuality,
     slow: compareWithSlowWorker,
     ranks: compareRanks,

@@ -8,6 +8,7 @@ import type { InputLine } from './input-lines.js';
 import { type EncodedLine, encodeWithin, type Sentence } from './line-by-line.js';
 import type { LoadedModel } from './loaded-model.js';
 import type { ownTranslationOptions } from './options.js';
+import { withPrefixApart } from './prefixes.js';
 import { joinTranslations } from './sentences/join.js';
 import { LostSentences } from './sentences/lost.js';
 import { splitSentences } from './sentences/split.js';
@@ -55,6 +56,8 @@ export function requireOneBest(options: Pick<Options, 'split-sentences'>, wanted
 export class TextTranslator {
   readonly queue: TranslationQueue;
   readonly lost: LostSentences;
+  /** Of all calls so far. Lines are numbered through the calls, so that a line given again gets a new sample. */
+  private linesGiven = 0;
 
   /** `weights` are those of each model in an ensemble. */
   constructor(
@@ -68,6 +71,12 @@ export class TextTranslator {
           'Leave the option out, and split the text into sentences before it is tokenised',
       );
     }
+    if (model.options['split-sentences'] && model.options['force-decode']) {
+      throw new Error(
+        'Options "force-decode" and "split-sentences" cannot be combined, since a prefix belongs to a whole line. ' +
+          'Give one sentence a line, and --split-sentences false',
+      );
+    }
     this.queue = new TranslationQueue(model, weights);
     this.lost = new LostSentences(canSplitSentences(model), logger);
   }
@@ -76,7 +85,8 @@ export class TextTranslator {
   async translate(texts: readonly string[], request: TextRequest = {}): Promise<TranslatedTexts> {
     const { wanted = {}, signal, failsEarly } = request;
     requireOneBest(this.model.options, wanted);
-    const inputs = givenLines(texts);
+    const given = givenLines(texts).map((input) => ({ ...input, line: this.linesGiven++ }));
+    const inputs = this.model.options['force-decode'] ? given.map(withPrefixApart) : given;
     const lines = await this.encode(inputs, signal);
     if (failsEarly) lines.forEach(orThrow);
     const results = await this.search(lines, wanted, signal);
@@ -167,6 +177,7 @@ function lineOf(
   if (failure) return failure;
   const sentences = (encoded as EncodedLine[]).map((each, i): Sentence => ({
     ...each,
+    sentence: i,
     lineFeeds: parts[i].lineFeeds ?? 0,
   }));
   const ids = sentences.flatMap(({ sides }) => sides[0]);

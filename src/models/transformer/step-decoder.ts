@@ -15,11 +15,18 @@ export interface DecoderStep {
   sentences: { index: number; rows: number }[];
 }
 
+/** The decoder, one word at a time. */
+export interface Decoder {
+  /** What the output layer needs to predict each hypothesis's next word. The caller disposes of `x`. */
+  step(step: DecoderStep): OutputInputs;
+  dispose(): void;
+}
+
 /** What one layer remembers of each hypothesis: the keys and values of its words, or its SSRU's cells. */
 type Past = tf.Tensor[];
 
-/** The decoder, one word at a time. */
-export class StepDecoder {
+/** A decoder in tfjs ops, for any backend and for weights that still change. */
+export class StepDecoder implements Decoder {
   private position = 0;
   private readonly pasts: Past[] = [];
 
@@ -28,9 +35,10 @@ export class StepDecoder {
     /** For each layer, the keys and values of the source. */
     private readonly contexts: Memory[],
     private readonly sources: Span[],
+    /** The output layer's rows for a shortlist, which this decoder owns. */
+    private readonly shortlisted?: Omit<OutputInputs, 'x'>,
   ) {}
 
-  /** What the output layer needs to predict each hypothesis's next word. The caller disposes of `x`. */
   step({ words, parents, sentences }: DecoderStep): OutputInputs {
     const { layers, position } = this;
     const runsOf = (length: number): Span[] => consecutiveSpans(words.map(() => length));
@@ -55,11 +63,11 @@ export class StepDecoder {
       }),
     );
     this.position++;
-    return layers.output(states);
+    return { ...layers.output(states), ...this.shortlisted };
   }
 
   dispose(): void {
-    tf.dispose([this.pasts, this.contexts]);
+    tf.dispose([this.pasts, this.contexts, this.shortlisted]);
   }
 
   private recur(
