@@ -30,6 +30,7 @@ import {
 } from './options.js';
 import { writeLines, writeText } from './output.js';
 import type { TrainDeclarations } from './train.js';
+import type { TranslateDeclarations } from './translate.js';
 
 export interface Command<D extends Declarations = Declarations> {
   summary: string;
@@ -88,7 +89,7 @@ function usingSections(own: Declarations): Command['sections'] {
   };
 }
 
-const translate: Command<typeof translationOptions & typeof outputOptions> = {
+const translate: Command<TranslateDeclarations> = {
   summary: 'Translate text, one line for each line',
   usage: '-c model.npz.decoder.yml [options] < input',
   sections: usingSections(ownTranslationOptions),
@@ -97,10 +98,7 @@ const translate: Command<typeof translationOptions & typeof outputOptions> = {
     ...filesWithOutput(translationOptions, options, 'text'),
     ...(await partsOf(options.values.models)),
   ],
-  async run(options, logger) {
-    const translation = await import('../translation/translate.js');
-    await writeLines(translation.translate(options, logger), options.values.output);
-  },
+  run: async (options, logger) => (await import('./translate.js')).runTranslation(options, logger),
 };
 
 const score: Command<typeof scoringOptions & typeof outputOptions> = {

@@ -39,8 +39,13 @@ export async function load(setup: ReplicaSetup, weights?: Float32Array): Promise
   loaded.weightsChanged();
 }
 
+/** The latest query. The next may be sent before it is answered, and a replica takes one at a time. */
+let answering: Promise<unknown> = Promise.resolve();
+
 export async function answer(query: unknown): Promise<Answered> {
-  return { answer: await replica!.answer(query), notices: takeNotices() };
+  const own = answering.then(() => replica!.answer(query));
+  answering = own.catch(() => {});
+  return { answer: await own, notices: takeNotices() };
 }
 
 export async function close(): Promise<void> {

@@ -109,10 +109,18 @@ export async function answerUsable<Answer>(
 /** Logs the lines that cannot be used as they come, so that one bad line does not end a job. */
 export class UnusableLines {
   count = 0;
-  private lines = 0;
-  private first?: Error;
+  lines = 0;
+  /** The message for the first. */
+  first?: string;
 
   constructor(private readonly logger: Logger) {}
+
+  /** Goes on from the counts of an earlier run. */
+  restore(lines: number, count: number, first?: string): void {
+    this.lines = lines;
+    this.count = count;
+    this.first = first;
+  }
 
   /** Takes the result for each line of a group. */
   record(results: unknown[]): void {
@@ -120,7 +128,7 @@ export class UnusableLines {
     for (const result of results) {
       if (!(result instanceof Error)) continue;
       this.logger.warn(result.message);
-      this.first ??= result;
+      this.first ??= result.message;
       this.count++;
     }
   }
@@ -130,7 +138,7 @@ export class UnusableLines {
     if (!this.first) return;
     throw new Error(
       `${withCommas(this.count)} of ${withCommas(this.lines)} lines could not be used, ` +
-        `${consequence}. The first is ${this.first.message}`,
+        `${consequence}. The first is ${this.first}`,
     );
   }
 }

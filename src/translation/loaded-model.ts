@@ -115,6 +115,11 @@ export class InferencePool<Options extends LoadingOptions> {
     };
   }
 
+  /** The number of workers, which `load` may lower. */
+  get size(): number {
+    return this.pool.devices.length;
+  }
+
   close(): Promise<void> {
     return this.pool.close();
   }

@@ -111,12 +111,13 @@ export class TextTranslator {
     lines: (EncodedLine | Error)[],
     wanted: Wanted = {},
     signal?: AbortSignal,
+    queue: Pick<TranslationQueue, 'translate'> = this.queue,
   ): Promise<LineResult[]> {
     const usable = wanted.aligned ? lines.map(withinAlignment) : lines;
     const sentences = usable.flatMap<EncodedLine | Error>((line) =>
       line instanceof Error ? line : (line.sentences ?? line),
     );
-    const results = await this.queue.translate(sentences, wanted, signal);
+    const results = await queue.translate(sentences, wanted, signal);
     const isPieces = this.model.options['no-spm-decode'] || !this.model.vocabularies[1].isRaw;
     let next = 0;
     return usable.map((line) => {

@@ -1,33 +1,25 @@
 import type { Logger } from 'pino';
-import { significant, withCommas } from '../common/numbers.js';
+import { mapAhead } from '../common/map-ahead.js';
+import { withCommas } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
 import type { Resolved } from '../config/resolve.js';
 import { isTmx } from '../data/options.js';
+import type { CorpusFiles } from '../data/rows.js';
+import { isReadOnce } from '../io/lines.js';
 import { sideCount } from '../models/transformer/architecture.js';
+import { formatTranslation } from './format.js';
+import { GroupProgress } from './group-progress.js';
 import { idleInTranslation } from './idle-options.js';
-import { inputFiles, readInputLines } from './input-lines.js';
-import { encodeInput, formatAlignment, NO_SCORE, UnusableLines, usableOf } from './line-by-line.js';
-import { InferencePool } from './loaded-model.js';
+import { fullGroups } from './input-groups.js';
+import { inputFiles, type InputLine, readInputLines } from './input-lines.js';
+import { encodeInput, UnusableLines } from './line-by-line.js';
+import { InferencePool, type LoadedModel } from './loaded-model.js';
 import type { translationOptions } from './options.js';
+import { BATCHES_PER_WORKER, OrderedQueue } from './ordered-queue.js';
 import { requireOneBest, TextTranslator } from './text-translator.js';
-import { type Translation, wantedBy } from './translate-lines.js';
+import { wantedBy } from './translate-lines.js';
 
 type Options = Values<typeof translationOptions>;
-
-/** A line that cannot be used has the same fields as the others, so that scripts keep their place. */
-function formatTranslation(line: number, result: Translation | Error, options: Options): string {
-  const found = result instanceof Error ? undefined : result;
-  const fields = [found?.text ?? ''];
-  if (options.alignment) fields.push(formatAlignment(found?.alignment ?? [], options.alignment));
-  if (options['word-scores']) {
-    const scores = found?.wordScores.map((score) => score.toFixed(5)) ?? [NO_SCORE];
-    fields.push(`WordScores= ${scores.join(' ')}`);
-  }
-  if (!options['n-best']) return fields.join(' ||| ');
-  const features = found?.features.map(significant) ?? options.models.map(() => NO_SCORE);
-  const breakdown = features.map((feature, model) => `F${model}= ${feature}`).join(' ');
-  return [line, ...fields, breakdown, found ? significant(found.score) : NO_SCORE].join(' ||| ');
-}
 
 export function weightsOf({ models, weights }: Pick<Options, 'models' | 'weights'>): number[] {
   if (models.length === 0) throw new Error('Option "models" is needed: give -m model.npz');
@@ -36,50 +28,168 @@ export function weightsOf({ models, weights }: Pick<Options, 'models' | 'weights
   throw new Error(`Option "weights" needs one value for each of ${models.length} models`);
 }
 
+/** What has been counted of the lines so far. A job keeps it, to end as an unbroken run would. */
+export interface Tally {
+  lines: number;
+  unusable: number;
+  /** The message for the first line that could not be used. */
+  firstUnusable?: string;
+  /** Lines whose translation has fewer sentences. */
+  shortened: number;
+}
+
+/** A group's lines of output, and the tally with it. */
+export interface TranslatedGroup {
+  output: string[];
+  tally: Tally;
+}
+
+interface Continuation {
+  tally?: Tally;
+  /** Into how many batches a small group is cut at least. */
+  shares: number;
+  /** Hears of work as it is done. `lines` counts from the start of the input, and may have a fraction. */
+  onProgress(lines: number, newWords: number): void;
+  signal: AbortSignal;
+}
+
+/** A command's input, and the model that translates it. */
+export class InputTranslation {
+  static async open(
+    { values, given }: Resolved<typeof translationOptions>,
+    logger: Logger,
+  ): Promise<InputTranslation> {
+    // Fails before the threads start.
+    weightsOf(values);
+    requireOneBest(values, wantedBy(values));
+    const files = inputFiles('input', values.input, 1, values, logger);
+    if (values.input.some(isTmx))
+      throw new Error(
+        'translate takes plain text. To translate the sources of a .tmx, use evaluate with --translations',
+      );
+    const pool = new InferencePool(values, logger);
+    try {
+      const model = await pool.load(values.models, given);
+      if (sideCount(model.architecture) === 1) {
+        throw new Error(`${values.models[0]} is a language model: use graphgroup score`);
+      }
+      for (const note of idleInTranslation(model.options, model)) logger.info(note);
+      return new InputTranslation(files, model, pool, logger);
+    } catch (error) {
+      await pool.close();
+      throw error;
+    }
+  }
+
+  private constructor(
+    private readonly files: CorpusFiles,
+    readonly model: LoadedModel<Options>,
+    private readonly pool: InferencePool<Options>,
+    private readonly logger: Logger,
+  ) {}
+
+  get workers(): number {
+    return this.pool.size;
+  }
+
+  /** In the order of the input, as they are ready. Later groups are read and translated meanwhile. */
+  async *groups(job?: Continuation): AsyncGenerator<TranslatedGroup> {
+    const { model, logger } = this;
+    const { options } = model;
+    const weights = weightsOf(options);
+    const queue = new OrderedQueue(model, weights, job?.shares ?? this.workers);
+    const translator = new TextTranslator(model, weights, logger);
+    const unusable = new UnusableLines(logger);
+    const tally = job?.tally;
+    if (tally) {
+      unusable.restore(tally.lines, tally.unusable, tally.firstUnusable);
+      translator.lost.count = tally.shortened;
+    }
+    const progress = new GroupProgress(unusable.lines, job?.onProgress);
+    queue.onBatch = (batch) => progress.finish(batch);
+    const stop = (): void => queue.stop(job?.signal.reason);
+    job?.signal.addEventListener('abort', stop);
+
+    const began = performance.now();
+    const encoded = encodeInput(this.inputGroups(job), model, options, logger, (inputs) =>
+      translator.encode(inputs, job?.signal),
+    );
+    const translated = mapAhead(
+      encoded,
+      async ({ inputs, lines }) => {
+        progress.begin(lines);
+        return {
+          inputs,
+          results: await translator.search(lines, wantedBy(options), undefined, queue),
+        };
+      },
+      // Enough for every worker while the oldest group ends, and one that is being encoded.
+      2 + Math.ceil((BATCHES_PER_WORKER * this.workers) / options['maxi-batch']),
+    );
+    try {
+      for await (const { inputs, results } of translated) {
+        translator.checkForLoss(inputs, results);
+        unusable.record(results);
+        const output: string[] = [];
+        for (const [i, result] of results.entries()) {
+          for (const each of result instanceof Error ? [result] : result)
+            output.push(formatTranslation(inputs[i].line, each, options));
+        }
+        const { lines, count, first: firstUnusable } = unusable;
+        const shortened = translator.lost.count;
+        yield { output, tally: { lines, unusable: count, firstUnusable, shortened } };
+      }
+    } finally {
+      job?.signal.removeEventListener('abort', stop);
+      queue.stop(new Error('The translation has ended'));
+    }
+    translator.lost.report();
+    const seconds = ((performance.now() - began) / 1000).toFixed(5);
+    logger.info(`Total time: ${seconds}s wall, for ${withCommas(progress.words)} source words`);
+  }
+
+  close(): Promise<void> {
+    return this.pool.close();
+  }
+
+  /** A pipe's lines are answered as they come. */
+  private inputGroups(job?: Continuation): AsyncGenerator<InputLine[]> {
+    const { options } = this.model;
+    const chunks = readInputLines(this.files, options.tsv, this.logger);
+    if (this.files.paths.some(isReadOnce)) return chunks;
+    return fullGroups(chunks, {
+      size: options['mini-batch'] * options['maxi-batch'],
+      from: job?.tally?.lines,
+      dropsRest: job !== undefined,
+      signal: job?.signal,
+    });
+  }
+}
+
+/** For the end of the input. */
+export function requireAllUsable(tally: Tally | undefined, logger: Logger): void {
+  const unusable = new UnusableLines(logger);
+  if (tally) unusable.restore(tally.lines, tally.unusable, tally.firstUnusable);
+  unusable.requireNone('and got an empty translation');
+}
+
 /**
  * The lines of output, in the order of the input, in groups as they are ready. If any line could not
  * be used, it fails after the last group.
  */
 export async function* translate(
-  { values, given }: Resolved<typeof translationOptions>,
+  options: Resolved<typeof translationOptions>,
   logger: Logger,
 ): AsyncGenerator<string[]> {
-  // Fails before the threads start.
-  const weights = weightsOf(values);
-  requireOneBest(values, wantedBy(values));
-  const files = inputFiles('input', values.input, 1, values, logger);
-  if (values.input.some(isTmx))
-    throw new Error(
-      'translate takes plain text. To translate the sources of a .tmx, use evaluate with --translations',
-    );
-  const unusable = new UnusableLines(logger);
-  const pool = new InferencePool(values, logger);
+  const translation = await InputTranslation.open(options, logger);
+  let tally: Tally | undefined;
   try {
-    const model = await pool.load(values.models, given);
-    if (sideCount(model.architecture) === 1) {
-      throw new Error(`${values.models[0]} is a language model: use graphgroup score`);
+    for await (const group of translation.groups()) {
+      tally = group.tally;
+      yield group.output;
     }
-    for (const note of idleInTranslation(model.options, model)) logger.info(note);
-    const { options } = model;
-    const translator = new TextTranslator(model, weights, logger);
-    const began = performance.now();
-    const groups = readInputLines(files, values.tsv, logger);
-    let words = 0;
-    const encoded = encodeInput(groups, model, options, logger, (each) => translator.encode(each));
-    for await (const { inputs, lines } of encoded) {
-      const results = await translator.search(lines, wantedBy(values));
-      translator.checkForLoss(inputs, results);
-      unusable.record(results);
-      for (const { sides } of usableOf(lines)) words += sides[0].length;
-      yield inputs.flatMap(({ line }, i) =>
-        [results[i]].flat().map((result) => formatTranslation(line, result, values)),
-      );
-    }
-    translator.lost.report();
-    const seconds = (performance.now() - began) / 1000;
-    logger.info(`Total time: ${seconds.toFixed(5)}s wall, for ${withCommas(words)} source words`);
   } finally {
-    await pool.close();
+    await translation.close();
   }
-  unusable.requireNone('and got an empty translation');
+  requireAllUsable(tally, logger);
 }
