@@ -14,7 +14,7 @@ const SAVE_MILLISECONDS = 1000;
 interface JobState {
   identity: Identity;
   /** The first run's, which may have been drawn. */
-  seed?: number;
+  seed: number;
   /** The first run's number of workers, which has decided the batches of small groups. */
   shares: number;
   tally?: Tally;
@@ -28,8 +28,6 @@ interface JobSetup {
   /** `lines` counts from the start of the input. */
   onProgress(lines: number, newWords: number): void;
 }
-
-const seedOf = (options: object): number | undefined => (options as { seed?: number }).seed;
 
 function requireSameJob(before: Identity, now: Identity, folder: string): void {
   const changes = changesBetween(before, now);
@@ -49,7 +47,7 @@ export async function runJob(
   const output = new UnfinishedOutput<JobState>(realPathOf(path), path.endsWith('.gz'));
   const earlier = await output.recover();
   const saved = earlier?.state;
-  const drawn = saved?.seed && !seedOf(options.values) ? { seed: saved.seed } : {};
+  const drawn = saved && options.values.seed === 0 ? { seed: saved.seed } : {};
   const values = { ...options.values, ...drawn };
   const files = new JobFiles(values, signal);
   const translation = await InputTranslation.open({ ...options, values }, logger);
@@ -64,7 +62,7 @@ export async function runJob(
     }
     if (earlier?.isPublished) await output.remove();
     else {
-      const seed = seedOf(translation.model.options);
+      const { seed } = translation.model.options;
       const shares = saved?.shares ?? translation.workers;
       tally = await fill(output, translation, { identity, seed, shares, tally }, setup);
     }
