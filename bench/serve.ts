@@ -1,14 +1,14 @@
 // The server with 32 clients of one line each, over `translate` on a file of the same lines.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { range } from '#dist/common/numbers.js';
 import { corpus, graphgroup } from './commands.js';
 import { compare, type Comparison, ROUNDS, type Sample } from './comparison.js';
 import { type Client, PROTOCOLS, translateAll } from './serve-clients.js';
+import { linesOf, trainedTiny } from './translate-task.js';
 
 const CLIENTS = 32;
 /** How many times test2016 is translated at each beam size, for runs of a few seconds. */
@@ -22,24 +22,13 @@ interface Run {
   seconds: number;
 }
 
-/** By default, the Transformer-Tiny that the long tests have left. */
-function trainedTiny(): string {
-  const { TRANSLATE_MODEL, GRAPHGROUP_TEST_MODELS } = process.env;
-  const kept = GRAPHGROUP_TEST_MODELS || join(tmpdir(), 'graphgroup-test-models');
-  const model = join(TRANSLATE_MODEL || join(kept, 'tiny'), 'model.npz');
-  if (existsSync(model)) return model;
-  throw new Error(`${model} is missing. Set TRANSLATE_MODEL to a trained model's folder`);
-}
-
-const linesIn = (file: string): string[] => readFileSync(file, 'utf8').split('\n').slice(0, -1);
-
 async function fromFile(flags: string[], lines: string[], folder: string): Promise<Run> {
   const input = join(folder, 'serve.in');
   const output = join(folder, 'serve.out');
   writeFileSync(input, `${lines.join('\n')}\n`);
   const log = await graphgroup(['translate', ...flags, '-i', input, '-o', output]);
   const [, seconds] = /Total time: (\S+)s wall/.exec(log.map(({ text }) => text).join('\n'))!;
-  return { translations: linesIn(output), seconds: Number(seconds) };
+  return { translations: linesOf(output), seconds: Number(seconds) };
 }
 
 /** A new server for each run, so that its code is as cold as that of `translate`. */
@@ -74,7 +63,7 @@ async function fromServer(
 /** In lines a second. It fails if the server translates any line otherwise than `translate`. */
 export async function compareServer(folder: string): Promise<Record<string, Comparison>> {
   const model = ['-c', `${trainedTiny()}.decoder.yml`, '--cpu-threads', '2', '--split-sentences'];
-  const testSet = linesIn(join(corpus, 'raw/test2016.en'));
+  const testSet = linesOf(join(corpus, 'raw/test2016.en'));
   const samples: Record<string, Sample[]> = {};
   for (const [beam, passes] of PASSES) {
     const flags = [...model, '-b', String(beam)];

@@ -3,11 +3,11 @@ import type { Logger } from 'pino';
 import { messageOf } from '../common/errors.js';
 import { sum, withCommas } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
+import { formatTranslation } from '../translation/format.js';
 import { givenLines } from '../translation/given-lines.js';
 import type { EncodedLine } from '../translation/line-by-line.js';
 import type { TextTranslator } from '../translation/text-translator.js';
 import { type Translation, type Wanted, wantedBy } from '../translation/translate-lines.js';
-import { formatTranslation } from '../translation/translate.js';
 import type { servingOptions } from './options.js';
 import { Refusal } from './refusal.js';
 
@@ -36,6 +36,8 @@ export class TranslationService {
   /** Once it is set, the protocols refuse new requests. */
   isStopping = false;
   private placesTaken = 0;
+  /** Lines are numbered through all requests, so that with output-sampling each gets a new sample. */
+  private linesGiven = 0;
   /** Whether the workers have failed at the latest request that reached them. */
   private isFailing = false;
   private hasBeenFull = false;
@@ -98,7 +100,7 @@ export class TranslationService {
       const all = texts.flatMap(({ lines }) => lines);
       const characters = sum(all.map(({ length }) => length));
       takePlaces(Math.max(all.length, Math.floor(characters / CHARACTERS_IN_A_PLACE)));
-      const inputs = texts.flatMap(({ name, lines }) => givenLines(lines, name));
+      const inputs = texts.flatMap(({ name, lines }) => givenLines(lines, name)).map((input) => ({ ...input, line: this.linesGiven++ }));
       const lines = (await this.translator.encode(inputs, signal)).map(orRefuse<EncodedLine>);
       takePlaces(sum(lines.map(({ sentences }) => sentences?.length ?? 1)));
       const results = await this.translator.search(lines, wanted, signal);
