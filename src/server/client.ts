@@ -18,6 +18,7 @@ export class Client {
   private readonly turns = new Turns();
   /** Of the replies that are ready and wait for their turn. */
   private unsentBytes = 0;
+  private repliesOwed = 0;
 
   constructor(
     private readonly socket: Duplex,
@@ -31,6 +32,11 @@ export class Client {
     return this.leaving.signal;
   }
 
+  /** While a reply is being sent, whether another is to follow it. */
+  get awaitsMore(): boolean {
+    return this.repliesOwed > 0;
+  }
+
   /** Drops the client's work. */
   leave(): void {
     this.leaving.abort();
@@ -38,6 +44,7 @@ export class Client {
 
   /** Sends a reply after all that were promised before it. `coming` must not reject. */
   reply(coming: Reply | Promise<Reply>): void {
+    this.repliesOwed++;
     const ready = Promise.resolve(coming).then((reply) => {
       if (this.unsentBytes > LIMITS.unreadReplyBytes) this.disconnect();
       this.unsentBytes += reply.bytes + REPLY_OVERHEAD_BYTES;
@@ -45,6 +52,7 @@ export class Client {
     });
     void this.turns.take(async () => {
       const reply = await ready;
+      this.repliesOwed--;
       this.unsentBytes -= reply.bytes + REPLY_OVERHEAD_BYTES;
       if (this.left.aborted) return;
       const timer = this.deadline();

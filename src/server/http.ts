@@ -79,11 +79,11 @@ export class HttpEndpoint {
   serve(client: Client, response: ServerResponse, awaitsContinue: boolean): void {
     client.reply(
       this.answer(client, response, awaitsContinue).then(
-        (answer) => this.replyWith(response, 200, answer),
+        (answer) => this.replyWith(client, response, 200, answer),
         (error: unknown) => {
           const { status, message } = Refusal.from(error);
           if (status === 503) response.setHeader('Retry-After', 1);
-          return this.replyWith(response, status, { error: message });
+          return this.replyWith(client, response, status, { error: message });
         },
       ),
     );
@@ -119,7 +119,12 @@ export class HttpEndpoint {
     return { translations: await this.service.translateTexts(texts, client.left) };
   }
 
-  private replyWith(response: ServerResponse, status: number, answer: object): Reply {
+  private replyWith(
+    client: Client,
+    response: ServerResponse,
+    status: number,
+    answer: object,
+  ): Reply {
     const body = `${JSON.stringify(answer)}\n`;
     const bytes = Buffer.byteLength(body);
     const headers = {
@@ -128,6 +133,11 @@ export class HttpEndpoint {
       'X-Content-Type-Options': 'nosniff',
       ...this.access.corsHeaders(response.req.headers),
     };
-    return { bytes, send: (done) => response.writeHead(status, headers).end(body, done) };
+    const send = (done: () => void): void => {
+      // Otherwise the client would send its next request into a connection that is about to close.
+      if (this.service.isStopping && !client.awaitsMore) response.setHeader('Connection', 'close');
+      response.writeHead(status, headers).end(body, done);
+    };
+    return { bytes, send };
   }
 }

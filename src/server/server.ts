@@ -75,7 +75,9 @@ export class TranslationServer {
       .on('checkContinue', (request: IncomingMessage, response: ServerResponse) =>
         http.serve(clientOf(request), response, true),
       )
-      .on('upgrade', (request, _, head) => this.webSockets.accept(clientOf(request), request, head));
+      .on('upgrade', (request, _, head) =>
+        this.webSockets.accept(clientOf(request), request, head),
+      );
   }
 
   /** Returns its URL. */
@@ -87,7 +89,9 @@ export class TranslationServer {
       const advice = LISTENING_ADVICE[(error as NodeJS.ErrnoException).code ?? ''];
       throw inContext(`Cannot listen on ${host}, port ${port}`, advice ?? error);
     }
-    this.server.on('error', (error) => this.logger.warn(`A connection failed: ${messageOf(error)}`));
+    this.server.on('error', (error) =>
+      this.logger.warn(`A connection failed: ${messageOf(error)}`),
+    );
     const bound = this.server.address() as AddressInfo;
     return `http://${bound.family === 'IPv6' ? `[${bound.address}]` : bound.address}:${bound.port}`;
   }

@@ -4,8 +4,9 @@ import { messageOf } from '../common/errors.js';
 import { sum, withCommas } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
 import { formatTranslation } from '../translation/format.js';
-import { givenLines } from '../translation/given-lines.js';
+import { CHARACTERS_AT_ONCE, givenLines } from '../translation/given-lines.js';
 import type { EncodedLine } from '../translation/line-by-line.js';
+import { splitSentences } from '../translation/sentences/split.js';
 import type { TextTranslator } from '../translation/text-translator.js';
 import { type Translation, type Wanted, wantedBy } from '../translation/translate-lines.js';
 import type { servingOptions } from './options.js';
@@ -19,6 +20,16 @@ const LINE_BREAK = /\r\n|[\n\r\v\f\u0085\u2028\u2029]/g;
 function linesOfMessage(message: string): string[] {
   const ending = message.includes('\n') ? '\n' : '\r';
   return (message.endsWith(ending) ? message.slice(0, -1) : message).split(ending);
+}
+
+/** Growing lower bounds on the sentences of a long text, so that one with far too many is refused before it is encoded. */
+function* sentencesAtLeast(text: string): Generator<number> {
+  let count = 0;
+  for (let end = CHARACTERS_AT_ONCE; end < text.length; end += CHARACTERS_AT_ONCE) {
+    // The first and the last may be parts of sentences.
+    count += splitSentences(text.slice(end - CHARACTERS_AT_ONCE, end)).length - 2;
+    yield count;
+  }
 }
 
 function orRefuse<T>(result: T | Error): T {
@@ -98,9 +109,13 @@ export class TranslationService {
     };
     try {
       const all = texts.flatMap(({ lines }) => lines);
-      const characters = sum(all.map(({ length }) => length));
-      takePlaces(Math.max(all.length, Math.floor(characters / CHARACTERS_IN_A_PLACE)));
-      const inputs = texts.flatMap(({ name, lines }) => givenLines(lines, name)).map((input) => ({ ...input, line: this.linesGiven++ }));
+      const whole = all.join('\n');
+      takePlaces(Math.max(all.length, Math.floor(whole.length / CHARACTERS_IN_A_PLACE)));
+      if (this.options['split-sentences'])
+        for (const count of sentencesAtLeast(whole)) takePlaces(count);
+      const inputs = texts
+        .flatMap(({ name, lines }) => givenLines(lines, name))
+        .map((input) => ({ ...input, line: this.linesGiven++ }));
       const lines = (await this.translator.encode(inputs, signal)).map(orRefuse<EncodedLine>);
       takePlaces(sum(lines.map(({ sentences }) => sentences?.length ?? 1)));
       const results = await this.translator.search(lines, wanted, signal);
@@ -128,7 +143,8 @@ export class TranslationService {
         `The request counts as more sentences than max-queue, ${withCommas(most)}. Send the text in parts`,
       );
     }
-    if (!this.hasBeenFull) this.logger.warn('Requests are being refused: the queue is at max-queue');
+    if (!this.hasBeenFull)
+      this.logger.warn('Requests are being refused: the queue is at max-queue');
     this.hasBeenFull = true;
     throw new Refusal(
       'busy',

@@ -28,7 +28,7 @@ async function setUp(given = {}) {
     encode: (text) => text.split(' ').map(() => known.push(text) - 1),
     decode: ([id]) => (known[id] === 'big' ? 'B'.repeat(2 ** 20) : known[id].toUpperCase()),
   };
-  const state = { batches: [], log: [], isBroken: false };
+  const state = { known, batches: [], log: [], isBroken: false };
   const released = new Promise((resolve) => (state.release = resolve));
   async function answer({ source }) {
     if (state.isBroken) throw new Error('out of cheese');
@@ -45,7 +45,10 @@ async function setUp(given = {}) {
     options,
     withWorkers: (work) => work(Array(options['cpu-threads'] || 1).fill(ask)),
   };
-  const logger = pino({ level: 'trace' }, { write: (line) => state.log.push(JSON.parse(line).msg) });
+  const logger = pino(
+    { level: 'trace' },
+    { write: (line) => state.log.push(JSON.parse(line).msg) },
+  );
   const service = new TranslationService(new TextTranslator(model, [1], logger), options, logger);
   const server = new TranslationServer(service, options, logger);
   const url = new URL(await server.listen());
@@ -208,6 +211,15 @@ test('a full queue refuses while the workers are busy, and then serves again', a
   await queued(0);
 });
 
+test('a long text is refused for its sentences before it is encoded, and only past the limit', async () => {
+  const { port, known } = await setUp({ 'max-queue': 2000 });
+  const text = (sentences) => `${'G'.repeat(30)}! `.repeat(sentences);
+  expect(await post(port, [text(4000)])).toMatchObject(refusal(413, /max-queue/));
+  expect(known).toEqual([]);
+  expect((await post(port, [text(2001)])).status).toBe(413);
+  expect((await post(port, [text(2000)])).body.translations).toEqual([text(2000).trim()]);
+});
+
 test('a connection past max-connections is closed', async () => {
   const { port } = await setUp({ 'max-connections': 1 });
   const { ask } = await webSocket(port);
@@ -286,5 +298,5 @@ test('stopping answers the requests that have begun, and takes no more', async (
   expect((await posted).body).toEqual({ translations: ['WAIT'] });
   expect((await busy.closed)[0]).toBe(1001);
   expect(busy.replies).toEqual(['WAIT 0\n', 'WAIT 1\n', 'WAIT 2\n']);
-  expect(uploading.received).toContain('{"translations":["LATE"]}');
+  expect(uploading.received).toMatch(/Connection: close.*\{"translations":\["LATE"\]\}/s);
 });
