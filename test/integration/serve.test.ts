@@ -159,6 +159,5 @@ test('its memory is flat over 100,000 requests', { tags: ['long'] }, async () =>
   console.table(megabytes);
   // The first round warms it up. A leak of 20 bytes a request would show in the heap.
   expect(megabytes.at(-1).heap - megabytes[0].heap).toBeLessThan(2);
-  // Each thread's young generation takes a while to reach its full size.
-  expect(megabytes.at(-1).resident).toBeLessThan(megabytes[4].resident * 1.1);
+  expect(megabytes.at(-1).resident).toBeLessThan(megabytes[0].resident * 1.1);
 });
