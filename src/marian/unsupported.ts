@@ -116,7 +116,7 @@ export const unsupportedInTranslation: UnsupportedOptions = {
   ...inScoringAndTranslation,
   ...ignored('scores are always computed', { 'skip-cost': false }),
   ...ignored('speed is logged once, at the end', { 'stat-freq': 0 }),
-  ...refused('search uses the whole vocabulary. Leave it out', { shortlist: [], 'output-approx-knn': [] }),
+  ...refused('use a lexical shortlist, which graphgroup shortlist makes', { 'output-approx-knn': [] }),
   ...refused('decrypt the model first', { 'encryption-key-path': '' }),
 };
 

@@ -8,6 +8,7 @@ import { COST_TYPES } from '../models/cost.js';
 import { fittingOptions } from '../models/options.js';
 import { hasPrenormHistory } from '../models/transformer/architecture.js';
 import { type Architecture, architectureOptions } from '../models/transformer/options.js';
+import { shortlistOptions } from '../shortlist/options.js';
 import { fromDecoderConfig } from './decoder-config.js';
 import { samplingOptions } from './sampling.js';
 
@@ -140,6 +141,7 @@ export const ownTranslationOptions = {
     false,
     'Begin each translation with a given prefix: the line of a second input file, or what follows a tab in standard input or with tsv',
   ),
+  ...shortlistOptions,
   ...prenormOptions,
   ...batchingOptions,
   ...loadingOptions,
