@@ -1,5 +1,13 @@
 import { filterKeys } from '../common/records.js';
-import { count, list, real, text, type Values } from '../config/option.js';
+import {
+  count,
+  list,
+  type Option,
+  parseBoolean,
+  real,
+  text,
+  type Values,
+} from '../config/option.js';
 import { unsupportedInServing } from '../marian/unsupported.js';
 import { architectureOptions } from '../models/transformer/options.js';
 import { ownTranslationOptions } from '../translation/options.js';
@@ -54,17 +62,23 @@ export const serverOptions = {
 
 export type ServerOptions = Values<typeof serverOptions>;
 
+const splitting: Option<boolean | 'auto'> = {
+  parse: (value) => (value === 'auto' ? value : parseBoolean(value)),
+  expected: 'true, false or auto',
+  default: 'auto',
+  implicit: true,
+  form: 'value',
+  own: true,
+  help: 'Translate each sentence of a line by itself, and join the translations: true, false or auto. auto is true for raw text and a SentencePiece model, unless n-best is on',
+};
+
 /** All of translate's, but for those on its input file. */
 export const servedOptions = {
-  ...filterKeys<(typeof ownTranslationOptions)[keyof typeof ownTranslationOptions]>(
+  ...(filterKeys<Option<unknown>>(
     ownTranslationOptions,
     (name) => !Object.hasOwn(unsupportedInServing, name),
-  ),
-  'split-sentences': {
-    ...ownTranslationOptions['split-sentences'],
-    default: true,
-    help: 'Translate each sentence of a line by itself, and join the translations. Unless given, it is off with n-best, and with a model that does not read raw text',
-  },
-} as typeof ownTranslationOptions;
+  ) as Omit<typeof ownTranslationOptions, 'input' | 'tsv' | 'input-types' | 'force-decode'>),
+  'split-sentences': splitting,
+};
 
 export const servingOptions = { ...serverOptions, ...servedOptions, ...architectureOptions };

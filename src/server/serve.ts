@@ -21,11 +21,11 @@ export async function serve(
   logger: Logger,
   stopping: AbortSignal,
 ): Promise<void> {
-  const askedToSplit = given['split-sentences'];
+  const splitting = own['split-sentences'];
   const values = {
     ...defaultsOf(translationOptions),
     ...own,
-    'split-sentences': askedToSplit ?? false,
+    'split-sentences': splitting === true,
   };
   const weights = weightsOf(values);
   requireOneBest(values, wantedBy(values));
@@ -34,7 +34,7 @@ export async function serve(
     const model = await pool.load(values.models, given);
     requireTranslationModel(model);
     for (const note of idleInTranslation(model.options, model)) logger.info(note);
-    const splits = askedToSplit ?? (canSplitSentences(model) && !values['n-best']);
+    const splits = splitting === 'auto' ? canSplitSentences(model) && !values['n-best'] : splitting;
     const options = { ...model.options, 'split-sentences': splits };
     const translator = new TextTranslator({ ...model, options }, weights, logger);
     translator.queue.waitsForCallers = true;

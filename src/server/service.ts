@@ -6,10 +6,11 @@ import type { Values } from '../config/option.js';
 import { formatTranslation } from '../translation/format.js';
 import { CHARACTERS_AT_ONCE, givenLines } from '../translation/given-lines.js';
 import type { EncodedLine } from '../translation/line-by-line.js';
+import type { translationOptions } from '../translation/options.js';
 import { splitSentences } from '../translation/sentences/split.js';
 import type { TextTranslator } from '../translation/text-translator.js';
 import { type Translation, type Wanted, wantedBy } from '../translation/translate-lines.js';
-import type { servingOptions } from './options.js';
+import type { ServerOptions } from './options.js';
 import { Refusal } from './refusal.js';
 
 /** A request takes a place in the queue for so many characters at least, so that places bound its memory. */
@@ -55,7 +56,7 @@ export class TranslationService {
 
   constructor(
     private readonly translator: TextTranslator,
-    private readonly options: Values<typeof servingOptions>,
+    private readonly options: Values<typeof translationOptions> & ServerOptions,
     private readonly logger: Logger,
   ) {}
 

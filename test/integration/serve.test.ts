@@ -116,6 +116,7 @@ test('a taken port and options that it cannot serve are clear errors', async () 
     ['--allow-origin example.com', /"allow-origin" must be .*a scheme and a host/],
     ['--allow-host example.com:80', /"allow-host" must be .*no port/],
     ['--force-decode', /"force-decode" is not supported: a request has only source text/],
+    ['--split-sentences', /needs raw text and a SentencePiece model/],
     ['--n-best --split-sentences', /cannot be combined/],
   ])
     await expectRefusal(folder, `serve ${WORDS} ${flags}`, cause);

@@ -20,7 +20,11 @@ const until = (read) => expect.poll(read, { interval: 5, timeout: 20_000 });
 
 /** A batch with a line that begins with "wait" is held until `release`. The translation of "big" has 1 MiB. */
 async function setUp(given = {}) {
-  const { values: options } = resolveOptions(servingOptions, { port: 0, ...given });
+  const { values: options } = resolveOptions(servingOptions, {
+    port: 0,
+    'split-sentences': true,
+    ...given,
+  });
   const known = [];
   const vocabulary = {
     isRaw: true,
