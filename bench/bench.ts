@@ -25,7 +25,9 @@ import { layersParts } from './layers.js';
 import { compareProducts } from './products.js';
 import { reportQuality } from './quality.js';
 import { compareRanks } from './ranks.js';
+import { compareServer } from './serve.js';
 import { compareWithSlowWorker } from './slow-worker.js';
+import { translateParts } from './translate.js';
 
 /** Target words in a batch: those of one GPU in common recipes. */
 const GPU_WORDS = 8192;
@@ -131,9 +133,11 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
     convergence: reportConvergence,
     corpus: reportLargeCorpora,
     ...layersParts,
+    ...translateParts,
     quality: reportQuality,
     slow: compareWithSlowWorker,
     ranks: compareRanks,
+    serve: compareServer,
   }),
 );
 const wanted =

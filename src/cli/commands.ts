@@ -1,5 +1,6 @@
 // The commands. The help loads this file too, so each command imports its code only when it runs.
 import type { Logger } from 'pino';
+import { shortlistMakingOptions } from '../alignment/options.js';
 import { filesNamedBy, STANDARD_INPUT, STANDARD_OUTPUT } from '../config/named-files.js';
 import type { Declarations } from '../config/option.js';
 import type { Raw, Resolved } from '../config/resolve.js';
@@ -11,6 +12,7 @@ import { requireWritable } from '../io/files.js';
 import * as marian from '../marian/unsupported.js';
 import { averagingOptions } from '../models/options.js';
 import { architectureOptions } from '../models/transformer/options.js';
+import { servedOptions, serverOptions, servingOptions } from '../server/options.js';
 import { trainingSections } from '../training/options/all.js';
 import {
   ownScoringOptions,
@@ -30,6 +32,7 @@ import {
 } from './options.js';
 import { writeLines, writeText } from './output.js';
 import type { TrainDeclarations } from './train.js';
+import type { TranslateDeclarations } from './translate.js';
 
 export interface Command<D extends Declarations = Declarations> {
   summary: string;
@@ -88,7 +91,7 @@ function usingSections(own: Declarations): Command['sections'] {
   };
 }
 
-const translate: Command<typeof translationOptions & typeof outputOptions> = {
+const translate: Command<TranslateDeclarations> = {
   summary: 'Translate text, one line for each line',
   usage: '-c model.npz.decoder.yml [options] < input',
   sections: usingSections(ownTranslationOptions),
@@ -97,10 +100,19 @@ const translate: Command<typeof translationOptions & typeof outputOptions> = {
     ...filesWithOutput(translationOptions, options, 'text'),
     ...(await partsOf(options.values.models)),
   ],
-  async run(options, logger) {
-    const translation = await import('../translation/translate.js');
-    await writeLines(translation.translate(options, logger), options.values.output);
-  },
+  run: async (options, logger) => (await import('./translate.js')).runTranslation(options, logger),
+};
+
+const serve: Command<typeof servingOptions> = {
+  summary: 'Translate for clients, by HTTP and WebSocket',
+  usage: '-c model.npz.decoder.yml --port 8080 [options]',
+  sections: { Server: serverOptions, ...usingSections(servedOptions), Options: servedOptions },
+  unsupported: { ...marian.unsupportedInTranslation, ...marian.unsupportedInServing },
+  files: async ({ values, configs }) => [
+    ...filesNamedBy(servingOptions, { ...values, config: configs }, {}),
+    ...(await partsOf(values.models)),
+  ],
+  run: async (options, logger) => (await import('./serve.js')).runServer(options, logger),
 };
 
 const score: Command<typeof scoringOptions & typeof outputOptions> = {
@@ -147,6 +159,29 @@ const exportCommand: Command<typeof exportOptions> = {
   ],
   run: async (options, logger) =>
     (await import('../export/export.js')).exportModel(options, logger),
+};
+
+const shortlist: Command<typeof shortlistMakingOptions> = {
+  summary: 'Make a lexical shortlist, or word alignments, from a parallel corpus',
+  usage: '-m MODEL -t SOURCE TARGET -o lex.s2t.gz [--alignments FILE]',
+  sections: {
+    Options: shortlistMakingOptions,
+    'Command line': { ...loggingOptions, ...dumpOptions },
+  },
+  files: async ({ values, configs }) => [
+    ...filesNamedBy(
+      shortlistMakingOptions,
+      { ...values, config: configs },
+      {
+        output: { access: 'write', contents: 'shortlist' },
+        alignments: { access: 'write', contents: 'text' },
+        tempdir: 'none',
+      },
+    ),
+    ...(await partsOf(values.models)),
+    ...(values['train-sets'].length === 0 ? [STANDARD_INPUT] : []),
+  ],
+  run: async (options, logger) => (await import('./shortlist.js')).runShortlist(options, logger),
 };
 
 const vocab: Command<typeof vocabOptions> = {
@@ -200,9 +235,11 @@ export const commands = new Map<string, Command>(
   Object.entries({
     train,
     translate,
+    serve,
     score,
     evaluate,
     export: exportCommand,
+    shortlist,
     vocab,
     average,
     report,

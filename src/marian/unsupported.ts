@@ -107,18 +107,26 @@ export const unsupportedInScoring: UnsupportedOptions = {
   ...ignored('the model is always read', { 'no-reload': false, 'model-mmap': false }),
   ...ignored('it tunes integer products', { optimize: false, 'quantize-range': 0 }),
   ...ignored('only training reads it', { 'transformer-depth-scaling': false, 'pretrained-model': '' }),
-  ...refused('there are no integer or packed products. Leave it out', { 'gemm-type,g': 'float32' }),
 };
+
+const { seed: _seed, ...inScoringAndTranslation } = unsupportedInScoring;
 
 // prettier-ignore
 export const unsupportedInTranslation: UnsupportedOptions = {
-  ...unsupportedInScoring,
+  ...inScoringAndTranslation,
   ...ignored('scores are always computed', { 'skip-cost': false }),
   ...ignored('speed is logged once, at the end', { 'stat-freq': 0 }),
-  ...refused('search uses the whole vocabulary. Leave it out', { shortlist: [], 'output-approx-knn': [] }),
-  ...refused('search does not sample. Use n-best for variety', { 'output-sampling': [] }),
-  ...refused('use graphgroup score for a given target', { 'force-decode': false }),
+  ...refused('use a lexical shortlist, which graphgroup shortlist makes', { 'output-approx-knn': [] }),
   ...refused('decrypt the model first', { 'encryption-key-path': '' }),
+};
+
+/** The options of translate that the server does not have. */
+// prettier-ignore
+export const unsupportedInServing: UnsupportedOptions = {
+  ...ignored('the server answers requests', { 'input,i': ['stdin'], 'output,o': 'stdout' }),
+  ...refused('a request has only source text. Use graphgroup translate', {
+    tsv: false, 'input-types': [], 'force-decode': false,
+  }),
 };
 
 /** What only the command line acts on. A config that the API is given may have them too. */

@@ -8,7 +8,10 @@ import { unsupportedInScoring, unsupportedInTranslation } from '../marian/unsupp
 const FOR_TRANSLATING = [
   ...Object.keys(unsupportedInTranslation).filter((name) => !(name in unsupportedInScoring)),
   'weights',
+  'shortlist',
   'n-best',
+  'output-sampling',
+  'force-decode',
   'allow-special',
   'no-spm-decode',
   'prenorm-search',

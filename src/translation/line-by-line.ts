@@ -16,6 +16,17 @@ export type LengthLimit = Pick<Values<typeof lineOptions>, 'max-length' | 'max-l
 export interface EncodedLine extends Example {
   /** The file and line, for messages. */
   location: string;
+  /** Its place in its line, from 0, if the line was split. Sampling gives each place its own noise. */
+  sentence?: number;
+  /** The target as it was given, if there is one and it was not cut. */
+  targetText?: string;
+  /** If the line was split into several. Its ids are then theirs, one after another. */
+  sentences?: Sentence[];
+}
+
+export interface Sentence extends EncodedLine {
+  /** How many follow it. Only a program's string can have any. */
+  lineFeeds: number;
 }
 
 /** Stands for the score of a line that has none. Python and awk read it as no number. */
@@ -42,7 +53,12 @@ export function encodeWithin(
     logger.warn(`${excess}, so the sentence is cut to that length`);
   }
   const example = crop({ line, sides }, maxLength, architecture['right-left']);
-  return { ...example, location: locations.at(-1)! };
+  const isTargetWhole = sides.length > 1 && sides[1].length <= maxLength;
+  return {
+    ...example,
+    location: locations.at(-1)!,
+    ...(isTargetWhole && { targetText: texts[1] }),
+  };
 }
 
 export function usableOf<T>(results: (T | Error)[]): T[] {
@@ -55,12 +71,14 @@ export async function* encodeInput(
   model: ModelInUse,
   options: LengthLimit & { vocabs: string[]; 'mini-batch': number; 'maxi-batch': number },
   logger: Logger,
+  encode = async (inputs: InputLine[]): Promise<(EncodedLine | Error)[]> =>
+    inputs.map((input) => encodeWithin(input, model, options, logger)),
 ): AsyncGenerator<{ inputs: InputLine[]; lines: (EncodedLine | Error)[] }> {
   const unknown = new UnknownWords(model.vocabularies, options.vocabs);
   const { languageTags: tags = [] } = model.vocabularies[0];
   let wantsTags = tags.length > 1;
   for await (const inputs of regroup(groups, options['mini-batch'] * options['maxi-batch'])) {
-    const lines = inputs.map((input) => encodeWithin(input, model, options, logger));
+    const lines = await encode(inputs);
     unknown.count(usableOf(lines));
     const untagged =
       wantsTags &&
@@ -100,10 +118,18 @@ export async function answerUsable<Answer>(
 /** Logs the lines that cannot be used as they come, so that one bad line does not end a job. */
 export class UnusableLines {
   count = 0;
-  private lines = 0;
-  private first?: Error;
+  lines = 0;
+  /** The message for the first. */
+  first?: string;
 
   constructor(private readonly logger: Logger) {}
+
+  /** Goes on from the counts of an earlier run. */
+  restore(lines: number, count: number, first?: string): void {
+    this.lines = lines;
+    this.count = count;
+    this.first = first;
+  }
 
   /** Takes the result for each line of a group. */
   record(results: unknown[]): void {
@@ -111,7 +137,7 @@ export class UnusableLines {
     for (const result of results) {
       if (!(result instanceof Error)) continue;
       this.logger.warn(result.message);
-      this.first ??= result;
+      this.first ??= result.message;
       this.count++;
     }
   }
@@ -121,7 +147,7 @@ export class UnusableLines {
     if (!this.first) return;
     throw new Error(
       `${withCommas(this.count)} of ${withCommas(this.lines)} lines could not be used, ` +
-        `${consequence}. The first is ${this.first.message}`,
+        `${consequence}. The first is ${this.first}`,
     );
   }
 }
