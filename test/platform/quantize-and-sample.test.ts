@@ -1,6 +1,6 @@
 // quantize-bits on ranks and GPUs, and the search's options on a GPU.
 import { needGpus } from '../support/gpus.js';
-import { expect, test } from 'vitest';
+import { test } from 'vitest';
 import { costLines, expectRefusal, graphgroup } from '../support/cli.js';
 import { expectSameLines } from '../support/compare.js';
 import { linesOf } from '../support/files.js';
