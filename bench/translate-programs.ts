@@ -1,6 +1,7 @@
 // Runs graphgroup and CTranslate2 on a translation task, on two cores, and reads their times.
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
+import { splitWords } from '#dist/data/vocabulary.js';
 import { countWords, linesOf, runPython, type Size, type Task } from './translate-task.js';
 
 export interface Run {
@@ -15,12 +16,12 @@ export interface Run {
 export type Program = (beam: number) => Run;
 
 /** Sentences in a batch: CTranslate2's fastest on the validation text. */
-const PEER_BATCH: Record<Size, number> = { tiny: 32, base: 64 };
+const PEER_BATCH: Record<Size, number> = { tiny: 128, base: 64 };
 /**
  * graphgroup ends a translation at three times its source's length, and CTranslate2 has only one
- * limit for all. This is three times the mean length, so a line that loops costs both about the same.
+ * limit for all. With this one, both write about as many words in the lines that loop.
  */
-const PEER_MAX_LENGTH = 48;
+const PEER_MAX_LENGTH = 64;
 
 function timed(
   [program, ...args]: string[],
@@ -62,10 +63,13 @@ export function peerProgram(task: Task, precision: 'float32' | 'int8', source: s
     [join(source, 'build/cli/ct2-translator'), '--model', model],
     // With a type named, it fails where it would otherwise fall back to float32.
     ['--compute_type', precision, '--src', task.input, '--out', output],
-    '--inter_threads 2 --intra_threads 1 --length_penalty 0 --log_throughput'.split(' '),
+    '--inter_threads 2 --intra_threads 1 --log_throughput'.split(' '),
+    // As graphgroup searches by default.
+    '--length_penalty 0 --disable_unk'.split(' '),
     // It sorts the lines that it has read by length, so it reads them all.
     ['--batch_size', `${PEER_BATCH[task.size]}`, '--read_batch_size', `${task.sourceWords}`],
     ['--max_decoding_length', `${PEER_MAX_LENGTH}`],
+    splitWords(process.env.CTRANSLATE2_FLAGS ?? ''),
   ].flat();
   // Its last line is the number of words that it wrote in a second.
   return (beam) =>
