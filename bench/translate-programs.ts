@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { splitWords } from '#dist/data/vocabulary.js';
-import { countWords, linesOf, runPython, type Size, type Task } from './translate-task.js';
+import { countWords, linesOf, runPython, type Task } from './translate-task.js';
 
 export interface Run {
   /** The translations, as pieces. */
@@ -16,7 +16,7 @@ export interface Run {
 export type Program = (beam: number) => Run;
 
 /** Sentences in a batch: CTranslate2's fastest on the validation text. */
-const PEER_BATCH: Record<Size, number> = { tiny: 128, base: 64 };
+const PEER_BATCH = 128;
 /**
  * graphgroup ends a translation at three times its source's length, and CTranslate2 has only one
  * limit for all. With this one, both write about as many words in the lines that loop.
@@ -67,7 +67,7 @@ export function peerProgram(task: Task, precision: 'float32' | 'int8', source: s
     // As graphgroup searches by default.
     '--length_penalty 0 --disable_unk'.split(' '),
     // It sorts the lines that it has read by length, so it reads them all.
-    ['--batch_size', `${PEER_BATCH[task.size]}`, '--read_batch_size', `${task.sourceWords}`],
+    ['--batch_size', `${PEER_BATCH}`, '--read_batch_size', `${task.sourceWords}`],
     ['--max_decoding_length', `${PEER_MAX_LENGTH}`],
     splitWords(process.env.CTRANSLATE2_FLAGS ?? ''),
   ].flat();
