@@ -10,6 +10,8 @@ const FOR_TRANSLATING = [
   'weights',
   'shortlist',
   'n-best',
+  'output-sampling',
+  'force-decode',
   'allow-special',
   'no-spm-decode',
   'prenorm-search',
