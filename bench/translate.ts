@@ -46,7 +46,8 @@ function chosenSetups(): Setup[] {
   return all.filter((setup) => named.includes(setup));
 }
 
-const rounded = (value: number): number => Number(value.toFixed(2));
+// Adding 0 keeps -0 out of the table.
+const rounded = (value: number): number => Number(value.toFixed(2)) + 0;
 
 function printRuns(title: string, runs: Runs, task: Task): void {
   const exact = runs.get('float32')?.[0].lines;

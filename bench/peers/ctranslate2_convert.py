@@ -1,6 +1,6 @@
 """Converts a model with CTranslate2's own Marian converter, which must be on PYTHONPATH.
 
-    ctranslate2_convert.py MODEL.npz VOCAB.spm float32|int8 FOLDER
+ctranslate2_convert.py MODEL.npz VOCAB.spm float32|int8 FOLDER
 """
 
 import json
