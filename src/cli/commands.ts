@@ -12,6 +12,7 @@ import { requireWritable } from '../io/files.js';
 import * as marian from '../marian/unsupported.js';
 import { averagingOptions } from '../models/options.js';
 import { architectureOptions } from '../models/transformer/options.js';
+import { servedOptions, serverOptions, servingOptions } from '../server/options.js';
 import { trainingSections } from '../training/options/all.js';
 import {
   ownScoringOptions,
@@ -31,6 +32,7 @@ import {
 } from './options.js';
 import { writeLines, writeText } from './output.js';
 import type { TrainDeclarations } from './train.js';
+import type { TranslateDeclarations } from './translate.js';
 
 export interface Command<D extends Declarations = Declarations> {
   summary: string;
@@ -89,7 +91,7 @@ function usingSections(own: Declarations): Command['sections'] {
   };
 }
 
-const translate: Command<typeof translationOptions & typeof outputOptions> = {
+const translate: Command<TranslateDeclarations> = {
   summary: 'Translate text, one line for each line',
   usage: '-c model.npz.decoder.yml [options] < input',
   sections: usingSections(ownTranslationOptions),
@@ -98,10 +100,19 @@ const translate: Command<typeof translationOptions & typeof outputOptions> = {
     ...filesWithOutput(translationOptions, options, 'text'),
     ...(await partsOf(options.values.models)),
   ],
-  async run(options, logger) {
-    const translation = await import('../translation/translate.js');
-    await writeLines(translation.translate(options, logger), options.values.output);
-  },
+  run: async (options, logger) => (await import('./translate.js')).runTranslation(options, logger),
+};
+
+const serve: Command<typeof servingOptions> = {
+  summary: 'Translate for clients, by HTTP and WebSocket',
+  usage: '-c model.npz.decoder.yml --port 8080 [options]',
+  sections: { Server: serverOptions, ...usingSections(servedOptions), Options: servedOptions },
+  unsupported: { ...marian.unsupportedInTranslation, ...marian.unsupportedInServing },
+  files: async ({ values, configs }) => [
+    ...filesNamedBy(servingOptions, { ...values, config: configs }, {}),
+    ...(await partsOf(values.models)),
+  ],
+  run: async (options, logger) => (await import('./serve.js')).runServer(options, logger),
 };
 
 const score: Command<typeof scoringOptions & typeof outputOptions> = {
@@ -224,6 +235,7 @@ export const commands = new Map<string, Command>(
   Object.entries({
     train,
     translate,
+    serve,
     score,
     evaluate,
     export: exportCommand,
