@@ -2,7 +2,7 @@ import { Condition } from './condition.js';
 
 /**
  * `work` on each item, in order, with up to `most` items begun and not yet given out. A result does not
- * wait for the next item, as it would in a stream's `map`, and results come before the source's failure.
+ * wait for the next item, and the results come before a failure of the source.
  */
 export async function* mapAhead<Item, Result>(
   source: AsyncIterable<Item>,

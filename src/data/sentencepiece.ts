@@ -1,8 +1,9 @@
 // Vocabularies for raw text, which a SentencePiece model cuts into pieces.
 import { inContext } from '../common/errors.js';
 import { tableCoder } from './piece-table.js';
+import { pieceJoiner } from './subwords/join-pieces.js';
 import { loadSegmenter, type PieceCoder, type Segmenter } from './subwords/segmenter.js';
-import { PieceType } from './subwords/read-spm.js';
+import { PieceType, readNormalization } from './subwords/read-spm.js';
 import type { StoredVocabulary } from './stored-vocabulary.js';
 import { unigramSampler } from './subwords/unigram-sampler.js';
 import { END, idsOf, shortHash, type Vocabulary, wordVocabulary } from './vocabulary.js';
@@ -14,11 +15,12 @@ export interface PieceOptions {
   'no-spm-decode'?: boolean;
 }
 
-function ownCoder({ pieces, processor }: Segmenter): PieceCoder {
+function ownCoder(segmenter: Segmenter, model: Uint8Array): PieceCoder {
+  const { pieces, processor } = segmenter;
   return {
     pieces,
     cut: (line) => processor.encodeIds(line),
-    join: (ids) => processor.decodeIds(Int32Array.from(ids)),
+    join: pieceJoiner(segmenter, readNormalization(model)),
     special: [],
   };
 }
@@ -34,7 +36,7 @@ export async function pieceVocabulary(
     const segmenter = await loadSegmenter(stored.segmenter!);
     const { pieces, cut, join, special, ...checks } = stored.convention
       ? tableCoder(segmenter, stored, unknown)
-      : ownCoder(segmenter);
+      : ownCoder(segmenter, stored.segmenter!);
     if (!stored.convention && (tokens[end] !== END || pieces[unknown].type !== PieceType.unknown))
       throw new Error(`It is no SentencePiece model with ${END}`);
     const takesPieces = options['no-spm-encode'] ?? false;

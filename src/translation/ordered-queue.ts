@@ -13,6 +13,8 @@ import type { LineResult } from './translation-queue.js';
 
 /** A worker has its next batch at hand, and so does not wait while the main thread encodes and decodes. */
 export const BATCHES_PER_WORKER = 2;
+/** Each worker's batches in a round. The pool forgives failures by rounds, so a job must not be just one. */
+const ROUND_BATCHES = 200;
 
 type Model = Pick<LoadedModel<FindingOptions>, 'withWorkers' | 'vocabularies' | 'options'>;
 
@@ -94,13 +96,14 @@ export class OrderedQueue {
     this.isRunning = false;
   }
 
-  /** Keeps the workers supplied, until no batch is left or a worker fails. Lost batches start again. */
+  /** Keeps the workers supplied, for one round or until a worker fails. Lost batches start again. */
   private async feed(workers: Ask[]): Promise<void> {
     const { vocabularies, options } = this.model;
     for (const batch of this.batches) batch.isStarted = false;
     const loads = workers.map(() => 0);
     let hasFailed = false;
-    const isOver = (): boolean => hasFailed || this.batches.size === 0;
+    let left = ROUND_BATCHES * workers.length;
+    const isOver = (): boolean => hasFailed || left === 0 || this.batches.size === 0;
 
     const take = (worker: number): Batch | undefined => {
       // The last batches are left for whichever worker is free first.
@@ -113,6 +116,7 @@ export class OrderedQueue {
         if (batch.isStarted) continue;
         batch.isStarted = true;
         loads[worker]++;
+        left--;
         return batch;
       }
       return undefined;
@@ -125,7 +129,7 @@ export class OrderedQueue {
         this.changed.notify();
         try {
           const request = { ...batch.wanted, weights: this.weights };
-          const model = { ...this.model, ask, vocabularies };
+          const model = { ask, vocabularies };
           batch.resolve(await findTranslations(batch.lines, model, options, request));
           this.batches.delete(batch);
           this.onBatch(batch.lines);

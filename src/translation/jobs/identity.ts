@@ -1,7 +1,8 @@
 // All that a job's output depends on. Every option counts unless it is listed here, and so does every
 // file that an option names, so a new option cannot be forgotten.
 import { randomUUID } from 'node:crypto';
-import { createReadStream, type Stats, statSync } from 'node:fs';
+import { createReadStream, readdirSync, type Stats, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { VERSION } from '../../common/version.js';
 import type { Values } from '../../config/option.js';
@@ -32,6 +33,14 @@ function stampOf(path: string): string {
   return `${status?.ino} ${status?.size} ${status?.mtimeMs}`;
 }
 
+function filesIn(item: unknown): string[] {
+  if (typeof item !== 'string' || !statusOf(item)?.isDirectory()) return [];
+  const paths = readdirSync(item)
+    .toSorted()
+    .map((name) => join(item, name));
+  return paths.filter((path) => statusOf(path)?.isFile() && !path.endsWith('.lock'));
+}
+
 const partsOf = (models: string[]): string[] =>
   partsOfModels(models).map(({ path }) => String(path));
 
@@ -54,6 +63,8 @@ export class JobFiles {
     for (const [name, { isPath }] of Object.entries(translationOptions)) {
       if (WITHOUT_EFFECT.has(name)) continue;
       const items = [options[name as keyof Options]].flat();
+      // A model's folder counts by its parts, since it may hold much else.
+      if (isPath && name !== 'models' && name !== 'vocabs') items.push(...items.flatMap(filesIn));
       const described = await Promise.all(items.map((item) => this.describe(item, isPath)));
       identity[isPath ? `the file of "${name}"` : `the option "${name}"`] = described;
     }
@@ -74,7 +85,6 @@ export class JobFiles {
   private async describe(item: unknown, isPath = false): Promise<unknown> {
     const status = typeof item === 'string' ? statusOf(item) : undefined;
     if (!status) return item;
-    // A model's folder counts by its parts.
     if (status.isDirectory()) return isPath ? 'folder' : item;
     // What a pipe held cannot be checked, so it equals nothing.
     if (!status.isFile()) return randomUUID();

@@ -1,15 +1,13 @@
 // A job's output grows in OUTPUT.unfinished/, beside a record of how much of it is safely on the disk.
 // Only the whole output gets its name, by a rename. The caller sees to it that there is one writer.
 import { createReadStream, existsSync, statSync } from 'node:fs';
-import { chmod, type FileHandle, mkdir, open, readFile, rename, rm } from 'node:fs/promises';
+import { chmod, type FileHandle, mkdir, open, readFile, rename, rm, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { crc32, gzip } from 'node:zlib';
 import { inContext } from '../../common/errors.js';
 import { checksumOf, isSealed, requireUnbrokenSeal, sealed } from '../../io/checksum.js';
-import { replaceFile, syncFolder } from '../../io/files.js';
-
-export const unfinishedFolder = (output: string): string => `${output}.unfinished`;
+import { removeUnfinished, replaceFile, syncFolder } from '../../io/files.js';
 
 interface Progress<State> {
   /** Of the text that `state` accounts for. What follows that text is dropped. */
@@ -41,7 +39,7 @@ export class UnfinishedOutput<State> {
     private readonly path: string,
     private readonly isGzipped: boolean,
   ) {
-    this.folder = unfinishedFolder(path);
+    this.folder = `${path}.unfinished`;
     this.textPath = join(this.folder, 'text');
     this.progressPath = join(this.folder, 'progress');
   }
@@ -105,7 +103,10 @@ export class UnfinishedOutput<State> {
   }
 
   async remove(): Promise<void> {
-    await rm(this.folder, { recursive: true });
+    await removeUnfinished([this.progressPath]);
+    await rm(this.progressPath);
+    // It stays if a user has put something into it.
+    await rmdir(this.folder).catch(() => {});
   }
 
   async close(): Promise<void> {
