@@ -33,7 +33,7 @@ export class GroupProgress {
     this.groups = this.groups.filter(({ tokensLeft }) => tokensLeft > 0);
     this.words += tokens;
     this.lines += tokens * group.linesPerToken;
-    this.listener?.(this.lines, tokens);
+    this.listener?.(Math.round(this.lines), tokens);
   }
 }
 

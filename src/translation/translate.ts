@@ -48,7 +48,7 @@ interface Continuation {
   tally?: Tally;
   /** Into how many batches a small group is cut at least. */
   shares: number;
-  /** Hears of work as it is done. `lines` counts from the start of the input, and may have a fraction. */
+  /** Hears of work as it is done. `lines` counts from the start of the input. */
   onProgress(lines: number, newWords: number): void;
   signal: AbortSignal;
 }
