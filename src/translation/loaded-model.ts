@@ -16,11 +16,13 @@ import { devicesThatFit } from './host-memory.js';
 import type { Ask } from './inference.js';
 import { type loadingOptions, type prenormOptions, searchOptions } from './options.js';
 import { withSettledSeed } from './sampling.js';
+import { shortlisting, type ShortlistingOptions } from './shortlisting.js';
 import { type ReadModel, readTrainedModel } from './trained-model.js';
 
 type LoadingOptions = Values<typeof loadingOptions> &
   Architecture &
-  Partial<Values<typeof prenormOptions>>;
+  Partial<Values<typeof prenormOptions>> &
+  ShortlistingOptions;
 
 const ENSEMBLE_MODULE = new URL('ensemble.js', import.meta.url).href;
 
@@ -105,6 +107,7 @@ export class InferencePool<Options extends LoadingOptions> {
         `${paths[0]} and ${paths[other + 1]} have different vocabularies, so they are no ensemble`,
       );
 
+    const shortlist = await shortlisting(values, { path: paths[0], vocabularies }, logger);
     const members = loaded.map(({ options, weights }) => ({ options, weights }));
     const model = { module: ENSEMBLE_MODULE, options: members, parameters: [] };
     await pool.load((worker, i) =>
@@ -116,9 +119,10 @@ export class InferencePool<Options extends LoadingOptions> {
     return {
       architecture,
       vocabularies,
-      options: withSettledSeed({ ...values, ...own, vocabs }, logger),
-      ask: (queries) => withAdvice(() => pool.ask(queries)),
-      withWorkers: (work) => withAdvice(() => pool.withWorkers(work)),
+      options: withSettledSeed({ ...values, ...own, ...shortlist.options, vocabs }, logger),
+      ask: shortlist.restrict((queries) => withAdvice(() => pool.ask(queries))),
+      withWorkers: (work) =>
+        withAdvice(() => pool.withWorkers((asks: Ask[]) => work(asks.map(shortlist.restrict)))),
     };
   }
 
