@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { pieceJoiner } from '#dist/data/subwords/join-pieces.js';
 import { readNormalization } from '#dist/data/subwords/read-spm.js';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { joinTranslations } from '#dist/translation/sentences/join.js';
 import { hasLostSentences } from '#dist/translation/sentences/lost.js';
