@@ -27,6 +27,7 @@ import { reportQuality } from './quality.js';
 import { compareRanks } from './ranks.js';
 import { compareServer } from './serve.js';
 import { compareWithSlowWorker } from './slow-worker.js';
+import { compareStudent } from './student.js';
 import { translateParts } from './translate.js';
 
 /** Target words in a batch: those of one GPU in common recipes. */
@@ -138,6 +139,7 @@ const parts = new Map<string, (folder: string) => Promise<Table | void>>(
     slow: compareWithSlowWorker,
     ranks: compareRanks,
     serve: compareServer,
+    student: compareStudent,
   }),
 );
 const wanted =

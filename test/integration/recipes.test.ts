@@ -34,8 +34,10 @@ async function trainOneUpdate(folder, name, flags = '') {
   return log;
 }
 
-test('every recipe but the demo is run here', () => {
-  const files = readdirSync(new URL('../../configs', import.meta.url));
+test('every recipe but the demo and distillation is run here', () => {
+  const files = readdirSync(new URL('../../configs', import.meta.url)).filter(
+    (name) => name !== 'distill',
+  );
   expect(files.toSorted()).toEqual(['demo', ...RECIPES].map((name) => `${name}.yml`));
 });
 

@@ -58,7 +58,12 @@ class Planner<Pass extends Tokens> {
   protected stack(stack: Stack, attend: (x: Rows, layer: string, index: number) => Rows): void {
     const { options } = this;
     const embedded = this.embed(stack);
-    let x = this.process(options['transformer-postprocess-emb'], `${stack}_emb`, 'before', embedded);
+    let x = this.process(
+      options['transformer-postprocess-emb'],
+      `${stack}_emb`,
+      'before',
+      embedded,
+    );
     for (const [i, layer] of layerNames(options, stack).entries())
       x = this.feedForward(stack, `${layer}_ffn`, attend(x, layer, i));
     this.process(options['transformer-postprocess-top'], `${stack}_top`, 'after', x, embedded);
@@ -193,7 +198,16 @@ export class DecoderPlanner extends Planner<DecoderPass> {
         ? this.recur(`${layer}_rnn`, x, i)
         : this.attendToPast(`${layer}_self`, x, i);
       const attend: Attend<DecoderPass> = (q, y, { contexts, sourceSpans }) =>
-        addon.stepAttention(q, contexts[i].k, contexts[i].v, y, sourceSpans, undefined, width, heads);
+        addon.stepAttention(
+          q,
+          contexts[i].k,
+          contexts[i].v,
+          y,
+          sourceSpans,
+          undefined,
+          width,
+          heads,
+        );
       return this.attend(`${layer}_context`, own, () => ({ inputs: [], attend }));
     });
     return this.calls;

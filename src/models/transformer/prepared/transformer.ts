@@ -42,7 +42,9 @@ export class PreparedTransformer extends Transformer {
   constructor(options: TransformerOptions, stored: StoredWeights) {
     const { addon } = tf.backend() as HostBackend;
     const weights = mapValues(stored, ({ shape, data, matrix }) =>
-      matrix ? preparedTensor(new PreparedMatrix(addon, matrix), shape, data) : tensorOn(data, shape),
+      matrix
+        ? preparedTensor(new PreparedMatrix(addon, matrix), shape, data)
+        : tensorOn(data, shape),
     );
     super(options, weights);
     if (sideCount(options) === 1) return;
