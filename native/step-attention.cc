@@ -40,8 +40,27 @@ struct Attended {
   Index at(Index key) const { return (rows ? rows[first + key] : first + key) * width; }
 };
 
+// Draws the rows of the next sentence into the cache, a part at a time. Between two steps of a search they have left it.
+class NextRows {
+ public:
+  NextRows(const Attended& rows, Index parts) : rows_(rows), atOnce_((rows.count + parts - 1) / parts) {}
+
+  GG_INLINE void fetchPart() {
+    for (const Index end = std::min(rows_.count, done_ + atOnce_); done_ < end; done_++) {
+      for (Index at = rows_.at(done_), last = at + rows_.width; at < last; at += 16) {
+        __builtin_prefetch(rows_.k + at, 0, 2);
+        __builtin_prefetch(rows_.v + at, 0, 2);
+      }
+    }
+  }
+
+ private:
+  Attended rows_;
+  Index atOnce_, done_ = 0;
+};
+
 // scores[head, key], in rows of `stride`. Keys past the last repeat it.
-void scoreKeys(const float* query, const Attended& keys, Index depth, float* scores, Index stride, bool fetchesValues) {
+void scoreKeys(const float* query, const Attended& keys, Index depth, float* scores, Index stride, NextRows& next) {
   for (Index j = 0; j < keys.count; j += kLanes) {
     Index at[kLanes];
     for (int lane = 0; lane < kLanes; lane++) at[lane] = keys.at(std::min(j + lane, keys.count - 1));
@@ -53,9 +72,7 @@ void scoreKeys(const float* query, const Attended& keys, Index depth, float* sco
 #pragma GCC unroll 16
         for (int lane = 0; lane < kLanes; lane++) parts[lane] += part * lanes.load(keys.k + column + i + at[lane]);
       });
-      for (Index i = column; fetchesValues && i < column + depth; i += 16) {
-        for (int lane = 0; lane < kLanes; lane++) __builtin_prefetch(keys.v + i + at[lane], 0, 2);
-      }
+      next.fetchPart();
       store(out, sumsOf(parts));
     }
   }
@@ -97,13 +114,19 @@ void stepAttention(Floats q, Floats k, Floats v, Floats y, Ints spans, Ints keyR
   for (Index s = 0; s < sentences.size(); s++) {
     const Sentence sentence = sentences[s];
     const Attended keys{k.data, v.data, keyRows.data, sentence.firstKey, sentence.keys, width};
+    const Sentence following = s + 1 < sentences.size() ? sentences[s + 1] : Sentence{};
+    NextRows next({k.data, v.data, keyRows.data, following.firstKey, following.keys, width},
+                  sentence.queries * heads * (roundUp(keys.count, kLanes) / kLanes + 2));
     const Index stride = sentence.weightStride();
     float *scores = home.reserve(heads * (stride + 1)), *factors = scores + heads * stride;
     for (Index row = sentence.firstQuery; row < sentence.firstQuery + sentence.queries; row++) {
-      scoreKeys(q.data + row * width, keys, depth, scores, stride, row == sentence.firstQuery);
-      for (Index head = 0; head < heads; head++)
-        factors[head] = exponentiate(scores + head * stride, keys.count, scale);
+      scoreKeys(q.data + row * width, keys, depth, scores, stride, next);
       for (Index head = 0; head < heads; head++) {
+        next.fetchPart();
+        factors[head] = exponentiate(scores + head * stride, keys.count, scale);
+      }
+      for (Index head = 0; head < heads; head++) {
+        next.fetchPart();
         const float* terms = scores + head * stride;
         float* out = y.data + row * width;
         for (Index i = 0; i < wide; i += kWide)

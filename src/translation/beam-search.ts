@@ -110,10 +110,19 @@ export function beamSearch(
 }
 
 function stepOf(beams: Beam[]): DecoderStep {
-  const paths = beams.flatMap(({ open }) => open);
+  const rows = beams.reduce((total, { open }) => total + open.length, 0);
+  const words = new Int32Array(rows);
+  const parents = new Int32Array(rows);
+  let row = 0;
+  for (const { open } of beams) {
+    for (let i = 0; i < open.length; i++, row++) {
+      words[row] = open[i].word;
+      parents[row] = open[i].parent;
+    }
+  }
   return {
-    words: Int32Array.from(paths, ({ word }) => word),
-    parents: Int32Array.from(paths, ({ parent }) => parent),
+    words,
+    parents,
     sentences: beams.map(({ index, open }) => ({ index, rows: open.length })),
   };
 }
