@@ -8,6 +8,7 @@ import { transformerParameters } from '#dist/models/transformer/parameters.js';
 import { ThreadReplica } from '#dist/replicas/thread-replica.js';
 import { textModelSource } from '#dist/translation/inference.js';
 import { createModel } from '#dist/translation/text-model.js';
+import { ARCHITECTURES, SSRU } from '../support/architectures.js';
 import { fallbacks, instructionSets, onBackend, randomFloats } from '../support/backends.js';
 import { expectClose } from '../support/compare.js';
 import { randomExamples, smallModel } from '../support/text.js';
@@ -30,25 +31,6 @@ function lossAndGradients(options, slice) {
   const named = Object.keys(weights).map((name, i) => [name, grads[i].dataSync()]);
   return { loss: value.dataSync(), ...Object.fromEntries(named) };
 }
-
-const SSRU = { 'transformer-decoder-autoreg': 'rnn', 'dec-cell': 'ssru' };
-
-// prettier-ignore
-const ARCHITECTURES = [
-  {},
-  { 'transformer-ffn-activation': 'relu', 'tied-embeddings': true, 'dim-vocabs': [19, 23] },
-  { 'transformer-ffn-activation': 'gelu', 'tied-embeddings-src': true },
-  { 'tied-embeddings-all': true, 'output-omit-bias': true },
-  { 'transformer-preprocess': 'n', 'transformer-postprocess': 'da', 'transformer-postprocess-top': 'n' },
-  { 'transformer-preprocess': 'dr', 'transformer-postprocess': 'nad', 'transformer-dropout': 0.1 },
-  { 'transformer-postprocess-emb': 'nd', 'transformer-postprocess-top': 'ar', 'transformer-postprocess': '' },
-  { 'transformer-postprocess': 'dhn', 'transformer-postprocess-top': 'h' },
-  { 'transformer-ffn-depth': 1, 'transformer-decoder-ffn-depth': 3, 'transformer-decoder-dim-ffn': 6 },
-  { 'transformer-no-projection': true, 'transformer-tied-layers': [1, 1], 'transformer-depth-scaling': true },
-  { 'transformer-disable-position-embeddings': true, 'enc-depth': 0 },
-  SSRU,
-  { ...SSRU, 'transformer-preprocess': 'n', 'transformer-rnn-projection': true, 'layer-normalization': true },
-];
 
 const DROPOUTS = [
   'transformer-dropout',

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { int8Units } from '#dist/backends/native/prepared/units.js';
 import { plainKernels, vectorKernels } from '#dist/optimizers/kernels.js';
 import {
   BINDING,
@@ -15,6 +16,7 @@ import {
 import { onBackend, registerAddon } from '../support/backends.js';
 import { expectClose } from '../support/compare.js';
 import { evaluate, kernelTable } from '../fixtures/kernel-table.js';
+import { attentionCases, productCases } from '../fixtures/prepared-cases.js';
 import { stepCase } from '../support/step-case.js';
 import { cachedBuild, findProgram } from '../support/tools.js';
 
@@ -74,6 +76,7 @@ describe('on other CPUs', () => {
     ],
   ])('%s', ([, backend, compiler, flags, emulator]) => {
     let addon;
+    let oneCall;
     beforeAll(async () => {
       if (!HAS_TOOLS) return;
       const main = fileURLToPath(new URL('../fixtures/one-call.cc', import.meta.url));
@@ -82,7 +85,8 @@ describe('on other CPUs', () => {
         await compile(compiler, ...KERNEL, ...flags, '-c', ...kernelSources(), '-o', kernels);
         await compile(compiler, '-std=c++17', '-static', '-I.', main, kernels, '-o', program);
       });
-      addon = addonOf([...emulator, join(built, 'one-call')]);
+      oneCall = join(built, 'one-call');
+      addon = addonOf([...emulator, oneCall]);
       registerAddon(backend, addon);
     }, 300_000);
 
@@ -90,6 +94,27 @@ describe('on other CPUs', () => {
       const expected = await onBackend('cpu', () => evaluate(row.op.plain, row));
       const actual = await onBackend(backend, () => evaluate(row.op, row));
       for (const key of Object.keys(expected)) expectClose(actual[key], expected[key], 2e-5, key);
+    });
+
+    const units = backend === 'neon' ? ['portable', 'neon', 'neon-dot'] : ['portable'];
+
+    test.for(['float32', units.slice(-2)].flat())('prepared matrices are right with %s', (unit) => {
+      for (const [name, run] of Object.entries(productCases)) {
+        const { actual, expected } = run(addon, unit);
+        expectClose(actual, expected, 2e-6, name);
+      }
+    });
+
+    test.for(Object.keys(attentionCases))('%s is right', (name) => {
+      const { actual, expected } = attentionCases[name](addon);
+      expectClose(actual, expected, 2e-6);
+    });
+
+    test('offers the 8-bit units that the CPU has', () => {
+      expect(int8Units(addon)).toEqual(units);
+      if (backend !== 'neon') return;
+      const withoutDotProducts = addonOf([...emulator, '-cpu', 'cortex-a53', oneCall]);
+      expect(int8Units(withoutDotProducts)).toEqual(['portable', 'neon']);
     });
 
     test.for(['adam', 'packedAdam'])('%s equals its plain definition', (rule) => {

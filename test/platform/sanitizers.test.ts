@@ -20,8 +20,8 @@ import { cachedBuild, findProgram } from '../support/tools.js';
 const SANITIZE = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-O0'];
 const MODULE = new URL('../fixtures/sanitized-process.js', import.meta.url);
 const RULES = ['sgd', 'adagrad', 'adam', 'packedAdam', 'muon', ...TFJS_RULES];
-const KERNELS = ['kernels.h', 'layer-kernels.h', 'recurrent-kernels.h'].flatMap((name) =>
-  projectFile(`native/${name}`).match(/(?<=\bDO\()\w+/g),
+const KERNELS = ['', 'layer-', 'recurrent-', 'prepared-'].flatMap((kind) =>
+  projectFile(`native/${kind}kernels.h`).match(/(?<=\bDO\()\w+/g),
 );
 const ROWS = [...kernelTable, ...layerTable];
 
@@ -116,6 +116,7 @@ describe('under the sanitizers', () => {
     await run('start', join(folder, 'addon.node'));
     for (const { name } of ROWS) results.set(name, await run('evaluateRow', name));
     for (const rule of RULES) results.set(rule, await run('step', stepCase(rule, 80)));
+    results.set('prepared', await run('preparedResults'));
     calls.push(...(await run('takeCalls')));
     return () => worker.destroy();
   }, 300_000);
@@ -132,6 +133,10 @@ describe('under the sanitizers', () => {
     expect(squares / plainKernels.sumOfSquares(arrays.gradient)).toBeCloseTo(1, 6);
     plainKernels.applyStep(arrays, settings);
     for (const name of Object.keys(arrays)) expectClose(after[name], arrays[name], 1e-5, name);
+  });
+
+  test('the kernels for prepared matrices equal plain arithmetic', () => {
+    for (const { actual, expected } of results.get('prepared')) expectClose(actual, expected, 2e-6);
   });
 
   test.for(KERNELS)('%s with one wrong argument throws, or stays in bounds', async (name) => {
