@@ -45,7 +45,7 @@ export function runPython(script: string, args: string[], env: NodeJS.ProcessEnv
 }
 
 /** By default, the Transformer-Tiny that the long tests have left. */
-function trainedTiny(): string {
+export function trainedTiny(): string {
   const { TRANSLATE_MODEL, GRAPHGROUP_TEST_MODELS } = process.env;
   const kept = GRAPHGROUP_TEST_MODELS || join(tmpdir(), 'graphgroup-test-models');
   const model = join(TRANSLATE_MODEL || join(kept, 'tiny'), 'model.npz');

@@ -68,10 +68,6 @@ export const unsupportedInTraining: UnsupportedOptions = {
   ...ignored('bfloat16 has the range of float32', { 'cost-scaling': [], 'fp16-fallback-to-fp32': false }),
   ...ignored('an update that is not finite is always skipped', { 'check-gradient-nan': false }),
   ...ignored('validation logs no samples', { 'quiet-validation': false }),
-  ...ignored('only quantize-bits reads it', {
-    'quantize-optimization-steps': 0, 'quantize-log-based': false, 'quantize-biases': false,
-  }),
-  ...refused("weights stay float32. Fine-tune the finished model in Marian", { 'quantize-bits': 0 }),
   ...refused('the loss is the sum of the cross-entropies. Leave it out', {
     'multi-loss-type': 'sum', 'unlikelihood-loss': false, 'guided-alignment-cost': 'ce', 'train-embedder-rank': [],
   }),
@@ -118,6 +114,15 @@ export const unsupportedInTranslation: UnsupportedOptions = {
   ...ignored('speed is logged once, at the end', { 'stat-freq': 0 }),
   ...refused('use a lexical shortlist, which graphgroup shortlist makes', { 'output-approx-knn': [] }),
   ...refused('decrypt the model first', { 'encryption-key-path': '' }),
+};
+
+/** The options of translate that the server does not have. */
+// prettier-ignore
+export const unsupportedInServing: UnsupportedOptions = {
+  ...ignored('the server answers requests', { 'input,i': ['stdin'], 'output,o': 'stdout' }),
+  ...refused('a request has only source text. Use graphgroup translate', {
+    tsv: false, 'input-types': [], 'force-decode': false,
+  }),
 };
 
 /** What only the command line acts on. A config that the API is given may have them too. */
