@@ -7,13 +7,30 @@ namespace graphgroup {
 namespace prepared {
 namespace {
 
-// Logits whose largest is found together. Most such runs have no candidate for the best words.
-constexpr Index kRun = 64;
+GG_INLINE float largestOf(const float* logits, Index count) {
+  Vec even = splat(-INFINITY), odd = even;
+  Index done = 0;
+  for (; done + 2 * kLanes <= count; done += 2 * kLanes) {
+    even = max(even, load(logits + done));
+    odd = max(odd, load(logits + done + kLanes));
+  }
+  eachVec(count - done,
+          [&](Index i, auto lanes) { even = max(even, lanes.keep(lanes.load(logits + done + i), -INFINITY)); });
+  return maxOf(max(even, odd));
+}
 
-GG_INLINE Vec largestOf(const float* logits, Index count) {
-  Vec largest = splat(-INFINITY);
-  eachVec(count, [&](Index i, auto lanes) { largest = max(largest, lanes.keep(lanes.load(logits + i), -INFINITY)); });
-  return largest;
+// A bit for each lane that is above the bar.
+GG_INLINE unsigned lanesAbove(Vec values, float bar) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_ps_mask(values, splat(bar), _CMP_GT_OQ);
+#elif defined(__AVX2__) && GG_LANES == 8
+  return _mm256_movemask_ps((Vec)(values > bar));
+#else
+  if (!(maxOf(values) > bar)) return 0;
+  unsigned bits = 0;
+  for (int lane = 0; lane < kLanes; lane++) bits |= unsigned(values[lane] > bar) << lane;
+  return bits;
+#endif
 }
 
 // The denominator of each row's softmax. inspect(row, first word, logits, count, their largest) sees all logits.
@@ -31,10 +48,7 @@ class Normalizer : public PieceReader {
   void read(const Piece& piece) override {
     for (Index row = piece.firstRow; row < piece.firstRow + piece.rows; row++) {
       const float* logits = piece.data + (row - piece.firstRow) * piece.stride;
-      Vec tops = splat(-INFINITY);
-      Index done = 0;
-      for (; done + kRun <= piece.outputs; done += kRun) tops = max(tops, largestOf(logits + done, kRun));
-      const float own = maxOf(max(tops, largestOf(logits + done, piece.outputs - done)));
+      const float own = largestOf(logits, piece.outputs);
       inspect_(row, piece.firstOutput, logits, piece.outputs, own);
 
       const float top = std::max(largest_[row], own);
@@ -60,16 +74,19 @@ class Normalizer : public PieceReader {
 }  // namespace prepared
 
 void preparedBestWords(GG_PREPARED_PARAMETERS, Floats x, Floats bias, Floats logProbabilities, Ints words, Index k) {
-  using prepared::kRun;
   const Index rows = rowsOf(x, inputs);
   prepared::Normalizer softmax(rows, [=](Index row, Index first, const float* logits, Index count, float largest) {
     const TopK best{logProbabilities.data + row * k, words.data + row * k, k};
     if (first >= k && largest <= best.least()) return;
-    for (Index run = 0; run < count; run += kRun) {
-      const Index length = std::min(kRun, count - run);
-      if (first + run >= k && maxOf(prepared::largestOf(logits + run, length)) <= best.least()) continue;
-      for (Index i = run; i < run + length; i++) best.offer(first + i, logits[i]);
-    }
+    Index done = 0;
+    for (; done < count && first + done < k; done++) best.offer(first + done, logits[done]);
+    eachVec(count - done, [&](Index i, auto lanes) {
+      const Vec values = lanes.keep(lanes.load(logits + done + i), -INFINITY);
+      for (unsigned bits = prepared::lanesAbove(values, best.least()); bits; bits &= bits - 1) {
+        const Index at = done + i + __builtin_ctz(bits);
+        best.offer(first + at, logits[at]);
+      }
+    });
   });
   prepared::multiply({matrix.data, inputs, outputs, unit}, x, bias.data, nullptr, softmax);
   for (Index row = 0; row < rows; row++) softmax.toLogProbabilities(row, logProbabilities.data + row * k, k);

@@ -172,7 +172,7 @@ void quantizeRow(const float* x, Index inputs, float* to) {
     const Vec value = lanes.load(x + i);
     highest = max(highest, value);
     lowest = lowest < value ? lowest : value;
-    damage += value - value;
+    damage = (Vec)((BitVec)damage | (BitVec)(value - value));
   });
   // The ends are rounded apart, and a little less than 127 steps keeps them within 127 of each other.
   const float below = maxOf(-lowest), step = (maxOf(highest) + below) * (1 / 126.99f);
@@ -199,9 +199,11 @@ struct Activator : PieceReader {
   void read(const Piece& piece) override {
     for (Index r = 0; activation != kNone && r < piece.rows; r++) {
       float* row = piece.data + r * piece.stride;
-      eachVec(piece.outputs, [row, kind = activation](Index i, auto lanes) {
-        lanes.store(row + i, activate(kind, lanes.load(row + i)));
-      });
+      auto apply = [&](Index kind) __attribute__((always_inline)) {
+        eachVec(piece.outputs, [=](Index i, auto lanes) { lanes.store(row + i, activate(kind, lanes.load(row + i))); });
+      };
+      // ReLU is too cheap to be chosen anew for each vector.
+      activation == kRelu ? apply(kRelu) : apply(activation);
     }
   }
 };

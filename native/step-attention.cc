@@ -40,7 +40,8 @@ struct Attended {
   Index at(Index key) const { return (rows ? rows[first + key] : first + key) * width; }
 };
 
-// Draws the rows of the next sentence into the cache, a part at a time. Between two steps of a search they have left it.
+// Draws the rows of the next sentence into the cache, a part at a time. Between two steps of a search they have left
+// it.
 class NextRows {
  public:
   NextRows(const Attended& rows, Index parts) : rows_(rows), atOnce_((rows.count + parts - 1) / parts) {}

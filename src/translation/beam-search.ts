@@ -70,7 +70,7 @@ export function beamSearch(
       prefix.length,
     );
     const hasSearch = length > 1 || prefix.length > 0;
-    const start = { word: NO_WORD, total: 0, parent: 0 };
+    const start = { word: NO_WORD, total: 0, parent: 0, origin: undefined };
     // An empty line is its own translation.
     const empty = { words: [end], wordScores: [0], features: weights.map(() => 0), score: 0 };
     return {
