@@ -25,8 +25,10 @@ const shortlist: Option<ShortlistArguments> = {
   parse,
   expected: 'FILE [first [best [threshold]]], such as lex.s2t.gz 100 100 0',
   default: [],
-  help: "FILE first best threshold: let each batch choose only among the first ids (100), and the best translations (100) of each of its tokens with a probability above the threshold (0). It is faster, but a line's translation then depends on its batch. A binary file has its own numbers. A folder stands for its lex.* file",
+  help: "FILE first best threshold: let each batch choose only among the first ids (100), and the best translations (100) of each of its tokens with a probability above the threshold (0). It is faster, but a line's translation then depends on its batch. A binary file has its own numbers. A folder stands for the shortlist in it",
   form: 'list',
+  // So that the flag without a file is refused, and does not pass for no shortlist.
+  implicit: [''],
   isPath: true,
 };
 

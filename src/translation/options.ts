@@ -136,12 +136,12 @@ export const ownTranslationOptions = {
   'no-spm-decode': flag(false, 'Print SentencePiece pieces, not text', { idle: [noTargetSpm] }),
   ...lineOptions,
   ...searchOptions,
+  ...shortlistOptions,
   ...samplingOptions,
   'force-decode': flag(
     false,
     'Begin each translation with a given prefix: the line of a second input file, or what follows a tab in standard input or with tsv',
   ),
-  ...shortlistOptions,
   ...prenormOptions,
   ...batchingOptions,
   ...loadingOptions,

@@ -2,9 +2,9 @@
 import { readdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { someOf } from '../../../common/errors.js';
+import { SHORTLIST_NAME } from '../../../io/precious-files.js';
 import { namesLike } from './firefox-folder.js';
 
-const SHORTLIST = /^lex\.(?!.*t2s)/;
 const PAIR_OF_SHORTLIST = /^lex\.(?:\d+\.\d+\.)?([a-z]{4,6})\.s2t\./;
 const PAIR_OF_MODEL = /^model\.([a-z]{4,6})\.intgemm/;
 
@@ -28,7 +28,7 @@ export function firefoxShortlist(given: string, model: string): string {
       `By its name, the shortlist ${given} is not for the languages of ${model}, which are ${pair}. Give the one that came with the model`,
     );
   }
-  const names = namesLike(SHORTLIST, readdirSync(given).toSorted()).filter(suits);
+  const names = namesLike(SHORTLIST_NAME, readdirSync(given).toSorted()).filter(suits);
   // Unpacking may have left the gzipped file beside its contents.
   const found = names.filter(
     (name) => !(name.endsWith('.gz') && names.includes(name.slice(0, -3))),
@@ -36,7 +36,7 @@ export function firefoxShortlist(given: string, model: string): string {
   if (found.length === 1) return join(given, found[0]);
   throw new Error(
     found.length === 0
-      ? `The folder ${given} has no shortlist (lex.*) for ${model}. Give the file's own path, or make one with graphgroup shortlist`
+      ? `The folder ${given} has no shortlist (lex.*s2t*) for ${model}. Give the file's own path, or make one with graphgroup shortlist`
       : `The folder ${given} has more than one shortlist: ${someOf(found)}. Give the file's own path`,
   );
 }
