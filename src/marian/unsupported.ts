@@ -101,7 +101,7 @@ export const unsupportedInScoring: UnsupportedOptions = {
   ...ignored('nothing here is random', { seed: 0 }),
   ...ignored('sentences are always batched by length, and answered in order', { 'maxi-batch-sort': 'src' }),
   ...ignored('the model is always read', { 'no-reload': false, 'model-mmap': false }),
-  ...ignored('it tunes integer products', { optimize: false, 'quantize-range': 0 }),
+  ...ignored('gemm-type alone chooses 8-bit products', { optimize: false, 'quantize-range': 0 }),
   ...ignored('only training reads it', { 'transformer-depth-scaling': false, 'pretrained-model': '' }),
 };
 

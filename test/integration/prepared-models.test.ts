@@ -87,7 +87,10 @@ describe('gemm-type', () => {
 
   test("int8 keeps nearly all of Marian's translations, in the command and in a Translator", async () => {
     const folder = marianCase('postnorm-adam');
-    const { stdout, log } = await graphgroup(folder, `translate ${MODEL} -i test.en -b 1 -g packed8`);
+    const { stdout, log } = await graphgroup(
+      folder,
+      `translate ${MODEL} -i test.en -b 1 -g packed8`,
+    );
     expect(log).toContain(`Matrix products: int8 (${int8Units().at(-1)})`);
     const expected = linesOf(folder.read('greedy.expected'));
     const same = linesOf(stdout).filter((line, i) => line === expected[i]);
@@ -107,7 +110,10 @@ describe('gemm-type', () => {
 
   test("int8 scores close to Marian's float32, but not the same", async () => {
     const folder = marianCase('postnorm-adam');
-    const { stdout } = await graphgroup(folder, `score ${MODEL} -t test.en test.de --gemm-type int8`);
+    const { stdout } = await graphgroup(
+      folder,
+      `score ${MODEL} -t test.en test.de --gemm-type int8`,
+    );
     const [actual, expected] = [stdout, folder.read('score.expected')].map((text) =>
       linesOf(text).map(parseFloat),
     );
@@ -117,7 +123,9 @@ describe('gemm-type', () => {
 
   test('says that it has no effect on another backend, and refuses 16 bits', async () => {
     const folder = marianCase('postnorm-adam');
-    const { log } = await graphgroup(folder, `translate ${MODEL} -g int8 --backend cpu`, { input: '' });
+    const { log } = await graphgroup(folder, `translate ${MODEL} -g int8 --backend cpu`, {
+      input: '',
+    });
     expect(log).toContain('No effect from gemm-type: the cpu backend has no 8-bit products');
     await expectRefusal(folder, `translate ${MODEL} -g packed16`, /gemm-type.*float32, int8/);
   });

@@ -26,7 +26,12 @@ const CHEAP: string[] = [
 export function registerNativeBackend(
   backendName: string,
   create: () => NativeBackend,
-  ownKernels = new Map([...cpuFusedKernels, ...feedForwardKernels, ...recurrentKernels, ...preparedKernels]),
+  ownKernels = new Map([
+    ...cpuFusedKernels,
+    ...feedForwardKernels,
+    ...recurrentKernels,
+    ...preparedKernels,
+  ]),
 ): void {
   tf.registerBackend(backendName, create);
   for (const [kernelName, kernelFunc] of new Map([...fusedKernels, ...ownKernels])) {

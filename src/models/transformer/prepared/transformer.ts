@@ -13,11 +13,13 @@ import type { TransformerOptions } from '../options.js';
 import { positionsIn } from '../positions.js';
 import type { Decoder, DecoderStep } from '../step-decoder.js';
 import { Transformer } from '../transformer.js';
+import { type DecoderPass, DecoderPlanner } from './decoder-planner.js';
 import { History, type KeysAndValues } from './history.js';
 import { Plan } from './plan.js';
-import { type DecoderPass, DecoderPlanner, type Dense, EncoderPlanner } from './planner.js';
-import type { Tokens } from './planner.js';
+import { type Dense, EncoderPlanner, type Tokens } from './planner.js';
 import type { StoredWeights } from './weights.js';
+
+type OutputLayer = Omit<OutputInputs, 'x'>;
 
 interface Plans {
   encoder: Plan<Tokens>;
@@ -30,10 +32,13 @@ interface Plans {
 interface Search {
   sources: Span[];
   contexts: KeysAndValues[];
-  output: Omit<OutputInputs, 'x'>;
+  output: OutputLayer;
 }
 
-/** A trained Transformer on the native backend. Its search calls the kernels itself, since tfjs costs more than small steps do. */
+/**
+ * A trained Transformer on the native backend. Its search calls the kernels itself, since tfjs's
+ * bookkeeping would cost more than a small step's arithmetic.
+ */
 export class PreparedTransformer extends Transformer {
   private readonly backend = tf.backend() as HostBackend;
   /** A language model has none. */
@@ -42,7 +47,9 @@ export class PreparedTransformer extends Transformer {
   constructor(options: TransformerOptions, stored: StoredWeights) {
     const { addon } = tf.backend() as HostBackend;
     const weights = mapValues(stored, ({ shape, data, matrix }) =>
-      matrix ? preparedTensor(new PreparedMatrix(addon, matrix), shape, data) : tensorOn(data, shape),
+      matrix
+        ? preparedTensor(new PreparedMatrix(addon, matrix), shape, data)
+        : tensorOn(data, shape),
     );
     super(options, weights);
     if (sideCount(options) === 1) return;
@@ -64,7 +71,7 @@ export class PreparedTransformer extends Transformer {
     const history = new History(arena, this.options['dim-emb'], !isRecurrent(this.options));
     const taken: Float32Array[] = [];
     const take = (length: number): Float32Array => taken[taken.push(arena.allocate(length)) - 1];
-    const picked: tf.Tensor[] = [];
+    let picked: OutputLayer | undefined;
     function dispose(): void {
       tf.dispose(picked);
       for (const memory of taken.splice(0)) arena.release(memory);
@@ -86,11 +93,9 @@ export class PreparedTransformer extends Transformer {
         v(encoded, context.v);
         return context;
       });
-      let output = { w: this.weights[outputName(this.options)], bias: this.weights[OUTPUT_BIAS] };
-      if (shortlist) {
-        output = this.outputOf(shortlist, output, take);
-        picked.push(output.w, output.bias);
-      }
+      const { [outputName(this.options)]: w, [OUTPUT_BIAS]: bias } = this.weights;
+      picked = shortlist && this.pickWords({ w, bias }, shortlist, take);
+      const output = picked ?? { w, bias };
       return { step: (step) => this.step(step, history, { sources, contexts, output }), dispose };
     } catch (error) {
       dispose();
@@ -100,18 +105,17 @@ export class PreparedTransformer extends Transformer {
     }
   }
 
-  private outputOf<Output extends Search['output']>(
+  /** A copy of the output layer that has only these words. */
+  private pickWords(
+    { w, bias }: OutputLayer,
     words: Int32Array,
-    { w, bias }: Output,
     take: (length: number) => Float32Array,
-  ): Output {
-    const biases = this.backend.floats(bias);
-    const picked = new Float32Array(words.length);
-    for (let i = 0; biases && i < words.length; i++) picked[i] = biases[words[i]];
-    return {
-      w: preparedTensor(matrixOf(w)!.pick(words, take), [words.length, w.shape[1]!]),
-      bias: biases && tensorOn(picked, [1, words.length]),
-    } as Output;
+  ): OutputLayer {
+    const picked = preparedTensor(matrixOf(w)!.pick(words, take), [words.length, w.shape[1]!]);
+    if (!bias) return { w: picked };
+    const biases = new Float32Array(words.length);
+    this.backend.addon.copyRows(this.backend.floats(bias), words, biases, 1, 1, 0);
+    return { w: picked, bias: tensorOn(biases, [1, words.length]) };
   }
 
   private step(
