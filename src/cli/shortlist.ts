@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { createGzip } from 'node:zlib';
 import type { Logger } from 'pino';
@@ -7,15 +6,7 @@ import type { shortlistMakingOptions } from '../alignment/options.js';
 import type { Resolved } from '../config/resolve.js';
 import { realPathOf } from '../io/file-uses.js';
 import { replaceFile, requireWritable } from '../io/files.js';
-import { writeText } from './output.js';
-
-/** Standard output, a pipe or a device, which cannot be replaced. */
-function isStream(path: string): boolean {
-  if (['stdout', '-'].includes(path)) return true;
-  const status = statSync(path, { throwIfNoEntry: false });
-  if (status?.isDirectory()) throw new Error(`The output ${path} is a folder. Give a file's name`);
-  return status?.isFile() === false;
-}
+import { isStandardOutput, isStream, writeText } from './output.js';
 
 /** A file is replaced whole, and a link to it stays. */
 async function write(path: string, contents: Pieces): Promise<void> {
@@ -31,7 +22,7 @@ export async function runShortlist(
   logger: Logger,
 ): Promise<void> {
   const { output, alignments } = options.values;
-  const toStandardOutput = [output, alignments].filter((path) => ['stdout', '-'].includes(path));
+  const toStandardOutput = [output, alignments].filter(isStandardOutput);
   if (toStandardOutput.length > 1)
     throw new Error('Only one of "output" and "alignments" can be standard output');
   for (const [role, path] of Object.entries({ shortlist: output, alignments }))

@@ -1,5 +1,5 @@
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { accessSync, constants, existsSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { Logger } from 'pino';
 import { inContext, messageOf } from '../common/errors.js';
 import type { Resolved } from '../config/resolve.js';
@@ -11,21 +11,15 @@ import type { translationOptions } from '../translation/options.js';
 import { translate } from '../translation/translate.js';
 import { withJobProgress } from './job-progress.js';
 import type { loggingOptions, outputOptions } from './options.js';
-import { writeLines } from './output.js';
+import { isStream, writeLines } from './output.js';
 import { untilSignal } from './signals.js';
 
 export type TranslateDeclarations = typeof translationOptions &
   typeof outputOptions &
   typeof loggingOptions;
 
-/** Names for a stream that the shell has opened, even if on a file. */
-const DESCRIPTOR = /^\/(?:dev\/(?:std(?:in|out|err)$|fd\/)|proc\/)/;
-
-function isStream(output: string): boolean {
-  if (['stdout', '-'].includes(output) || DESCRIPTOR.test(resolve(output))) return true;
-  const status = orNothing(() => statSync(output));
-  if (status?.isDirectory()) throw new Error(`The output ${output} is a folder. Name a file`);
-  return status?.isFile() === false;
+function hasWritableFolder(output: string): boolean {
+  return orNothing(() => (accessSync(dirname(realPathOf(output)), constants.W_OK), true)) ?? false;
 }
 
 /** Returns the function that unlocks. */
@@ -34,13 +28,18 @@ function lockOutput(output: string, logger: Logger): () => void {
   try {
     // A rename would replace even a file that is protected from writing.
     if (existsSync(output)) accessSync(output, constants.W_OK);
+  } catch (error) {
+    throw inContext(`Cannot write ${output}`, error);
+  }
+  try {
     unlock = lockFile(`${realPathOf(output)}.unfinished.lock`, (error) =>
       logger.warn(
         `Cannot lock ${output}, so a second job on it is not refused: ${messageOf(error)}`,
       ),
     );
   } catch (error) {
-    throw inContext(`Cannot write ${output}`, error);
+    const advice = 'Its folder must exist and be writable. Otherwise redirect standard output';
+    throw new Error(`Cannot write ${output}: ${messageOf(error)}. ${advice}`, { cause: error });
   }
   if (unlock) return unlock;
   throw new Error(
@@ -70,13 +69,14 @@ export async function runTranslation(
 ): Promise<number | void> {
   const { input, output } = options.values;
   if (isStream(output)) return writeLines(translate(options, logger), output);
-  const unlock = lockOutput(output, logger);
+  const isJob = input.length > 0 && !input.some(isReadOnce);
+  // Any other run writes in place, which needs no writable folder.
+  const unlock = isJob || hasWritableFolder(output) ? lockOutput(output, logger) : undefined;
   try {
-    const isJob = input.length > 0 && !input.some(isReadOnce);
     return await (isJob
       ? runUntilSignal(options, logger)
       : writeLines(translate(options, logger), output));
   } finally {
-    unlock();
+    unlock?.();
   }
 }

@@ -1,8 +1,10 @@
 // From the text of a request to its translation, within the limit on the queue. Both protocols come here.
+import { setImmediate } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../common/errors.js';
 import { sum, withCommas } from '../common/numbers.js';
 import type { Values } from '../config/option.js';
+import { isTagged, LEADING_TAG } from '../data/language-tag.js';
 import { formatTranslation } from '../translation/format.js';
 import { CHARACTERS_AT_ONCE, givenLines } from '../translation/given-lines.js';
 import type { EncodedLine } from '../translation/line-by-line.js';
@@ -23,14 +25,34 @@ function linesOfMessage(message: string): string[] {
   return (message.endsWith(ending) ? message.slice(0, -1) : message).split(ending);
 }
 
-/** Growing lower bounds on the sentences of a long text, so that one with far too many is refused before it is encoded. */
-function* sentencesAtLeast(text: string): Generator<number> {
+/**
+ * Growing lower bounds on the sentences of a long text. One with far too many, or with an endless one, is
+ * thus refused before it is encoded, and other requests get the thread meanwhile.
+ */
+async function* sentencesAtLeast(text: string, splits: boolean): AsyncGenerator<number> {
   let count = 0;
   for (let end = CHARACTERS_AT_ONCE; end < text.length; end += CHARACTERS_AT_ONCE) {
+    const window = text.slice(end - CHARACTERS_AT_ONCE, end);
+    const { length } = splits ? splitSentences(window) : window.split('\n');
+    if (length === 1 && !window.includes('\n')) {
+      const unit = splits ? 'sentence' : 'line';
+      throw new Refusal(
+        'untranslatable',
+        `A ${unit} has more than ${withCommas(CHARACTERS_AT_ONCE)} characters`,
+      );
+    }
     // The first and the last may be parts of sentences.
-    count += splitSentences(text.slice(end - CHARACTERS_AT_ONCE, end)).length - 2;
-    yield count;
+    yield (count += length - 2);
+    await setImmediate();
   }
+}
+
+/** A language tag at the start of a text holds for each of its lines. */
+function linesOfText(text: string): string[] {
+  const tag = LEADING_TAG.exec(text)?.[1];
+  return text
+    .split(LINE_BREAK)
+    .map((line) => (tag && line.trim() && !isTagged(line) ? `${tag} ${line}` : line));
 }
 
 function orRefuse<T>(result: T | Error): T {
@@ -73,7 +95,7 @@ export class TranslationService {
   /** The best translation of each text, which has the text's own line breaks. */
   async translateTexts(texts: string[], signal: AbortSignal): Promise<string[]> {
     this.requireRoom(texts.length, 0);
-    const named = texts.map((text, i) => ({ name: `text[${i}]`, lines: text.split(LINE_BREAK) }));
+    const named = texts.map((text, i) => ({ name: `text[${i}]`, lines: linesOfText(text) }));
     const results = await this.translate(named, {}, signal);
     let line = 0;
     const next = (): string => results[line++][0].text;
@@ -112,8 +134,8 @@ export class TranslationService {
       const all = texts.flatMap(({ lines }) => lines);
       const whole = all.join('\n');
       takePlaces(Math.max(all.length, Math.floor(whole.length / CHARACTERS_IN_A_PLACE)));
-      if (this.options['split-sentences'])
-        for (const count of sentencesAtLeast(whole)) takePlaces(count);
+      for await (const count of sentencesAtLeast(whole, this.options['split-sentences']))
+        takePlaces(count);
       const inputs = texts
         .flatMap(({ name, lines }) => givenLines(lines, name))
         .map((input) => ({ ...input, line: this.linesGiven++ }));

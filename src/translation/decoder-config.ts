@@ -12,6 +12,7 @@ const FOR_TRANSLATING = [
   'n-best',
   'output-sampling',
   'force-decode',
+  'split-sentences',
   'allow-special',
   'no-spm-decode',
   'prenorm-search',

@@ -1,10 +1,11 @@
 // translate from a file to a file: whatever stops it, the same command ends with an unbroken run's bytes.
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { UnfinishedOutput } from '#dist/translation/jobs/unfinished-output.js';
-import { attempt, expectRefusal, graphgroup, start } from '../support/cli.js';
+import { attempt, BIN, expectRefusal, graphgroup, start } from '../support/cli.js';
 import { linesOf, marianCase } from '../support/files.js';
 
 const MODEL = 'translate -m end.npz -v vocab.yml vocab.yml --cpu-threads 1 --max-length 50';
@@ -119,4 +120,14 @@ test('an empty input gives an empty gzip file', async () => {
   folder.write('in', '');
   await graphgroup(folder, `${JOB} -o out.gz`);
   expect(gunzipSync(folder.bytes('out.gz'))).toHaveLength(0);
+});
+
+test("/dev/stdout is the shell's own stream, so nothing around the output is lost", () => {
+  const folder = setUp();
+  const command = `'${process.execPath}' '${BIN}' ${JOB} --quiet -o /dev/stdout`;
+  execFileSync('bash', ['-ec', `{ echo before; ${command}; echo after; } > all`], {
+    cwd: folder.path,
+  });
+  const lines = linesOf(folder.read('all'));
+  expect([lines[0], lines.length, lines.at(-1)]).toEqual(['before', 14, 'after']);
 });

@@ -15,6 +15,8 @@ describe('splitting', () => {
     'Take fruit, e.g. The Apple, pears etc. |Then go.',
     'He was 25. |Peter was older.',
     'The train stopped. |20 people got off, ca. 5 of them late.',
+    'A dog runs. |2 men sit, see p. 4, Sec. 2 and fig. 3 of Jan. 5.',
+    'I am at gate 12. |Dogs play.',
     'Wir kommen am 3. Mai. |Es gibt z. B. Kuchen bzw. Torte, z.B. Sachertorte.',
     'Sie feiert ihren 80. Geburtstag in der Hauptstr. Nummer 5. |Er kommt auch.',
     '1. Open the door. |2. Close it.',

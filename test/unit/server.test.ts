@@ -304,3 +304,13 @@ test('stopping answers the requests that have begun, and takes no more', async (
   expect(busy.replies).toEqual(['WAIT 0\n', 'WAIT 1\n', 'WAIT 2\n']);
   expect(uploading.received).toMatch(/Connection: close.*\{"translations":\["LATE"\]\}/s);
 });
+
+test("each line has its text's language tag, and an endless sentence is not even encoded", async () => {
+  const { port, known } = await setUp();
+  expect(await post(port, ['Mr. A. '.repeat(100_000)])).toMatchObject(
+    refusal(422, /more than 20,000 characters/),
+  );
+  expect(known).toEqual([]);
+  const { body } = await post(port, ['>>de<< a\n\nb\n>>fr<< c']);
+  expect(body.translations).toEqual(['>>DE<< A\n\n>>DE<< B\n>>FR<< C']);
+});

@@ -107,7 +107,7 @@ async function fill(
     if (written !== saved) await save().catch(() => {});
     if (saved)
       logger.info(
-        `${withCommas(saved.lines)} lines are kept in ${output.folder}. The same command goes on from there`,
+        `${withCommas(saved.lines)} lines are kept in ${output.folder}. The same command goes on from there. With a changed input, the job must start again`,
       );
     throw error;
   }

@@ -1,7 +1,7 @@
 // A job's output grows in OUTPUT.unfinished/, beside a record of how much of it is safely on the disk.
 // Only the whole output gets its name, by a rename. The caller sees to it that there is one writer.
 import { createReadStream, existsSync, statSync } from 'node:fs';
-import { chmod, type FileHandle, mkdir, open, readFile, rename, rm, rmdir } from 'node:fs/promises';
+import { type FileHandle, mkdir, open, readFile, rename, rm, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { crc32, gzip } from 'node:zlib';
@@ -130,7 +130,11 @@ export class UnfinishedOutput<State> {
     await this.file.truncate(this.bytes);
     // The file that is replaced may be private.
     const old = statSync(this.path, { throwIfNoEntry: false });
-    if (old) await chmod(this.textPath, old.mode & 0o777);
+    if (old) {
+      await this.file.chmod(old.mode & 0o777);
+      // Only root may give a file away.
+      await this.file.chown(old.uid, old.gid).catch(() => {});
+    }
     return this.file;
   }
 }

@@ -21,6 +21,12 @@ const TRAILING = wordsOf(`
   др гг руб тыс млн млрд
 `);
 
+/** A number often follows these, with a capital or without. */
+const NUMBERED = wordsOf(`
+  no nos nr num art sec sect ch chap para par pg fig figs tab eq ref ver rev ed op ext tel apt ste max min avg
+  est mar rs kr fr vol bd aufl anm ziff rn hs pag pág núm стр рис табл
+`);
+
 /** Words that begin many sentences, and no name. */
 const OPENERS = wordsOf(`
   A An The This That These Those There Here It He She We They You I His Her Its Our Their My Your In On At
@@ -34,7 +40,7 @@ const OPENERS = wordsOf(`
 
 /** German writes "3." for "third", and begins the noun after it with a capital. */
 const GERMAN =
-  /[äöüß]|\b(?:der|die|das|den|dem|des|eine[mnrs]?|und|ist|[ai]m|vom|zu[mr]|beim|bis|seit|[ms]eine?[mnrs]?|ihre?[mnrs]?)\b/i;
+  /[äöüß]|\b(?:der|die|das|den|dem|des|eine[mnrs]?|und|ist|(?<!\bI )am|im|vom|zu[mr]|beim|bis|seit|[ms]eine?[mnrs]?|ihre?[mnrs]?)\b/i;
 const MONTH =
   /^(?:Januar|Jänner|Februar|März|April|Mai|Ju[nl]i|August|(?:Sept|Nov|Dez)ember|Oktober)$/;
 const ORDINAL = /^(?:\d{1,3}|[IVX]{2,5}|\d\d?\.\d\d?)$/;
@@ -50,6 +56,7 @@ export function endsSentence(before: string, after: string): boolean {
     .at(-1)!
     .replace(/^[^\p{L}\p{N}]+/u, '');
   if (LEADING.has(word) || /(?:^|[\s(])(?:[zZ]\.\sB|d\.\sh|u\.\sa)$/.test(before)) return false;
+  if (/^\d/.test(after) && NUMBERED.has(word.toLowerCase())) return false;
   const [, next = '', stop] = /^[^\p{L}\p{N}]*(\p{L}*)(\.?)/u.exec(after)!;
   const isOrdinal = ORDINAL.test(word) && (MONTH.test(next) || GERMAN.test(before));
   const mayGoOn = isOrdinal || TRAILING.has(word) || LETTERS.test(word) || word.endsWith('str');

@@ -18,8 +18,8 @@ let segmenter: Intl.Segmenter | undefined;
 function* boundariesIn(line: string): Generator<number> {
   // A fixed locale, so that the system's cannot change a translation.
   segmenter ??= new Intl.Segmenter('en', { granularity: 'sentence' });
-  // The rules take "left. 20 people" for an abbreviation, as in "ca. 20 people". A long word is none.
-  const text = line.replaceAll(/(\p{L}{5}\. )\d/gu, '$1N');
+  // The rules take "left. 20 people" for an abbreviation, as in "ca. 20 people". `endsSentence` knows those.
+  const text = line.replaceAll(/(\p{L}\.\s+)\d/gu, '$1N');
   for (let from = 0; from < text.length; from += WINDOW) {
     const start = Math.max(0, from - CONTEXT);
     for (const { index } of segmenter.segment(text.slice(start, from + WINDOW + CONTEXT))) {
