@@ -31,7 +31,7 @@ export async function compareStudent(folder: string): Promise<Record<string, Com
     return Number(words.replaceAll(',', '')) / Number(seconds);
   }
 
-  const small = ['--gemm-type', 'int8', '--shortlist', join(recipe, 'lex.s2t.gz'), '50', '20'];
+  const small = ['--gemm-type', 'int8', '--shortlist', join(recipe, 'lex.s2t.gz'), '50', '10'];
   const samples: Sample[] = [];
   for (let round = 0; round < ROUNDS; round++)
     samples.push({

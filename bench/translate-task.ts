@@ -98,6 +98,18 @@ export async function prepareTask(size: Size, folder: string): Promise<Task> {
 export async function makeShortlist({ folder, vocabulary }: Task): Promise<string> {
   const shortlist = join(folder, 'lex.bin');
   const text = [rawText('train.en.gz'), rawText('train.de.gz')];
-  await graphgroup(['shortlist', '-t', ...text, '-v', vocabulary, vocabulary, '-o', shortlist]);
+  // docs/shortlists.md has the validation scores by which these are chosen.
+  const sizes = ['--first', '50', '--best', '10'];
+  await graphgroup([
+    'shortlist',
+    '-t',
+    ...text,
+    '-v',
+    vocabulary,
+    vocabulary,
+    ...sizes,
+    '-o',
+    shortlist,
+  ]);
   return shortlist;
 }
