@@ -13,7 +13,6 @@ import {
   train,
   trainingSpeed,
   translationBleu,
-  translationSpeeds,
   validationCost,
 } from './commands.js';
 import { compare, type Comparison, median, ROUNDS, type Sample } from './comparison.js';
@@ -66,11 +65,8 @@ async function tiny(folder: string): Promise<Table> {
       await train(scratch, '--cpu-threads 2 --after 120u --disp-freq 40u --valid-freq 0'),
     );
     const pair = pairSpeed();
-    const { loaded, whole } = await translationSpeeds(trained);
     add('Tiny training, over pair', two, pair);
     add('Two workers, over one', two, one);
-    add('Beam-5 translation, over pair', loaded, pair);
-    add('The same with start-up', whole, pair);
     const brief = await train(scratch, '--cpu-threads 2 --after 5u --disp-first 1 --valid-freq 9u');
     firstUpdates.push(brief.find(({ text }) => text.includes('Up. 1 '))!.seconds);
   }

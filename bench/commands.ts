@@ -96,25 +96,6 @@ export function validationCost(log: LogLine[]): number {
   );
 }
 
-/** Source words a second at beam 5: once the model is loaded, and for the whole process. */
-export async function translationSpeeds(model: string): Promise<{ loaded: number; whole: number }> {
-  const input = join(corpus, 'bpe/test2016.en');
-  const log = await graphgroup([
-    'translate',
-    '-c',
-    `${model}.decoder.yml`,
-    '-i',
-    input,
-    '-b',
-    '5',
-    '--cpu-threads',
-    '2',
-  ]);
-  const [, seconds, count] = /time: (\S+)s wall, for (\S+) source/.exec(log.at(-1)!.text)!;
-  const words = Number(count.replaceAll(',', ''));
-  return { loaded: words / Number(seconds), whole: words / log.at(-1)!.seconds };
-}
-
 export function pairSpeed(...flags: string[]): number {
   return Number(
     execFileSync('bench/peers/torch-cpu.sh', [join(corpus, 'bpe'), ...flags], { encoding: 'utf8' }),

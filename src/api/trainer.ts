@@ -37,11 +37,9 @@ export class Trainer extends EventEmitter<TrainerEvents> {
   readonly #runs = new Set<Promise<unknown>>();
 
   /** `options` may be YAML text. Throws if one is unknown or has an impossible value. */
-  constructor(
-    options: TrainerOptions | string,
-    { logger = silentLogger(), data, validationData, fitting, hooks = {} }: TrainerExtras = {},
-  ) {
+  constructor(options: TrainerOptions | string, extras: TrainerExtras = {}) {
     super();
+    const { logger = silentLogger(), data, validationData, fitting, hooks = {} } = extras;
     const unsupported = { ...unsupportedInTraining, ...unsupportedInApi };
     const raw = rawOptions(options);
     // `fit` has no default model, and the object that has been trained into a file brings its own optimizer.

@@ -270,6 +270,8 @@ export class TrainingRun {
     if (!Number.isFinite(flatKernels().sumOfSquares(state.weights)))
       throw this.scheduler.divergence();
     if (!files) return;
+    // First, so that a save that fails costs a program nothing that it has trained.
+    task.supervisor?.receive(state);
     const ahead = this.scheduler.coverage.savedIn(progress.epochs);
     if (ahead) state.optimizer.set(TRAINED_AHEAD, ahead);
     logger.info(`Saving model to ${model}`);

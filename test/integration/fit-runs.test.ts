@@ -120,18 +120,22 @@ test('weights that a callback sets stay if it stops the run, and are refused if 
   );
 });
 
-test('a dataset that fails leaves what was trained in the model', async () => {
-  const [ours, theirs] = [classifier(), classifier()];
-  const dataset = [
-    { xs, ys },
-    { xs, ys },
-  ];
-  await expect(fitDataset(ours, dataset, { batchesPerEpoch: 3 }, ONE)).rejects.toThrow(
-    'The dataset has ended after 2 batches',
-  );
-  await theirs.fit(xs, ys, { epochs: 2 });
-  expectNear(flatWeights(ours), flatWeights(theirs));
-});
+test.each(['in memory', 'just after a save'])(
+  'a dataset that fails %s leaves what was trained in the model',
+  async (when) => {
+    const [ours, theirs] = [classifier(), classifier()];
+    const dataset = [
+      { xs, ys },
+      { xs, ys },
+    ];
+    const options = when === 'in memory' ? ONE : { ...ONE, model: scratch().at('model.npz') };
+    await expect(
+      fitDataset(ours, dataset, { batchesPerEpoch: 2, epochs: 2 }, options),
+    ).rejects.toThrow('The dataset has ended after 2 batches');
+    await theirs.fit(xs, ys, { epochs: 2 });
+    expectNear(flatWeights(ours), flatWeights(theirs));
+  },
+);
 
 test('no epochs train nothing, and an unknown argument gets a warning', async () => {
   const [model, { logger, lines }] = [classifier(), recordingLogger()];

@@ -166,7 +166,9 @@ describe(
       });
 
       test("the manual's custom model learns that 2 × 10 + 1 is 21", async () => {
-        const blocks = blocksOf(sectionOf('docs/api.md', 'Custom models'));
+        const blocks = blocksOf(sectionOf('docs/api.md', 'Custom models')).filter(
+          ({ file }) => file,
+        );
         const output = await follow(freshFolder('custom'), blocks);
         expect(Number(/Tensor\s+\[\[([\d.]+)/.exec(output)[1])).toBeCloseTo(21, 0);
       });

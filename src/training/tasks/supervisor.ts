@@ -28,6 +28,6 @@ export interface Supervisor {
   endBatch(): Promise<void>;
   /** Also of an epoch in which training ends. */
   endEpoch(): Promise<void>;
-  /** Takes what has been trained: at the end, and after a failure. */
+  /** Takes what has been trained: at each save, at the end, and after a failure. */
   receive(state: TrainedState): void;
 }
