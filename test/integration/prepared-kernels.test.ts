@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { PreparedMatrix, prepareTable } from '#dist/backends/native/prepared/matrix.js';
 import { int8Units } from '#dist/backends/native/prepared/units.js';
 import { range } from '#dist/common/numbers.js';
 import { loadAddon } from '#dist/system/addon.js';
@@ -14,6 +15,26 @@ import { expectClose, largestDifference } from '../support/compare.js';
 
 describe.for(instructionSets)('the %s build', (build) => {
   const addon = loadAddon(build);
+
+  test('a table that is prepared and released in parts is the whole one, and gives its rows back', () => {
+    const [words, width] = [2069, 5];
+    const w = randomFloats(words * width, 1);
+    const table = { data: w.slice(), shape: [words, width] };
+    const data = prepareTable(
+      addon,
+      table,
+      (length) => new Float32Array(length),
+      (part) => part.fill(0),
+    );
+    expect(table.data.some(Boolean)).toBe(false);
+    expect(data.cells).toEqual(matrixOf(addon, 'float32', w, width).data.cells);
+    const found = new PreparedMatrix(addon, data).lookUp(Int32Array.of(2068, -1, 1024, 0));
+    const rowOf = (word) => [...w.subarray(word * width, (word + 1) * width)];
+    expect([...found.ids]).toEqual([0, -1, 2, 3]);
+    expect([...found.table]).toEqual(
+      [rowOf(2068), Array(width).fill(0), rowOf(1024), rowOf(0)].flat(),
+    );
+  });
 
   test.for(Object.keys(attentionCases))('computes %s', (name) => {
     const { actual, expected } = attentionCases[name](addon);

@@ -9,6 +9,8 @@ export interface MatrixData {
   unit: number;
 }
 
+const FLOAT32 = PRODUCT_UNITS.indexOf('float32');
+
 /** Gives memory of so many floats. */
 type Allocate = (length: number) => Float32Array;
 
@@ -24,6 +26,31 @@ export function prepareMatrix(
   const cells = allocate(addon.preparedSize(inputs, outputs, unit));
   addon.prepareMatrix(cells, inputs, outputs, unit, data, transposed);
   return { cells, inputs, outputs, unit };
+}
+
+/** Of a table that is prepared in parts. It is a whole number of panels. */
+const ROWS_AT_ONCE = 1024;
+
+/**
+ * The same for a float32 output layer of shape [outputs, inputs], which is often a third of a model. `release` is
+ * given each part as soon as it is copied, so the table is never held twice.
+ */
+export function prepareTable(
+  addon: PreparedKernels,
+  { data, shape: [outputs, inputs] }: { data: Float32Array; shape: number[] },
+  allocate: Allocate,
+  release: (part: Float32Array) => void,
+): MatrixData {
+  const cells = allocate(addon.preparedSize(inputs, outputs, FLOAT32));
+  for (let first = 0; first < outputs; first += ROWS_AT_ONCE) {
+    const rows = Math.min(ROWS_AT_ONCE, outputs - first);
+    const begin = first * inputs;
+    const part = data.subarray(begin, begin + rows * inputs);
+    const to = cells.subarray(begin, begin + addon.preparedSize(inputs, rows, FLOAT32));
+    addon.prepareMatrix(to, inputs, rows, FLOAT32, part, true);
+    release(part);
+  }
+  return { cells, inputs, outputs, unit: FLOAT32 };
 }
 
 /** The products with one prepared matrix. A row's result never depends on the other rows. */
@@ -49,6 +76,28 @@ export class PreparedMatrix {
   costs(x: Float32Array, bias: Float32Array | undefined, labels: Int32Array, costs: Float32Array): void {
     const { cells, inputs, outputs, unit } = this.data;
     this.addon.preparedCosts(cells, inputs, outputs, unit, x, bias, labels, costs);
+  }
+
+  /** Whether it has the weights as they were, and so can serve as tied embeddings. */
+  get isExact(): boolean {
+    return this.data.unit === FLOAT32;
+  }
+
+  /** Of an exact matrix: a small table with a row for each of these outputs, and the ids in it. A negative id stays. */
+  lookUp(outputs: Int32Array): { table: Float32Array; ids: Int32Array } {
+    const { cells, inputs } = this.data;
+    // native/prepared-matrix.h has the layout. The smallest matrix is one line of one panel.
+    const panel = this.addon.preparedSize(1, 1, FLOAT32);
+    const table = new Float32Array(outputs.length * inputs);
+    const ids = outputs.map((output, row) => {
+      if (output < 0) return output;
+      if (output >= this.data.outputs) throw new Error(`The embeddings have no word ${output}`);
+      const column = output % panel;
+      const first = (output - column) * inputs + column;
+      for (let i = 0; i < inputs; i++) table[row * inputs + i] = cells[first + i * panel];
+      return row;
+    });
+    return { table, ids };
   }
 
   /** A copy that has only these outputs. */

@@ -1,8 +1,10 @@
-// Tensors that stand for prepared matrices. They serve as the `w` of linear, bestWords and tokenCosts, in inference.
+// Tensors that stand for prepared matrices. They serve as the `w` of linear, bestWords and tokenCosts, and as
+// tied embeddings, in inference.
 import type { DataId, KernelFunc, TensorInfo } from '@tensorflow/tfjs-core';
+import { embed } from '../../ops/embed.js';
 import type { FusedAttrs, FusedOp } from '../../ops/fused.js';
 import { ACTIVATIONS, linear } from '../../ops/linear.js';
-import { bestWords, type OutputInputs, tokenCosts } from '../../ops/output.js';
+import { bestWords, tokenCosts } from '../../ops/output.js';
 import { tf } from '../../tf.js';
 import { fusedKernels } from '../fused-kernels.js';
 import type { HostBackend } from '../host-backend.js';
@@ -26,19 +28,29 @@ export function matrixOf({ dataId }: TensorInfo): PreparedMatrix | undefined {
   return matrices.get(dataId);
 }
 
+/** What the kernel `embed` needs for these words. */
+export function embeddingsOf(
+  backend: HostBackend,
+  table: TensorInfo,
+  ids: Int32Array,
+): { table: Float32Array; ids: Int32Array } {
+  const matrix = matrixOf(table);
+  return matrix?.isExact ? matrix.lookUp(ids) : { table: backend.floats(table), ids };
+}
+
 /** They take the place of the kernels of the same names, to which they leave other matrices. */
 export const preparedKernels: KernelTable = new Map();
 
-function whenPrepared<Attrs>(
-  { kernelName }: FusedOp<OutputInputs, Attrs>,
-  forward: (b: HostBackend, w: PreparedMatrix, inputs: OutputInputs, attrs: Attrs) => TensorInfo,
+function whenPrepared<Inputs extends Record<string, tf.Tensor | undefined>, Attrs>(
+  { kernelName }: FusedOp<Inputs, Attrs>,
+  forward: (b: HostBackend, w: PreparedMatrix, inputs: Inputs, attrs: Attrs) => TensorInfo,
 ): void {
   const otherwise = fusedKernels.get(kernelName)!;
   const kernel: KernelFunc = (args) => {
     const { inputs, attrs } = args.attrs as unknown as FusedAttrs<Attrs>;
-    const matrix = matrixOf(inputs.w);
+    const matrix = matrixOf(inputs.w ?? inputs.table);
     if (!matrix) return otherwise(args);
-    return forward(args.backend as HostBackend, matrix, inputs as OutputInputs, attrs);
+    return forward(args.backend as HostBackend, matrix, inputs as Inputs, attrs);
   };
   preparedKernels.set(kernelName, kernel);
 }
@@ -46,6 +58,13 @@ function whenPrepared<Attrs>(
 whenPrepared(linear, (b, w, { x, bias }, { activation = 'none' }) => {
   const y = b.allocate([x.shape[0], w.data.outputs]);
   w.linear(b.floats(x), b.floats(bias), b.floats(y), ACTIVATIONS.indexOf(activation));
+  return y;
+});
+
+whenPrepared(embed, (b, { data: { inputs: width } }, inputs, attrs) => {
+  const { table, ids } = embeddingsOf(b, inputs.table, attrs.ids);
+  const y = b.allocate([ids.length, width]);
+  b.addon.embed(table, ids, attrs.signal, attrs.positions, b.floats(y), width, attrs.scale);
   return y;
 });
 

@@ -1,7 +1,7 @@
 // The layers of ../layers.ts as plans, for search on prepared weights. The two must compute the same.
 import type { HostBackend } from '../../../backends/native/host-backend.js';
 import type { PreparedMatrix } from '../../../backends/native/prepared/matrix.js';
-import { matrixOf } from '../../../backends/native/prepared/tensors.js';
+import { embeddingsOf, matrixOf } from '../../../backends/native/prepared/tensors.js';
 import { ACTIVATIONS } from '../../../backends/ops/linear.js';
 import type { Weights } from '../../model.js';
 import { embeddingScale } from '../architecture.js';
@@ -118,18 +118,26 @@ export class Planner<Pass extends Tokens> {
 
   private embed(stack: Stack): Rows {
     const { addon, options, width } = this;
-    const table = this.floats(embeddingName(options, stack))!;
+    const embeddings = this.weights[embeddingName(options, stack)];
+    const embed = (
+      y: Float32Array,
+      words: Int32Array,
+      signal: Float32Array,
+      positions: Int32Array,
+      scale: number,
+    ): void => {
+      const { table, ids } = embeddingsOf(this.backend, embeddings, words);
+      addon.embed(table, ids, signal, positions, y, width, scale);
+    };
     if (options['transformer-disable-position-embeddings']) {
       const zeros = new Float32Array(width);
-      return this.call([], (y, { ids }) =>
-        addon.embed(table, ids, zeros, new Int32Array(ids.length), y, width, 1),
-      );
+      return this.call([], (y, { ids }) => embed(y, ids, zeros, new Int32Array(ids.length), 1));
     }
     const kind = options['transformer-positions'];
     const scale = embeddingScale(options);
     return this.call([], (y, { ids, positions }) => {
       const signal = positionSignal(kind, width, 1 + lastPosition(positions));
-      addon.embed(table, ids, signal, positions, y, width, scale);
+      embed(y, ids, signal, positions, scale);
     });
   }
 

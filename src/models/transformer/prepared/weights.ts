@@ -1,6 +1,10 @@
 // Prepares a trained model's matrices for the native backend, once for all threads.
 import { alignedFloats, nativeKernels } from '../../../backends/native/addon.js';
-import { type MatrixData, prepareMatrix } from '../../../backends/native/prepared/matrix.js';
+import {
+  type MatrixData,
+  prepareMatrix,
+  prepareTable,
+} from '../../../backends/native/prepared/matrix.js';
 import { PRODUCT_UNITS, type ProductUnit } from '../../../backends/native/prepared/units.js';
 import { sum } from '../../../common/numbers.js';
 import { sideCount } from '../architecture.js';
@@ -10,7 +14,7 @@ import { transformerParameters } from '../parameters.js';
 
 export interface StoredWeight {
   shape: number[];
-  /** Empty if only products read the tensor, and they have it prepared. */
+  /** Empty if `matrix` serves every use of the tensor. */
   data: Float32Array;
   matrix?: MatrixData;
 }
@@ -24,7 +28,7 @@ export function bytesOf(weights: StoredWeights): number {
 
 /**
  * Uses up `weights`: a matrix's memory goes back to the system as soon as it is prepared, so the model is never held
- * twice. Embeddings are looked up in float32, so an output layer that is tied to them keeps both forms.
+ * twice. Embeddings are looked up in float32, so in 8 bits an output layer that is tied to them keeps both forms.
  */
 export function prepareWeights(
   options: TransformerOptions,
@@ -48,11 +52,17 @@ export function prepareWeights(
   for (const { name } of matrices) {
     const { shape, data } = weights[name];
     const transposed = name === output;
-    const matrix = prepareMatrix(addon, weights[name], { transposed, unit }, allocate);
-    const isTable = tables.includes(name);
-    prepared[name] = { shape, data: isTable ? data : new Float32Array(), matrix };
+    const isKept = unit !== 'float32' && tables.includes(name);
     const isAlone = buffers.indexOf(data.buffer) === buffers.lastIndexOf(data.buffer);
-    if (!isTable && isAlone) addon.releasePages(data);
+    const release = (part: Float32Array): void => {
+      if (!isKept && isAlone) addon.releasePages(part);
+    };
+    const matrix =
+      transposed && unit === 'float32'
+        ? prepareTable(addon, weights[name], allocate, release)
+        : prepareMatrix(addon, weights[name], { transposed, unit }, allocate);
+    release(data);
+    prepared[name] = { shape, data: isKept ? data : new Float32Array(), matrix };
   }
   return prepared;
 }
