@@ -1,6 +1,5 @@
-import { createRequire } from 'node:module';
 import type { MathBackendCPU } from '@tensorflow/tfjs-backend-cpu';
-import { tf } from './tf.js';
+import { tf, tfLayers } from './tf.js';
 import type { Stopwatch } from '../common/stopwatch.js';
 import { cuda } from './cuda/addon.js';
 import { CudaBackend } from './cuda/backend.js';
@@ -35,7 +34,7 @@ export function takeNotices(): string[] {
  * since tfjs-core's module of them does not load in Node.
  */
 export function registerStockGradients(): void {
-  createRequire(import.meta.url)('@tensorflow/tfjs-layers');
+  tfLayers();
 }
 
 function createBackend({ backend, gpu, precision }: Compute, stopwatch?: Stopwatch): NativeBackend {

@@ -1,6 +1,7 @@
 // Code cannot be sent to a thread, so tfjs's own layers, losses and metrics are sent by name.
 import { tf, tfLayers } from '../../backends/tf.js';
 import { classOf } from './class-name.js';
+import { mapLeaves } from './tensor-trees.js';
 
 export const NEEDS_MODULE =
   'Code cannot be sent to a worker thread, so this model needs a module: put the code that makes and ' +
@@ -31,17 +32,9 @@ export function stockNameOf(code: unknown): string | undefined {
   return [...stockFunctions()].find(([, each]) => each === code)?.[0];
 }
 
-function mapNamed(given: unknown, convert: (leaf: unknown) => unknown): unknown {
-  if (Array.isArray(given)) return given.map((each) => mapNamed(each, convert));
-  if (given?.constructor !== Object) return convert(given);
-  return Object.fromEntries(
-    Object.entries(given!).map(([name, each]) => [name, mapNamed(each, convert)]),
-  );
-}
-
 /** The `loss` or the `metrics` of `compile()`, with a name in the place of each function. */
 export function withNames(given: unknown, role: 'loss' | 'metric'): unknown {
-  return mapNamed(given, (each) => {
+  return mapLeaves(given, (each) => {
     const name = typeof each === 'function' ? stockNameOf(each) : (each ?? '');
     if (name !== undefined) return name || undefined;
     const own = (each as () => void).name;
@@ -51,5 +44,5 @@ export function withNames(given: unknown, role: 'loss' | 'metric'): unknown {
 
 export function withFunctions(named: unknown): unknown {
   const functions = stockFunctions();
-  return mapNamed(named, (each) => functions.get(each as string) ?? each);
+  return mapLeaves(named, (each) => functions.get(each as string) ?? each);
 }

@@ -18,7 +18,7 @@ export interface Tree {
   leaves: Leaf[];
 }
 
-function mapLeaves(node: unknown, convert: (leaf: unknown) => unknown): unknown {
+export function mapLeaves(node: unknown, convert: (leaf: unknown) => unknown): unknown {
   if (Array.isArray(node)) return node.map((child) => mapLeaves(child, convert));
   if (node?.constructor !== Object) return convert(node);
   return Object.fromEntries(
